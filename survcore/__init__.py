@@ -1,0 +1,40 @@
+"""Survival models for clinicians. Names load on first use, so that reading a file does not wait for torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from survcore.data.cohort import Cohort as Cohort
+    from survcore.data.cohort import kaplan_meier as kaplan_meier
+    from survcore.data.read import read_cohort as read_cohort
+    from survcore.errors import Cancelled as Cancelled
+    from survcore.errors import InputError as InputError
+    from survcore.evaluate.concordance import concordance as concordance
+    from survcore.models.model import Model as Model
+    from survcore.models.training import train as train
+    from survcore.store.model_file import load_model as load_model
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Cancelled": "errors",
+    "Cohort": "data.cohort",
+    "InputError": "errors",
+    "Model": "models.model",
+    "concordance": "evaluate.concordance",
+    "kaplan_meier": "data.cohort",
+    "load_model": "store.model_file",
+    "read_cohort": "data.read",
+    "train": "models.training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'survcore' has no attribute {name!r}")
+    return getattr(import_module(f"survcore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,66 @@
+"""The cohort: who was followed, for how long, and what happened to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from survcore.stats.arrays import Floats, Integers
+from survcore.stats.kaplan_meier import KaplanMeier
+from survcore.words import count
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that was done or found, in a sentence. A warning is one that could change the conclusions."""
+
+    text: str
+    warning: bool = False
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """One row for each patient.
+
+    `features` holds float64 and `category` columns with their gaps unfilled, and `kept_out` the columns that are not
+    predictors. Both are indexed by patient ID, or by row number in the file where there is no ID.
+    `event` is 0 for censored, 1 for the event and 2 upwards for competing events; `causes` names 1 upwards.
+    `unit` is a key of `words.DAYS_IN`, or None when unknown. `labels` gives columns another name on screen.
+    """
+
+    features: pd.DataFrame
+    time: Floats
+    event: Integers
+    unit: str | None = None
+    causes: tuple[str, ...] = ("the event",)
+    treatment: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    kept_out: pd.DataFrame | None = None
+    notices: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __repr__(self) -> str:
+        sizes = (count(len(self), "patient"), count(self.events, "event"), count(self.features.shape[1], "feature"))
+        return f"<Cohort: {', '.join(sizes)}>"
+
+    @property
+    def events(self) -> int:
+        return int(np.count_nonzero(self.event == 1))
+
+    def take(self, rows: Integers) -> "Cohort":
+        """The patients at these positions."""
+        kept_out = None if self.kept_out is None else self.kept_out.iloc[rows]
+        return replace(
+            self, features=self.features.iloc[rows], time=self.time[rows], event=self.event[rows], kept_out=kept_out
+        )
+
+
+def kaplan_meier(cohort: Cohort) -> KaplanMeier:
+    """The share of the cohort free of any event, over time."""
+    return KaplanMeier.estimate(cohort.time, cohort.event > 0)

@@ -1,0 +1,1 @@
+"""Results as figures and sentences, defined once for the screen and the PDF."""

@@ -1,0 +1,1 @@
+"""Survival models behind one interface, each with its own preprocessing."""

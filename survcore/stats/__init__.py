@@ -1,0 +1,1 @@
+"""Estimators that need only NumPy: Kaplan-Meier, folds and pair counts."""

@@ -1,0 +1,75 @@
+"""The Kaplan-Meier estimate, with Greenwood's variance and log-log intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from survcore.stats.arrays import Flags, Floats, Integers
+
+Z95 = 1.959963984540054
+
+
+@dataclass(frozen=True, eq=False)
+class KaplanMeier:
+    """One row for each distinct time, whether of an event or of censoring."""
+
+    times: Floats
+    at_risk: Integers
+    events: Integers
+    survival: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def estimate(cls, time: Floats, happened: Flags) -> "KaplanMeier":
+        times, leaving = np.unique(time, return_counts=True)
+        event_times, tied = np.unique(time[happened], return_counts=True)
+        events = np.zeros_like(leaving)
+        events[np.searchsorted(times, event_times)] = tied
+        return cls.from_counts(times, leaving[::-1].cumsum()[::-1], events)
+
+    @classmethod
+    def from_counts(cls, times: Floats, at_risk: Integers, events: Integers) -> "KaplanMeier":
+        survival = np.cumprod(1 - events / at_risk)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            greenwood = np.cumsum(events / (at_risk * (at_risk - events)))
+            power = np.exp(Z95 * np.sqrt(greenwood) / -np.log(survival))
+        # The interval is undefined at both ends of the scale, where it closes on the estimate.
+        power = np.where((survival > 0) & (survival < 1), power, 1.0)
+        return cls(times, at_risk, events, survival, survival**power, survival ** (1 / power))
+
+    @property
+    def patients(self) -> int:
+        return int(self.at_risk[0]) if len(self.times) else 0
+
+    @property
+    def median(self) -> float | None:
+        """When the curve reaches one half, or None if it never does. A plateau at one half gives its midpoint."""
+        reached = np.flatnonzero(self.survival <= 0.5 + 1e-9)
+        if not len(reached):
+            return None
+        below = np.flatnonzero(self.survival < 0.5 - 1e-9)
+        return float(self.times[reached[0]] + self.times[below[0] if len(below) else -1]) / 2
+
+    def at(self, times: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        """Survival and its 95% limits at the given times; NaN past the last follow-up."""
+        times = np.asarray(times, dtype=float)
+        step = np.searchsorted(self.times, times, side="right")
+        followed = (self.at_risk_at(times) > 0) | (self.survival[-1:] == 0).any()
+        survival, low, high = (
+            np.where(followed, np.append(1.0, curve)[step], np.nan) for curve in (self.survival, self.low, self.high)
+        )
+        return survival, low, high
+
+    def at_risk_at(self, times: ArrayLike) -> Integers:
+        return np.append(self.at_risk, 0)[np.searchsorted(self.times, np.asarray(times, dtype=float))]
+
+    def given(self, lived: float) -> "KaplanMeier":
+        """The estimate among patients still followed, and free of the event, after `lived`."""
+        later = self.times > lived
+        return self.from_counts(self.times[later], self.at_risk[later], self.events[later]) if lived else self
+
+    def followed_until(self, patients: int) -> float:
+        """The last time at which this many patients were still at risk, or the first time if there never were."""
+        return float(self.times[max(0, np.count_nonzero(self.at_risk >= patients) - 1)])
