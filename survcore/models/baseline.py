@@ -1,0 +1,84 @@
+"""The baseline hazard of a proportional-hazards model, with its members' departures from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from survcore.nets.risk_sets import RiskSets
+from survcore.stats.arrays import Floats, Integers
+
+MOST_BLOCKS = 64
+FEWEST_IN_BLOCK = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The hazard at a log hazard of 0, which jumps at each event time.
+
+    A member's hazard is this times a factor for each block of event times. Blocks hold at least ten events, because
+    finer detail would trace the features of single patients.
+    """
+
+    times: Floats
+    jumps: Floats  # times x causes
+    variances: Floats  # times x causes: of the jumps, for fixed log hazards
+    block_starts: Integers
+    member_factors: Floats  # members x blocks x causes
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return np.pad(np.stack([self.jumps, self.variances]).cumsum(1), ((0, 0), (1, 0), (0, 0)))
+
+    def hazard(self, times: Floats) -> Floats:
+        """times x causes"""
+        return self._sums[0, np.searchsorted(self.times, times, side="right")]
+
+    def variance(self, times: Floats) -> Floats:
+        """times x causes"""
+        return self._sums[1, np.searchsorted(self.times, times, side="right")]
+
+    def member_hazards(self, times: Floats) -> Floats:
+        """members x times x causes"""
+        edges = self._sums[0, np.append(self.block_starts, len(self.times))]
+        in_block = np.clip(self.hazard(times)[:, None] - edges[:-1], 0, np.diff(edges, axis=0))
+        return (self.member_factors.transpose(2, 0, 1) @ in_block.transpose(2, 1, 0)).transpose(1, 2, 0)
+
+
+class Timeline:
+    """Training outcomes, sorted latest first, and the sums over them that make a baseline."""
+
+    def __init__(self, time: Floats, code: Integers, causes: int) -> None:
+        self.time, self.code, self.causes = time, code, causes
+        self.sets = RiskSets.of(torch.from_numpy(time), torch.from_numpy(code), causes, torch.float64)
+        self._rising = np.flatnonzero(code)[::-1].copy()
+        self._time_starts = np.flatnonzero(np.diff(time[self._rising], prepend=-np.inf))
+        self.times = time[self._rising[self._time_starts]]
+        size, starts = max(FEWEST_IN_BLOCK, len(self._rising) // MOST_BLOCKS), [0]
+        while True:
+            start = int(np.searchsorted(self._time_starts, self._time_starts[starts[-1]] + size))
+            if start == len(self.times) or len(self._rising) - self._time_starts[start] < FEWEST_IN_BLOCK:
+                break
+            starts.append(start)
+        self.block_starts = np.array(starts)
+
+    def block_of(self, times: Floats) -> Integers:
+        return np.searchsorted(self.times[self.block_starts], times, side="right") - 1
+
+    def jumps(self, score: Tensor) -> tuple[Floats, Floats]:
+        """Efron's baseline jumps and their variances, each times x causes, for log hazards of causes x patients."""
+        totals = self.sets.likelihood(score)[2]
+        each = (self.sets.event / totals * (-score.amax(-1, keepdim=True)).exp()).numpy().T[self._rising]
+        return np.add.reduceat(each, self._time_starts), np.add.reduceat(each**2, self._time_starts)
+
+    def by_block(self, jumps: Floats) -> Floats:
+        return np.add.reduceat(jumps, self.block_starts)
+
+    def baseline(self, score: Tensor, member_factors: Callable[[Floats], Floats]) -> Baseline:
+        """`member_factors` is given the baseline's own total in each block (blocks x causes, with 1 in place of 0)."""
+        jumps, variances = self.jumps(score)
+        totals = self.by_block(jumps)
+        return Baseline(self.times, jumps, variances, self.block_starts, member_factors(np.where(totals, totals, 1)))

@@ -1,0 +1,101 @@
+"""Cox's estimates for one cause: the plain fit where it exists, and the mildest repair where it does not."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from survcore.models.newton import Likelihood, Point, Solution, maximise, redundant
+from survcore.nets.monitor import Monitor
+from survcore.nets.risk_sets import RiskSets
+from survcore.stats.arrays import Flags, Floats, Integers
+
+# The prior on a term that separates the outcomes: its log hazard ratio over two standard deviations, or between a
+# category's levels, has this standard deviation. That puts 95% of the prior on ratios from 1/50 to 50.
+SEPARATION_PRIOR = 2.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """On the scale of the standardised terms."""
+
+    coefficients: Floats
+    errors: Floats
+    draws: Floats  # members x terms: departures from the coefficients
+    drift: Floats  # event times x axes: how the baseline's jump falls along each axis of the fit
+    directions: Floats  # axes x members: the draws, on those axes
+    event_rows: Integers  # a patient at each of those times
+    dropped: Flags  # terms that repeat earlier ones, or never vary
+    tamed: Flags  # terms that separate the outcomes
+    shrunk: bool  # every term has a ridge penalty
+
+
+def estimate(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, monitor: Monitor) -> Estimate:
+    """x: patients x standardised terms, latest first."""
+    patients, terms = x.shape
+    if terms >= patients - 1:
+        return _wide(x, sets, members, generator, monitor)
+    likelihood = Likelihood(x, sets)
+    start = likelihood.at(x.new_zeros(terms))
+    dropped = redundant(start.information)
+    penalty = torch.where(dropped, math.inf, x.new_zeros(terms))
+    solution = maximise(likelihood, start, penalty, monitor)
+    tamed, shrunk = solution.diverging, False
+    if tamed.any():
+        contrast = (x.amax(0) - x.amin(0)).where(((x == x.amax(0)) | (x == x.amin(0))).all(0), 2.0)
+        shrunk = int(tamed.sum()) > max(5, terms // 2)
+        if not shrunk:
+            solution = maximise(likelihood, start, penalty + tamed * (contrast / SEPARATION_PRIOR) ** 2, monitor)
+        if shrunk := shrunk or bool(solution.diverging.any()):
+            solution, tamed = _ridge(likelihood, start, monitor)[0], torch.zeros_like(tamed)
+            dropped = tamed
+    draws = _draws(solution.covariance, members, generator)
+    parts = (solution.point.coefficients, solution.covariance.diagonal().sqrt(), draws, solution.point.drift, draws.T)
+    return Estimate(*_on_host(*parts, likelihood.last_rows, dropped, tamed), shrunk=shrunk)
+
+
+def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, monitor: Monitor) -> Estimate:
+    """A ridge fit lies in the span of the patients, so it is solved there. Outside it, the prior is all there is."""
+    values, vectors = torch.linalg.eigh(x @ x.T)
+    kept = values > 1e-10 * values[-1]
+    basis = x.T @ (vectors[:, kept] / values[kept].sqrt())
+    likelihood = Likelihood(x @ basis, sets)
+    solution, precision = _ridge(likelihood, likelihood.at(x.new_zeros(basis.shape[1])), monitor)
+    inside = _draws(solution.covariance, members, generator)
+    outside = torch.randn(members, x.shape[1], generator=generator, dtype=x.dtype).to(x.device) / math.sqrt(precision)
+    draws = outside + (inside - outside @ basis) @ basis.T
+    variance = ((basis @ solution.covariance) * basis).sum(1) + (1 - (basis**2).sum(1)).clamp(min=0) / precision
+    none = torch.zeros(x.shape[1], dtype=torch.bool)
+    parts = (basis @ solution.point.coefficients, variance.sqrt(), draws, solution.point.drift, inside.T)
+    return Estimate(*_on_host(*parts, likelihood.last_rows, none, none), shrunk=True)
+
+
+def _ridge(likelihood: Likelihood, start: Point, monitor: Monitor) -> tuple[Solution, float]:
+    """The ridge fit and its penalty, chosen for the greatest marginal likelihood by MacKay's fixed point."""
+    # From a prior under which patients' log hazards have a variance of 1; never beyond 25, or below 1/100.
+    unit = float((likelihood.x**2).sum(1).mean())
+    better = unit
+    for _ in range(20):
+        precision = better
+        solution = maximise(likelihood, start, torch.full_like(start.coefficients, precision), monitor)
+        start = solution.point
+        effective = len(start.coefficients) - precision * solution.covariance.trace()
+        better = float((effective / (start.coefficients**2).sum()).nan_to_num(math.inf).clamp(unit / 25, unit * 100))
+        if abs(math.log(better / precision)) < 0.02:
+            break
+    return solution, precision
+
+
+def _draws(covariance: Tensor, members: int, generator: torch.Generator) -> Tensor:
+    """Normal draws about 0. With more members than terms, their sample covariance is exactly `covariance`."""
+    normal = torch.randn(members, len(covariance), generator=generator, dtype=covariance.dtype)
+    if members > len(covariance):
+        normal = torch.linalg.qr(normal - normal.mean(0)).Q * math.sqrt(members - 1)
+    values, vectors = torch.linalg.eigh(covariance)
+    return normal.to(covariance.device) @ (vectors * values.clamp(min=0).sqrt()) @ vectors.T
+
+
+def _on_host(*tensors: Tensor) -> list[np.ndarray]:
+    return [tensor.cpu().numpy() for tensor in tensors]

@@ -1,0 +1,213 @@
+"""The interface that every model shares: raw patient rows in, curves out."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from survcore.data.cohort import Cohort, Notice
+from survcore.errors import InputError
+from survcore.models.encoder import Encoder
+from survcore.stats.arrays import Floats
+from survcore.words import number
+
+Patients = pd.DataFrame | Cohort
+
+MOST_VALUES = 2_000_000  # held at once while predicting
+MOST_KNOTS = 4096  # at which competing causes are shared out
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a model was trained on, and when."""
+
+    patients: int
+    events: int
+    follow_up: float
+    unit: str | None
+    causes: tuple[str, ...]
+    treatment: str | None
+    seed: int
+    device: str
+    date: str
+    version: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(ABC):
+    """A fitted model. It predicts on the CPU in double precision, wherever it was trained.
+
+    A kind of model supplies cumulative hazards by cause; everything else follows from them here.
+    `given` conditions a result on the patient having been free of any event up to that time.
+    """
+
+    kind: ClassVar[str]
+    title: ClassVar[str]
+
+    record: Record
+    encoder: Encoder
+    notices: tuple[Notice, ...]
+
+    @property
+    @abstractmethod
+    def event_times(self) -> Floats:
+        """The times at which the curves step, rising."""
+
+    @property
+    @abstractmethod
+    def members(self) -> int: ...
+
+    @abstractmethod
+    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+        """The estimated cumulative hazard: patients x times x causes."""
+
+    @abstractmethod
+    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+        """Each member's cumulative hazard: members x patients x times x causes."""
+
+    @abstractmethod
+    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+        """Half the width of the 95% interval of the log hazard met between `given` and `times`: patients x times."""
+
+    def __repr__(self) -> str:
+        return f"<{self.title} model: {self.record.patients:,} patients, {len(self.encoder.schema.columns):,} features>"
+
+    def survival(self, patients: Patients, times: ArrayLike, *, given: float = 0.0) -> pd.DataFrame:
+        """The chance of being free of any event: patients x times."""
+        frame, grid = self._rows(patients), self._times(times, given)
+        values = self._predict(frame, len(grid), lambda terms: np.exp(-met(self._hazard, terms, grid, given).sum(-1)))
+        return _table(values, frame, times)
+
+    def incidence(self, patients: Patients, times: ArrayLike, *, cause: int = 1, given: float = 0.0) -> pd.DataFrame:
+        """The chance of having had the event, or with `cause` a competing one: patients x times."""
+        frame, grid = self._rows(patients), self._times(times, given)
+        if cause not in range(1, len(self.record.causes) + 1):
+            raise InputError(f"`cause` must be an event code from 1 to {len(self.record.causes)}.")
+        knots = self.event_times[:: 1 + len(self.event_times) // MOST_KNOTS]
+        knots = knots[(knots > (given or -1)) & (knots <= grid.max(initial=0)) & (len(self.record.causes) > 1)]
+        values = self._predict(
+            frame, len(grid) + len(knots), lambda terms: self._incidence(terms, grid, knots, given)[..., cause - 1]
+        )
+        return _table(values, frame, times)
+
+    def survival_interval(
+        self, patients: Patients, times: ArrayLike, *, given: float = 0.0
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The lower and upper 95% limits of `survival`, symmetric on the log-log scale."""
+        frame, grid = self._rows(patients), self._times(times, given)
+        # Survival is not certain just because no event has been seen yet: it is bounded by the limit at the first one.
+        coming = self.event_times[self.event_times > (given or -1)]
+        informed = np.where(grid > given, np.maximum(grid, coming[0]), grid) if len(coming) else grid
+
+        def limits(terms: Floats) -> Floats:
+            hazard = met(self._hazard, terms, informed, given).sum(-1)
+            factor = np.exp(np.minimum(self._margin(terms, informed, given), 100))
+            low, high = np.exp(-hazard * factor), np.where(informed > grid, 1.0, np.exp(-hazard / factor))
+            return np.stack([low if len(coming) else low * (grid <= given), high], axis=-1)
+
+        values = self._predict(frame, self.members * len(grid), limits)
+        return _table(values[..., 0], frame, times), _table(values[..., 1], frame, times)
+
+    def member_survival(self, patients: Patients, times: ArrayLike) -> Floats:
+        """Each member's own curves: members x patients x times."""
+        frame, grid = self._rows(patients), self._times(times, 0.0)
+        hazards = self._predict(
+            frame, self.members * len(grid), lambda terms: self._member_hazards(terms, grid).sum(-1).swapaxes(0, 1)
+        )
+        return np.exp(-hazards.swapaxes(0, 1))
+
+    def risk(self, patients: Patients) -> pd.Series:
+        """The mean cumulative incidence of the event over the training follow-up. Higher is worse."""
+        frame, (grid, weights) = self._rows(patients), self._risk_grid
+        knots = grid[: len(grid) * (len(self.record.causes) > 1)]
+        values = self._predict(
+            frame, 2 * len(grid), lambda terms: (self._incidence(terms, grid, knots, 0.0)[..., 0] * weights).sum(-1)
+        )
+        return pd.Series(values, index=frame.index, name="risk")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from survcore.store.model_file import save_model
+
+        save_model(self, path)
+
+    @cached_property
+    def _risk_grid(self) -> tuple[Floats, Floats]:
+        """Times and trapezoid weights. Early times are in, so that patients who are sure to die still differ."""
+        levels = np.linspace(0, 1, 13)
+        grid = np.union1d(np.quantile(self.event_times, levels), levels * self.record.follow_up)
+        edges = np.concatenate([[0], (grid[1:] + grid[:-1]) / 2, grid[-1:]])
+        return grid, np.diff(edges) / grid[-1]
+
+    def _incidence(self, terms: Floats, times: Floats, knots: Floats, given: float) -> Floats:
+        """patients x times x causes. Between knots, those who leave are shared among the causes by their hazards."""
+        hazard = met(self._hazard, terms, np.concatenate([knots, times]), given)
+        if len(self.record.causes) == 1:
+            return -np.expm1(-hazard)
+        reached = np.pad(hazard[:, : len(knots)], ((0, 0), (1, 0), (0, 0)))
+        so_far = np.pad(_leaving(reached[:, :-1], reached[:, 1:]).cumsum(1), ((0, 0), (1, 0), (0, 0)))
+        before = np.searchsorted(knots, times, side="right")
+        return so_far[:, before] + _leaving(reached[:, before], hazard[:, len(knots) :])
+
+    def _predict(self, frame: pd.DataFrame, width: int, result: Callable[[Floats], Floats]) -> Floats:
+        """`result` of the encoded patients, a block at a time. It holds about `width` values for each of them."""
+        terms = np.ascontiguousarray(self.encoder.encode(frame))
+        size = max(1, MOST_VALUES // (width * len(self.record.causes) + terms.shape[1] + 256))
+        return np.concatenate([result(terms[start : start + size]) for start in range(0, max(len(terms), 1), size)])
+
+    def _rows(self, patients: Any) -> pd.DataFrame:
+        if isinstance(patients, Cohort):
+            if patients.kept_out is None:
+                return patients.features
+            wanted = [column.name for column in self.encoder.schema.columns if column.name in patients.kept_out]
+            return pd.concat([patients.features, patients.kept_out[wanted]], axis=1) if wanted else patients.features
+        if isinstance(patients, pd.Series):
+            patients = patients.to_frame().T
+        if not isinstance(patients, pd.DataFrame):
+            raise InputError("Give the patients as a DataFrame with one row each, or as a cohort.")
+        selected = self.encoder.schema.select(patients)
+        for position, column in enumerate(self.encoder.schema.columns):
+            if column.levels and column.has_unseen(selected.iloc[:, position]):
+                message = f'Column "{column.name}" holds a value that training never saw. It is treated as unknown.'
+                warnings.warn(message, stacklevel=3)
+        return selected
+
+    def _times(self, times: ArrayLike, given: float) -> Floats:
+        try:
+            grid = np.atleast_1d(np.asarray(times, dtype=float))
+            every = np.append(grid, float(given))
+        except (TypeError, ValueError):
+            raise InputError("Times must be numbers, in the cohort's own unit.") from None
+        if grid.ndim > 1 or not (every >= 0).all():
+            raise InputError("Times must be a flat list of numbers, none of them negative or missing.")
+        if every.max() > self.record.follow_up * (1 + 1e-9):
+            raise InputError(
+                f"Follow-up ends at {number(self.record.follow_up, 10)} {self.record.unit or 'time units'}, "
+                f"so the model cannot predict at {number(every.max(), 10)}. Ask for a time no later than that."
+            )
+        return grid
+
+
+def met(hazard: Callable[[Floats, Floats], Floats], terms: Floats, times: Floats, given: float) -> Floats:
+    """The part of a cumulative hazard (... x times x causes) met after `given`. From 0, day-0 events count too."""
+    if not given:
+        return hazard(terms, times)
+    values = hazard(terms, np.append(np.maximum(times, given), given))
+    return np.maximum(values[..., :-1, :] - values[..., -1:, :], 0)
+
+
+def _leaving(before: Floats, after: Floats) -> Floats:
+    """The chance of leaving by each cause while the cumulative hazards go from `before` to `after`."""
+    step = after - before
+    total = step.sum(-1, keepdims=True)
+    return np.exp(-before.sum(-1, keepdims=True)) * -np.expm1(-total) * step / np.where(total > 0, total, 1)
+
+
+def _table(values: Floats, frame: pd.DataFrame, times: ArrayLike) -> pd.DataFrame:
+    return pd.DataFrame(values, index=frame.index, columns=pd.Index(np.atleast_1d(times), name="time"))

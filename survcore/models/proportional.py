@@ -1,0 +1,57 @@
+"""What Cox and DeepSurv share: for each cause, a baseline hazard times the exponential of a patient's score."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.models.baseline import Baseline
+from survcore.models.model import Model, met
+from survcore.stats.arrays import Floats
+from survcore.stats.kaplan_meier import Z95
+
+LARGEST_SCORE = 300.0  # far past certainty, and still finite when squared
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Proportional(Model):
+    baseline: Baseline
+
+    @abstractmethod
+    def _scores(self, terms: Floats) -> Floats:
+        """The estimated log hazards: patients x causes."""
+
+    @abstractmethod
+    def _member_scores(self, terms: Floats) -> Floats:
+        """members x patients x causes"""
+
+    @abstractmethod
+    def _reach(self) -> float:
+        """How many of the members' standard deviations make a 95% margin."""
+
+    @property
+    def event_times(self) -> Floats:
+        return self.baseline.times
+
+    @property
+    def members(self) -> int:
+        return len(self.baseline.member_factors)
+
+    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+        return _ratio(self._scores(terms))[:, None] * self.baseline.hazard(times)
+
+    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+        return _ratio(self._member_scores(terms))[:, :, None] * self.baseline.member_hazards(times)[:, None]
+
+    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+        """The members' spread covers the scores; the chance in the event counts themselves is added to it."""
+        reach, tiny = self._reach(), np.finfo(float).tiny
+        spread = np.log(met(self._member_hazards, terms, times, given).sum(-1) + tiny).std(0, ddof=1)
+        ratio = _ratio(self._scores(terms))
+        hazard = ratio @ met(lambda _, at: self.baseline.hazard(at), terms, times, given).T
+        variance = ratio**2 @ met(lambda _, at: self.baseline.variance(at), terms, times, given).T
+        return np.hypot(reach * spread, Z95 * np.sqrt(variance) / (hazard + tiny))
+
+
+def _ratio(scores: Floats) -> Floats:
+    return np.exp(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE))

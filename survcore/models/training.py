@@ -1,0 +1,86 @@
+"""Training any kind of model by name."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from datetime import date
+from numbers import Integral
+from threading import Event
+from typing import Any
+
+import numpy as np
+import torch
+
+import survcore
+from survcore.data.cohort import Cohort
+from survcore.errors import InputError
+from survcore.models.cox import Cox, CoxSettings
+from survcore.models.deepsurv import DeepSurv
+from survcore.models.model import Model, Record
+from survcore.models.network_settings import NetworkSettings
+from survcore.nets.device import pick_device
+from survcore.nets.monitor import Monitor, Progress
+from survcore.words import count, listing
+
+KINDS: dict[str, tuple[Any, Any]] = {Cox.kind: (Cox, CoxSettings), DeepSurv.kind: (DeepSurv, NetworkSettings)}
+
+
+def train(
+    cohort: Cohort,
+    kind: str,
+    *,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+    progress: Callable[[Progress], None] | None = None,
+    cancel: Event | None = None,
+    **settings: Any,
+) -> Model:
+    """Fit a `"cox"` or `"deepsurv"` model, preprocessing included, on every patient of the cohort.
+
+    The same cohort, seed and device give the same model. `progress` is called as the fit advances, and setting
+    `cancel` ends it with `Cancelled`. Other keywords are the fields of `NetworkSettings`.
+    """
+    if not isinstance(cohort, Cohort):
+        raise InputError("Train on a cohort: make one from your table with `read_cohort`.")
+    chosen = settings_for(kind, settings)
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError("The seed must be a whole number that is not negative.")
+    _check(cohort)
+    where, monitor = pick_device(device), Monitor(progress, cancel)
+    record = Record(
+        patients=len(cohort),
+        events=cohort.events,
+        follow_up=float(cohort.time.max()),
+        unit=cohort.unit,
+        causes=cohort.causes,
+        treatment=cohort.treatment,
+        seed=int(seed),
+        device=where.type,
+        date=date.today().isoformat(),
+        version=survcore.__version__,
+    )
+    monitor.report(Progress(0.0))
+    with torch.enable_grad():
+        model = KINDS[kind][0].fit(cohort, record, chosen, where, monitor)
+    monitor.report(Progress(1.0))
+    return model
+
+
+def settings_for(kind: str, settings: dict[str, Any]) -> Any:
+    """The checked settings of this kind of model."""
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InputError(f"There is no model {kind!r}. Choose {listing(map(repr, KINDS), joiner='or')}.")
+    model, settings_type = KINDS[kind]
+    known = [field.name for field in fields(settings_type)]
+    if unknown := [name for name in settings if name not in known]:
+        choices = f"Its settings are {listing(sorted(known), most=30)}." if known else "It has none."
+        raise InputError(f"The {model.title} model has no setting {listing(unknown, joiner='or')}. {choices}")
+    return settings_type(**settings)
+
+
+def _check(cohort: Cohort) -> None:
+    if cohort.events < 2:
+        raise InputError(f"The cohort has {count(cohort.events, 'event')}, which is too few to fit a model.")
+    if not np.any(cohort.time > 0):
+        raise InputError("Every follow-up time is 0. Check which column holds the time.")
+    if not any(values.nunique() > 1 for _, values in cohort.features.items()):
+        raise InputError("The cohort has no feature that varies between patients, so there is nothing to predict from.")
