@@ -26,8 +26,9 @@ class NetworkSettings(Schedule):
     batch_norm: bool = False
     dropout: float = 0.0
     batch: int | None = None  # None grows from 256 with the cohort
-    weight_decay: float = 0.5
-    averaging: float = 0.9
+    rate: float = 0.02
+    weight_decay: float = 0.25
+    averaging: float = 0.7
 
     def __post_init__(self) -> None:
         for name, (least, most) in _WHOLE.items():
