@@ -1,0 +1,210 @@
+"""A saved study: a folder of files that never change, and a manifest that says which of them are current."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+from platformdirs import user_data_path
+
+from survcore.errors import InputError
+from survcore.store.atomic import write_atomically
+
+FORMAT = 1
+MANIFEST = "study.json"
+
+Stored = TypeVar("Stored")
+
+
+class Outdated(InputError):
+    """The study changed while this result was being made, so the result no longer belongs to it."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """`basis` lists the parts it was made from. When one of them is replaced, this part goes with it."""
+
+    file: str
+    basis: list[str]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    updated: str
+    parts: dict[str, Part] = field(default_factory=dict)
+    choices: dict[str, Any] = field(default_factory=dict)  # small JSON values, such as the patient on screen
+
+
+@dataclass(frozen=True)
+class Study:
+    """The study as it was when opened. Saving returns the study as it is afterwards."""
+
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    def __contains__(self, part: str) -> bool:
+        return part in self.manifest.parts
+
+    def version(self, part: str) -> str:
+        """A token that changes whenever the part does."""
+        return self.manifest.parts[part].file
+
+    def path(self, part: str) -> Path:
+        return self.folder / self.version(part)
+
+    def load(self, part: str, hint: type[Stored]) -> Stored:
+        return _load(self.path(part), hint)
+
+    def choice(self, name: str, default: Any = None) -> Any:
+        return self.manifest.choices.get(name, default)
+
+    def save(
+        self,
+        parts: Mapping[str, Any] | None = None,
+        *,
+        basis: Iterable[str] = (),
+        name: str | None = None,
+        **choices: Any,
+    ) -> "Study":
+        """Store parts (bytes or dataclasses; None removes one) and choices, all or nothing."""
+        basis, contents = list(basis), {part: _as_bytes(value) for part, value in (parts or {}).items()}
+        if not (self.folder / MANIFEST).exists():
+            raise Outdated("This study has been deleted.")
+        with FileLock(self.folder / ".lock"):
+            current = _read(self.folder)
+            if any(current.parts.get(part) != self.manifest.parts[part] for part in basis):
+                raise Outdated("The study was changed in another tab meanwhile, so this result was not kept.")
+            kept = _without(current.parts, set(contents))
+            try:
+                for part, content in contents.items():
+                    if content is not None:
+                        kept[part] = Part(f"{part}-{secrets.token_hex(6)}", basis)
+                        write_atomically(self.folder / kept[part].file, content)
+                updated = Manifest(name or current.name, _now(), kept, current.choices | choices)
+                _write(self.folder, updated)
+                current = updated
+            finally:
+                _sweep(self.folder, current)
+        return replace(self, manifest=_read(self.folder))
+
+
+def studies_folder() -> Path:
+    return Path(os.environ.get("SURVCORE_HOME") or user_data_path("survcore", appauthor=False)).expanduser() / "studies"
+
+
+def create_study(name: str, parts: Mapping[str, Any], **choices: Any) -> Study:
+    folder = studies_folder() / secrets.token_hex(8)
+    try:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700)
+    except OSError as error:
+        raise InputError(f"Could not make a study in {folder.parent}: {error.strerror}.") from None
+    try:
+        _write(folder, manifest := Manifest(name, _now()))
+        return Study(folder, manifest).save(parts, **choices)
+    except InputError:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def open_study(identity: str) -> Study:
+    folder = _folder(identity)
+    return Study(folder, _read(folder))
+
+
+def list_studies() -> tuple[list[Study], dict[str, str]]:
+    """The studies, latest first, and why each of the others cannot be opened."""
+    studies, problems = [], {}
+    for manifest in studies_folder().glob(f"{'[0-9a-f]' * 16}/{MANIFEST}"):
+        try:
+            studies.append(open_study(manifest.parent.name))
+        except InputError as error:
+            problems[manifest.parent.name] = str(error)
+    return sorted(studies, key=lambda study: study.manifest.updated, reverse=True), problems
+
+
+def delete_study(identity: str) -> None:
+    folder = _folder(identity)
+    if folder.exists():
+        with FileLock(folder / ".lock"):
+            (folder / MANIFEST).unlink(missing_ok=True)
+        shutil.rmtree(folder)
+    _load.cache_clear()
+
+
+def _folder(identity: str) -> Path:
+    if not re.fullmatch("[0-9a-f]{16}", identity):
+        raise InputError("There is no such study.")
+    return studies_folder() / identity
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def _as_bytes(value: Any) -> bytes | None:
+    if value is None or isinstance(value, bytes):
+        return value
+    from survcore.store.container import pack
+
+    return pack(value)
+
+
+@lru_cache(maxsize=24)
+def _load(path: Path, hint: type[Any]) -> Any:
+    from survcore.store.container import unpack
+
+    try:
+        data = path.read_bytes()
+    except OSError:
+        raise Outdated("A file of this study is gone, perhaps replaced in another tab. Refresh the page.") from None
+    return unpack(data, hint, f'The study\'s file "{path.name}"')
+
+
+def _read(folder: Path) -> Manifest:
+    try:
+        tree = json.loads((folder / MANIFEST).read_bytes())
+        if tree["format"] <= FORMAT:
+            parts = {name: Part(Path(part["file"]).name, part["basis"]) for name, part in tree["parts"].items()}
+            return Manifest(str(tree["name"]), str(tree["updated"]), parts, dict(tree["choices"]))
+    except FileNotFoundError:
+        raise InputError("There is no such study. It may have been deleted.") from None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"The study in {folder} is damaged. Restore that folder from a backup.") from None
+    raise InputError(f"The study in {folder} was saved by a newer Survcore. Upgrade Survcore to open it.")
+
+
+def _write(folder: Path, manifest: Manifest) -> None:
+    write_atomically(folder / MANIFEST, json.dumps({"format": FORMAT, **asdict(manifest)}, indent=1).encode())
+
+
+def _without(parts: dict[str, Part], gone: set[str]) -> dict[str, Part]:
+    """The parts that are not gone, and were not made from any that is."""
+    while more := {name for name, part in parts.items() if name not in gone and gone.intersection(part.basis)}:
+        gone = gone | more
+    return {name: part for name, part in parts.items() if name not in gone}
+
+
+def _sweep(folder: Path, manifest: Manifest) -> None:
+    """Remove replaced parts, and whatever a crash left half written."""
+    current = {part.file for part in manifest.parts.values()}
+    for path in folder.iterdir():
+        if path.name not in current and re.fullmatch(r"\.draft-.*|.+-[0-9a-f]{12}", path.name):
+            path.unlink(missing_ok=True)
