@@ -44,7 +44,7 @@ class Cox(Proportional):
     def fit(
         cls, cohort: Cohort, record: Record, settings: CoxSettings, device: torch.device, monitor: Monitor
     ) -> "Cox":
-        encoder, terms = Encoder.learn(cohort)
+        encoder, terms = Encoder.learn(cohort, record.seed, device, monitor)
         order = np.argsort(-cohort.time)
         timeline = Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
         used = _estimable(encoder.schema)

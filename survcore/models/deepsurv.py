@@ -52,7 +52,7 @@ class DeepSurv(Proportional):
                 f"DeepSurv needs at least {FEWEST_EVENTS} events, so that each member can hold some out, and this "
                 f"cohort has {count(cohort.events, 'event')}. Use the Cox model."
             )
-        encoder, terms = Encoder.learn(cohort)
+        encoder, terms = Encoder.learn(cohort, record.seed, device, monitor)
         # Patients who share an outcome are ordered by their features, so the file's row order cannot matter.
         signature = (terms * np.sqrt(np.arange(2, terms.shape[1] + 2))).sum(1).round(9)
         order = np.lexsort((signature, cohort.event, -cohort.time))

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import torch
 
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
+from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 
 
@@ -20,7 +22,7 @@ class Encoder:
     scale: Floats
 
     @classmethod
-    def learn(cls, cohort: Cohort) -> tuple["Encoder", Floats]:
+    def learn(cls, cohort: Cohort, seed: int, device: torch.device, monitor: Monitor) -> tuple["Encoder", Floats]:
         """The encoder, and the cohort as it encodes it."""
         schema = Schema.learn(cohort.features, cohort.labels)
         matrix = schema.matrix(cohort.features)
