@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,15 +24,17 @@ _MISSING = re.compile(
 _NO_MEASUREMENT = re.compile(r"none|nil|n[./]?[dkr]\.?|x+|tbd|pending|refused|\.[a-z]|[+-]?inf(?:inity)?|无|空")
 _TRUTH = {"true": "1", "false": "0"}
 _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.ASCII)
-_DRESSED = re.compile(r"(?P<limit>[<>]=?|[≤≥])? ?[$€£¥]? ?(?P<digits>[+-]?[\d.,][\d.,' ]*?(?:e[+-]?\d+)?) ?[%$€£]?")
+_DRESSED = re.compile(r"(?:[<>]=?|[≤≥'])? ?[$€£¥]? ?(?P<digits>[+-]?[\d.,][\d.,' ]*?(?:e[+-]?\d+)?) ?[%$€£]?")
 _WRITTEN = {
     mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)"
         rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?"
     )
     for mark, other in (".,", ",.")
 }
-_LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'", "\u200b": None, "\ufeff": None, "\u00ad": None})
+_LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\ufeff]")
+_WHOLE = re.compile(r"-?\d{1,18}", re.ASCII)
 LONGEST_NUMBER = 60
 
 
@@ -45,10 +48,11 @@ def plain(text: str) -> str:
 def label_text(value: Any) -> str:
     """A cell as it is shown: 1.0 is `1`, spaces are tidied, and a gap is empty."""
     if isinstance(value, str):
-        return " ".join(value.split())
+        text = " ".join((value if value.isprintable() else _INVISIBLE.sub("", value)).split())
+        return text if text.isascii() else unicodedata.normalize("NFC", text)
     if value is None or pd.isna(value) is True:
         return ""
-    if isinstance(value, float | np.floating) and abs(value) < 1e18 and value == int(value):
+    if isinstance(value, float | np.floating) and abs(float(value)) < 1e18 and value == int(value):
         return str(int(value))
     return str(value)
 
@@ -58,11 +62,15 @@ def label_key(value: Any) -> str | None:
     key = plain(label_text(value))
     if _PLAIN.fullmatch(key) and len(key.strip("0")) < 16 and math.isfinite(float(key)):
         return label_text(float(key))
+    if key.endswith(".") and key[-2:-1].isalpha():
+        key = key[:-1]
     return _TRUTH.get(key, key) or None
 
 
 def is_missing(value: Any) -> bool:
     """Whether a cell is blank or spells a gap: `NA`, `unknown`, `[Not Available]`, `-` and the like."""
+    if isinstance(value, str) and value[-1:].isdigit():
+        return False
     return _MISSING.fullmatch(plain(label_text(value))) is not None
 
 
@@ -90,8 +98,8 @@ def read_both_ways(texts: Iterable[str]) -> tuple[Floats, Floats]:
     """Each text as a number with a decimal point, and with a decimal comma."""
     point, comma = [], []
     for text in texts:
-        point.append(read_number(text, "."))
-        comma.append(read_number(text, ",") if not text.isdigit() else point[-1])
+        point.append(float(text) if _WHOLE.fullmatch(text) else read_number(text, "."))
+        comma.append(read_number(text, ",") if "," in text or "." in text or not text.isascii() else point[-1])
     return np.array(point, dtype=float), np.array(comma, dtype=float)
 
 
@@ -101,11 +109,23 @@ def proven_mark(point: Floats, comma: Floats) -> str | None:
     return None if only_point == only_comma else "." if only_point else ","
 
 
+def usual_mark(texts: Iterable[str]) -> str | None:
+    """The decimal mark that most of a file's numbers can only be read with. The first few thousand decide."""
+    point, comma = read_both_ways(islice((text for text in texts if "." in text or "," in text), 3000))
+    lead = np.isnan(comma).sum() - np.isnan(point).sum()
+    return "." if lead > 0 else "," if lead < 0 else None
+
+
+def comma_in_doubt(point: Floats, comma: Floats) -> Flags:
+    """Which values are like `1,234`: above a thousand, or just above one."""
+    return np.abs(point) > np.abs(comma)
+
+
 def settle(point: Floats, comma: Floats, decimal: str | None) -> Floats:
     """One reading of each value. Where the two differ and no mark is known, `1.234` is plain and `1,234` is NaN."""
     first, second = (comma, point) if decimal == "," else (point, comma)
     values = np.where(np.isnan(first), second, first)
-    return values if decimal else np.where(np.abs(point) > np.abs(comma), np.nan, values)
+    return values if decimal else np.where(comma_in_doubt(point, comma), np.nan, values)
 
 
 def parse_numbers(series: pd.Series, decimal: str | None = None) -> tuple[Floats, Flags]:

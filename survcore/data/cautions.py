@@ -1,0 +1,86 @@
+"""What a statistician would point out about a cohort before anyone fits a model to it."""
+
+import numpy as np
+import pandas as pd
+
+from survcore.data.cohort import Cohort, Notice, kaplan_meier
+from survcore.data.features import few
+from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.words import count, duration, listing, percent
+
+RARE = 5
+EVENTS_PER_TERM = 10
+MOST_EXAMINED = 500
+
+
+def cautions(cohort: Cohort) -> list[Notice]:
+    notices, terms, examined = [], 0, 0
+    happened = cohort.event == 1
+    for name, column in cohort.features.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            levels = column.cat.categories.tolist()
+            terms += len(levels) - 1
+            notices += _thin_levels(name, column.cat.codes.to_numpy(), levels, cohort.time, happened)
+            continue
+        terms += 1
+        # Among thousands of mutations, rare ones are the rule, and the count of terms below says what matters.
+        if (examined := examined + 1) <= MOST_EXAMINED and _is_binary(values := column.to_numpy()):
+            codes = np.nan_to_num(values, nan=-1).astype(np.int64)
+            notices += _thin_levels(name, codes, ["0", "1"], cohort.time, happened)
+    return [*_size(cohort, terms), *few(notices), *_follow_up(cohort)]
+
+
+def _is_binary(values: Floats) -> bool:
+    return all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in (values[:100], values))
+
+
+def _size(cohort: Cohort, terms: int) -> list[Notice]:
+    if cohort.events >= EVENTS_PER_TERM * max(terms, 1):
+        return []
+    sizes = f"{count(len(cohort), 'patient')} and {count(cohort.events, 'event')} for {count(terms, 'term')}"
+    text = f"There are {sizes}, under {EVENTS_PER_TERM} events for each."
+    return [Notice(f"{text} A model may overfit, so trust only held-out scores.", warning=True)]
+
+
+def _follow_up(cohort: Cohort) -> list[Notice]:
+    curve = kaplan_meier(cohort)
+    if curve.median is not None:
+        return []
+    end = duration(float(curve.times[-1]), cohort.unit)
+    share = percent(float(curve.survival[-1]))
+    return [Notice(f"The median is not reached: {share} are still free of any event when follow-up ends, at {end}.")]
+
+
+def _thin_levels(name: str, codes: Integers, levels: list[str], time: Floats, happened: Flags) -> list[Notice]:
+    """Rare levels, and levels whose hazard ratio is zero or infinite."""
+    places, slots = codes.astype(np.int64) + 1, len(levels) + 1
+    sizes = np.bincount(places, minlength=slots)[1:]
+    if np.count_nonzero(sizes) < 2:
+        return []
+    last_seen, first_event = np.full(slots, -np.inf), np.full(slots, np.inf)
+    np.maximum.at(last_seen, places, time)
+    np.minimum.at(first_event, places[happened], time[happened])
+    last_seen, first_event = last_seen[1:], first_event[1:]
+    earliest, second = np.sort(first_event)[:2]
+    others_first = np.where(first_event == earliest, second, earliest)
+    common = sizes >= RARE
+    findings = (
+        ((sizes > 0) & ~common, f"fewer than {RARE} patients have {{}}, too few to learn from", False),
+        (
+            common & np.isinf(first_event),
+            "no patient with {} had the event, so that hazard ratio cannot be estimated",
+            True,
+        ),
+        (
+            (np.bincount(places, happened, slots)[1:] >= RARE) & np.isfinite(others_first) & (last_seen < others_first),
+            "follow-up ends for every patient with {} before any other patient has the event. This is perfect "
+            "separation, and the hazard ratio is infinite. Check that the value was known at the start of follow-up",
+            True,
+        ),
+    )
+    quoted = np.array([f'"{level}"' for level in levels])
+    return [
+        Notice(f'In "{name}", {text.format(listing(quoted[chosen], joiner="or"))}.', warning)
+        for chosen, text, warning in findings
+        if chosen.any()
+    ]

@@ -1,0 +1,158 @@
+"""The columns beside the outcome: their types, and which of them are predictors."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survcore.data.cohort import Notice
+from survcore.data.column import MOST_LEVELS, Column
+from survcore.data.recipe import Question, Recipe
+from survcore.data.screening import LEAK, Values, filled, screen
+from survcore.data.sentinels import without_codes
+from survcore.data.table import Table
+from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.words import count, listing, number
+
+MOST_ARMS = 30
+MOST_NOTICES = 15
+BY_CHOICE = "You left it out."
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    """`role` is `id`, `time`, `start`, `end`, `fallback`, `event`, `treatment`, `predictor` or `kept out`.
+
+    `reason` says why the column is kept out, or why it would be had the user not included it.
+    `missing` counts the patients without a value.
+    """
+
+    name: str
+    kind: str
+    role: str
+    label: str
+    missing: int
+    reason: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    predictors: pd.DataFrame
+    kept_out: pd.DataFrame
+    uses: tuple[ColumnUse, ...]
+    notices: tuple[Notice, ...]
+
+
+def choose_features(
+    table: Table, recipe: Recipe, kept: Flags, index: pd.Index, time: Floats, event: Integers
+) -> Features:
+    """`time` and `event` are those of the kept rows."""
+    roles = {getattr(recipe, role): role for role in ("event", "fallback", "end", "start", "time", "id")}
+    if recipe.treatment and recipe.treatment in roles:
+        raise Question(
+            f'"{recipe.treatment}" is the {roles[recipe.treatment]}, so it is not the treatment.', "treatment"
+        )
+    if recipe.treatment in recipe.exclude:
+        raise Question(f'"{recipe.treatment}" is the treatment, so it cannot be left out.', "exclude")
+    forced = {*recipe.include, recipe.treatment or ""} - set(recipe.exclude)
+    rows = slice(None) if kept.all() else kept
+    typed: dict[str, Values] = {}
+    kinds, said = {}, {}
+    for name, column in table.columns.items():
+        if name not in roles:
+            kinds[name] = _kind(column, recipe, name in forced)
+            typed[name], said[name] = _typed(column, kinds[name], rows, name in recipe.keep_codes)
+
+    excluded = set(recipe.exclude)
+    reasons = screen(
+        {name: values for name, values in typed.items() if name not in excluded}, kinds, time, event, forced
+    )
+    reasons |= dict.fromkeys(excluded, BY_CHOICE)
+    out = [name for name in typed if name in reasons and name not in forced]
+    predictors = [name for name in typed if name not in reasons or name in forced]
+    notices = _kept_out_notices({name: reasons[name] for name in out if name not in excluded})
+    notices += [
+        Notice(f'"{name}" is a predictor by your choice. {reasons[name]}', warning=True)
+        for name in predictors
+        if name in reasons
+    ]
+    notices += few([notice for name in predictors for notice in said[name]])
+    if recipe.treatment:
+        notices += _check_arms(recipe.treatment, typed[recipe.treatment])
+
+    labels, uses = {**table.labels, **recipe.labels}, []
+    for name, column in table.columns.items():
+        if name in roles:
+            missing = 0 if roles[name] in ("id", "event") else int(np.count_nonzero(~column.recorded[rows]))
+            uses.append(ColumnUse(name, column.kind, roles[name], labels.get(name, name), missing))
+        else:
+            role = "kept out" if name in reasons and name not in forced else "predictor"
+            role = "treatment" if name == recipe.treatment else role
+            missing = len(index) - int(np.count_nonzero(filled(typed[name])))
+            uses.append(ColumnUse(name, kinds[name], role, labels.get(name, name), missing, reasons.get(name)))
+    frames = (pd.DataFrame({name: typed[name] for name in names}, index=index) for names in (predictors, out))
+    return Features(next(frames), next(frames), tuple(uses), tuple(notices))
+
+
+def few(notices: list[Notice]) -> list[Notice]:
+    """A wide table could have a notice for each of its columns."""
+    if len(notices) <= MOST_NOTICES:
+        return notices
+    shown, rest = np.split(np.array(sorted(notices, key=lambda each: not each.warning), dtype=object), [MOST_NOTICES])
+    return [*shown, Notice(f"There are {count(len(rest), 'more notice')} like these.", any(n.warning for n in rest))]
+
+
+def _kind(column: Column, recipe: Recipe, forced: bool) -> str:
+    kind = "category" if column.name == recipe.treatment else recipe.types.get(column.name, column.kind)
+    if forced and kind == "date":
+        text = f'"{column.name}" holds dates, which cannot be a predictor. Add a column with the year or the age.'
+        raise Question(text, "include")
+    return "category" if forced and kind == "text" else kind
+
+
+def _typed(column: Column, kind: str, rows: Flags | slice, keep_codes: bool) -> tuple[Values, list[Notice]]:
+    if kind == "empty":
+        return np.full(len(column.cells.numbers), np.nan)[rows], []
+    if kind == "number":
+        notices = column.number_notices()
+        if column.kind != "number" and np.isnan(column.numbers).all():
+            raise Question(f'Column "{column.name}" holds no numbers, so it must be a category.', "types")
+        numbers, codes = (column.numbers, []) if keep_codes else without_codes(column.numbers)
+        if codes:
+            cells = count(int(np.isin(column.numbers, codes).sum()), "cell")
+            text = f'In "{column.name}", {listing(map(number, codes))} lies far from every other value'
+            notices.append(Notice(f"{text} and was taken as a code for missing ({cells}).", warning=True))
+        return numbers[rows], notices
+    if kind != "category":
+        return column.spellings[rows], []
+    if (levels := len(column.spellings.categories)) > MOST_LEVELS:
+        text = f'Column "{column.name}" has {levels:,} different values; a category may have {MOST_LEVELS:,}.'
+        raise Question(text, "include" if column.kind == "text" else "types")
+    labels, notices = column.labels, []
+    if merged := [f'"{text}"' for text in column.spellings.categories if text not in labels.categories]:
+        notices.append(Notice(f'In "{column.name}", {listing(merged)} joined the same label spelt the usual way.'))
+    return labels if isinstance(rows, slice) else labels[rows].remove_unused_categories(), notices
+
+
+def _kept_out_notices(reasons: dict[str, str]) -> list[Notice]:
+    grouped = defaultdict(list)
+    for name, reason in reasons.items():
+        grouped[reason].append(f'"{name}"')
+    leak = LEAK.partition("{")[0]
+    return few([
+        Notice(f"Kept out of the predictors: {listing(names, most=40 if reason.startswith(leak) else 12)}. {reason}")
+        for reason, names in sorted(grouped.items(), key=lambda item: not item[0].startswith(leak))
+    ])  # fmt: skip
+
+
+def _check_arms(name: str, arms: pd.Categorical) -> list[Notice]:
+    if not len(arms.categories):
+        raise Question(f'"{name}" is empty, so it cannot be the treatment.', "treatment")
+    if len(arms.categories) > MOST_ARMS:
+        text = f'"{name}" has {len(arms.categories):,} different values. A treatment has at most {MOST_ARMS} arms.'
+        raise Question(text, "treatment")
+    unknown = int(np.count_nonzero(arms.codes < 0))
+    return (
+        [Notice(f'The treatment "{name}" is missing for {count(unknown, "patient")}.', warning=True)] if unknown else []
+    )
