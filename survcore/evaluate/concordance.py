@@ -1,87 +1,104 @@
-"""Harrell's C, with the infinitesimal-jackknife standard error that R's `concordance` gives."""
-
-import math
-from dataclasses import dataclass
+"""Harrell's and Uno's C. A patient who had a competing event can never have the event, so they outlast every case."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
-from survcore.stats.arrays import Floats, Integers
-from survcore.stats.kaplan_meier import Z95
+from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.censoring import Outcome
+from survcore.stats.folds import fold_rows
+from survcore.stats.influence import Estimate
 from survcore.stats.pairs import count_below
 
 _NO_PAIRS = "No two patients can be compared: C needs an event that came while someone else was still followed."
-
-
-@dataclass(frozen=True)
-class Score:
-    estimate: float
-    error: float
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        """The 95% interval of a proportion, made on the logit scale so that it stays between 0 and 1."""
-        if not 0 < self.estimate < 1:
-            return self.estimate, self.estimate
-        odds = self.estimate / (1 - self.estimate)
-        factor = math.exp(Z95 * self.error / (self.estimate * (1 - self.estimate)))
-        return odds / (odds + factor), odds * factor / (1 + odds * factor)
 
 
 def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> float:
     """Of the pairs in which one patient is known to have had the event first, the share where that one's risk is higher.
 
     Tied risks count a half. Events at one time are not compared; a patient censored at that time outlived them.
-    A competing event (code 2 and up) counts as censoring, which gives the cause-specific C.
+    Competing events (code 2 and up) give Wolbers' C. For the cause-specific C, pass `event == 1`.
     """
-    agreeing, pairs = _Pairs(*_checked(time, event, risk)).as_earlier()
+    times, codes, risks = _checked(time, event, risk)
+    place, cases = _harrell_places(times, codes), codes == 1
+    rank = np.unique(risks, return_inverse=True)[1]
+    agreeing, pairs = _against_later(place[cases], rank[cases], place, rank)
     if not pairs.any():
         raise InputError(_NO_PAIRS)
     return float(agreeing.sum() / pairs.sum())
 
 
-def concordance_within(time: Floats, event: Integers, risk: Floats, groups: Integers) -> tuple[float, Floats]:
-    """C over the pairs within each group, and each patient's influence on it.
+def harrell_c(time: Floats, event: Integers, risk: Floats, fold: Integers | None = None) -> Estimate:
+    """`concordance` over the pairs within each fold, with the influence that R's `concordance` gives."""
+    as_case, as_other = _pairs(_harrell_places(time, event), risk, fold, event == 1)
+    agreeing, pairs = as_case + as_other
+    value = _share(agreeing, pairs)
+    return Estimate(value, (agreeing - value * pairs) / (pairs.sum() / 2))
 
-    The root of the summed squares of the influence is C's standard error; of a difference in influence, a paired one.
-    """
-    agreeing, pairs = np.zeros((2, len(time)))
-    for group in np.unique(groups):
-        rows = np.flatnonzero(groups == group)
-        found = _Pairs(time[rows], event[rows], risk[rows])
-        rows = rows[found.order]
-        agreeing[rows], pairs[rows] = found.as_later()
-        agreeing_first, pairs_first = found.as_earlier()
-        agreeing[rows[found.happened]] += agreeing_first
-        pairs[rows[found.happened]] += pairs_first
+
+def uno_c(outcome: Outcome, risk: Floats, fold: Integers | None = None) -> Estimate:
+    """C for the events up to a horizon, with each pair weighted by the inverse of its chance of being seen."""
+    censoring, cases, weight = outcome.censoring, outcome.happened, outcome.weight
+    place = 2 * censoring.step + (censoring.event != 1)
+    as_case, as_other = _pairs(place, risk, fold, cases, case_weight=weight**2)
+    own, weighted = as_case + as_other, 2 * as_case
+    if (competing := outcome.event > 1).any():
+        # With time reversed, the cases meet those whose competing event came before theirs.
+        earlier = sum(_pairs(-place, risk, fold, cases, weight, competing, weight))
+        own, weighted = own + earlier, weighted + earlier
+    value = _share(*own)
+    through_weights = censoring.influence(outcome.steps, weighted[0] - value * weighted[1])
+    return Estimate(value, (own[0] - value * own[1] + through_weights) / (own[1].sum() / 2))
+
+
+def _harrell_places(time: Floats, event: Integers) -> Integers:
+    return 2 * np.unique(np.where(event > 1, np.inf, time), return_inverse=True)[1] + (event != 1)
+
+
+def _share(agreeing: Floats, pairs: Floats) -> float:
     if not pairs.any():
         raise InputError(_NO_PAIRS)
-    estimate = float(agreeing.sum() / pairs.sum())
-    return estimate, (agreeing - estimate * pairs) / (pairs.sum() / 2)
+    return float(agreeing.sum() / pairs.sum())
 
 
-class _Pairs:
-    """Patients sorted latest first, with the censored ahead of the events at their time."""
+def _pairs(
+    place: Integers,
+    risk: Floats,
+    fold: Integers | None,
+    cases: Flags,
+    case_weight: Floats | None = None,
+    others: Flags | None = None,
+    other_weight: Floats | None = None,
+) -> tuple[Floats, Floats]:
+    """The pairs of a case with another patient of the same fold in a later place, weighted by the product of the two.
 
-    def __init__(self, time: Floats, event: Integers, risk: Floats) -> None:
-        key = -2 * np.unique(time, return_inverse=True)[1] + (event == 1)
-        self.order = np.argsort(key)
-        self.key, self.happened = key[self.order], event[self.order] == 1
-        self.rank = np.unique(risk, return_inverse=True)[1][self.order]
+    Returns each patient's part as the case and as the other, each as (agreeing pairs, all pairs) x patients.
+    """
+    as_case, as_other = np.zeros((2, 2, len(place)))
+    rank = np.zeros(len(place), dtype=np.int64)
+    for rows in fold_rows(fold, len(place)):
+        rank[rows] = np.unique(risk[rows], return_inverse=True)[1]
+        first, second = rows[cases[rows]], rows if others is None else rows[others[rows]]
+        mine = None if case_weight is None else case_weight[first]
+        theirs = None if other_weight is None else other_weight[second]
+        found = _against_later(place[first], rank[first], place[second], rank[second], theirs)
+        as_case[:, first] = found if mine is None else found * mine
+        found = _against_later(-place[second], rank[second], -place[first], rank[first], mine)
+        found[0] = found[1] - found[0]
+        as_other[:, second] = found if theirs is None else found * theirs
+    return as_case, as_other
 
-    def as_earlier(self) -> tuple[Floats, Integers]:
-        """For each event: its agreeing pairs, and all its pairs, with the patients who outlived it."""
-        outlived = np.searchsorted(self.key, self.key[self.happened])
-        lower, equal = count_below(self.rank, outlived, self.rank[self.happened])
-        return lower + equal / 2, outlived
 
-    def as_later(self) -> tuple[Floats, Integers]:
-        """For each patient: the same, with the events that they outlived."""
-        event_keys = self.key[self.happened]
-        earlier = len(event_keys) - np.searchsorted(event_keys, self.key, side="right")
-        lower, equal = count_below(self.rank[self.happened][::-1], earlier, self.rank)
-        return earlier - lower - equal / 2, earlier
+def _against_later(
+    place: Integers, rank: Integers, other_place: Integers, other_rank: Integers, weight: Floats | None = None
+) -> Floats:
+    """For each patient, the others in a later place: those of lower rank, and all of them. 2 x patients"""
+    order = np.argsort(-other_place)
+    later = np.searchsorted(-other_place[order], -place)
+    if weight is None:
+        return np.stack([count_below(other_rank[order], later, rank), later])
+    weight = weight[order]
+    return np.stack([count_below(other_rank[order], later, rank, weight), np.append(0.0, weight.cumsum())[later]])
 
 
 def _checked(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> tuple[Floats, Integers, Floats]:

@@ -12,3 +12,10 @@ def assign_folds(event: Integers, folds: int, seed: int) -> Integers:
     fold = np.empty(len(event), dtype=np.int64)
     fold[dealt] = np.arange(len(event)) % folds
     return fold
+
+
+def fold_rows(fold: Integers | None, patients: int) -> list[Integers]:
+    """The positions of each fold's patients. Without folds, everyone is in one."""
+    if fold is None:
+        return [np.arange(patients)]
+    return [np.flatnonzero(fold == each) for each in np.flatnonzero(np.bincount(fold))]

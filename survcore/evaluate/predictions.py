@@ -1,0 +1,129 @@
+"""A model's predictions for patients it has not seen, kept so that any horizon and subgroup can be scored later."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from survcore.data.cohort import Cohort
+from survcore.errors import InputError
+from survcore.evaluate.horizons import unit_ratio
+from survcore.models.model import Model
+from survcore.stats.aalen_johansen import AalenJohansen
+from survcore.stats.arrays import Floats, Integers
+from survcore.stats.folds import fold_rows
+
+MOST_EXACT = 4_000_000  # chances kept in double precision; more are kept in single
+STEPS = 50  # over which the Brier score is integrated
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictions:
+    """In the order of the cohort's rows. From cross-validation, or from one model, when everyone is in fold 0."""
+
+    fold: Integers
+    risk: Floats
+    times: Floats  # rising from 0, in the cohort's unit
+    incidence: Floats  # causes x times x patients
+    probe: Floats  # folds x a few patients: each fold's model's ranking of the same ones, from 0 to 1
+
+    def __repr__(self) -> str:
+        return f"<Predictions: {len(self.risk):,} patients, {len(self.times)} times>"
+
+    @property
+    def limit(self) -> float:
+        """The last time at which there are predictions."""
+        return float(self.times[-1])
+
+    @property
+    def percentile(self) -> Floats:
+        """Each patient's place by risk in their own fold, from 0 to 1. Folds' models differ, so risks do not pool."""
+        result = np.empty(len(self.risk))
+        for rows in fold_rows(self.fold, len(self.risk)):
+            result[rows] = percentiles(self.risk[rows])
+        return result
+
+    def risk_groups(self, groups: int = 3) -> Integers:
+        """Each patient's group, of about equal size, from 0 for the lowest risk. Tied patients stay together."""
+        return (self.percentile * groups).astype(np.int64)
+
+    def take(self, rows: Integers) -> "Predictions":
+        return replace(self, fold=self.fold[rows], risk=self.risk[rows], incidence=self.incidence[..., rows])
+
+    def check(self, cohort: Cohort) -> None:
+        if len(cohort) != len(self.risk):
+            raise InputError("These predictions were made for other patients than this cohort's. Train again.")
+
+    def at(self, cohort: Cohort, horizon: float, cause: int = 1) -> Floats:
+        """Each patient's chance of the event by the horizon."""
+        return next(self.along(cohort, np.array([horizon]), cause))
+
+    def along(self, cohort: Cohort, times: Floats, cause: int = 1) -> Iterator[Floats]:
+        """The chances at each time. Between the kept times they rise in step with the cohort's own incidence."""
+        self.check(cohort)
+        if not (times.min() >= 0 and times.max() <= self.limit):
+            raise InputError(f"There are predictions only for times from 0 to {self.limit:g}.")
+        before = np.searchsorted(self.times, times, side="right") - 1
+        shares = np.zeros(len(times))
+        if (self.times[before] != times).any():
+            curve = AalenJohansen.estimate(cohort.time, cohort.event, cause)
+            after = np.minimum(before + 1, len(self.times) - 1)
+            steps = np.searchsorted(curve.free.times, [self.times[before], times, self.times[after]], side="right")
+            start, reached, end = np.append(0.0, curve.incidence)[steps]
+            shares = (reached - start) / np.where(end > start, end - start, 1)
+        kept = self.incidence[cause - 1]
+        for step, share in zip(before, shares, strict=True):
+            chance = kept[step].astype(float)
+            yield chance + share * (kept[step + 1] - chance) if share else chance
+
+    def table(self, cohort: Cohort, horizon: float) -> pd.DataFrame:
+        """One row for each patient, to download: the outcome, the fold, and what was predicted by the horizon."""
+        columns = {"time": cohort.time, "event": cohort.event, "fold": self.fold + 1, "risk": self.risk}
+        columns |= {"risk_percentile": 100 * self.percentile, "horizon": np.full(len(self.risk), horizon)}
+        chances = [self.at(cohort, horizon, cause + 1) for cause in range(len(self.incidence))]
+        columns["predicted_event"] = chances[0]
+        columns |= {f"predicted_event_{code}": chance for code, chance in enumerate(chances[1:], 2)}
+        columns["predicted_event_free"] = np.maximum(1 - np.sum(chances, axis=0), 0)
+        return pd.DataFrame(columns, index=cohort.features.index)
+
+
+def percentiles(risk: Floats) -> Floats:
+    """Mid-ranks, scaled to lie strictly between 0 and 1."""
+    _, level, tied = np.unique(risk, return_inverse=True, return_counts=True)
+    return (tied.cumsum() - tied / 2)[level] / len(risk)
+
+
+def widening(probe: Floats) -> float:
+    """The factor by which a cross-validated score varies more than it would on independent patients.
+
+    Each fold is scored by a model of the others, so whatever is chance in the models is counted twice: with no
+    signal the variance doubles. That share is found from how the folds' models disagree, as a jackknife would.
+    For a difference between two models, pass the difference of their probes.
+    """
+    if len(probe) < 2 or not (spread := probe.var(axis=1).mean()):
+        return 1.0
+    return math.sqrt(1 + min(1.0, (len(probe) - 1) * probe.var(axis=0, ddof=1).mean() / spread))
+
+
+def blank(cohort: Cohort, times: Floats, causes: int, fold: Integers, probe: tuple[int, int]) -> Predictions:
+    shape = (causes, len(times), len(cohort))
+    incidence = np.zeros(shape, dtype=np.float64 if math.prod(shape) <= MOST_EXACT else np.float32)
+    return Predictions(fold, np.zeros(len(cohort)), times, incidence, np.zeros(probe))
+
+
+def fill(predictions: Predictions, model: Model, patients: Cohort, rows: Integers) -> None:
+    """Write the model's predictions for `patients`, who are at `rows`."""
+    times = np.minimum(predictions.times * unit_ratio(model, patients), model.record.follow_up)
+    risk = model.risk(patients).to_numpy()
+    # The last cause is what remains, which spares the slowest step when causes compete.
+    causes = len(predictions.incidence)
+    chances = [model.incidence(patients, times, cause=cause).to_numpy() for cause in range(1, max(causes, 2))]
+    if causes > 1:
+        chances.append(np.maximum(1 - model.survival(patients, times).to_numpy() - sum(chances), 0))
+    if not (np.isfinite(risk).all() and all(np.isfinite(chance).all() for chance in chances)):
+        raise InputError("The model gave no prediction for some patients, so it cannot be scored. Try another model.")
+    predictions.risk[rows] = risk
+    for kept, chance in zip(predictions.incidence, chances, strict=True):
+        kept[:, rows] = chance.T
