@@ -14,7 +14,7 @@ _NO_PAIRS = "No two patients can be compared: C needs an event that came while s
 
 
 def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> float:
-    """Of the pairs in which one patient is known to have had the event first, the share where that one's risk is higher.
+    """Of the pairs where one patient is known to have had the event first, the share where their risk is higher.
 
     Tied risks count a half. Events at one time are not compared; a patient censored at that time outlived them.
     Competing events (code 2 and up) give Wolbers' C. For the cause-specific C, pass `event == 1`.

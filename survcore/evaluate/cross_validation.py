@@ -7,11 +7,10 @@ import numpy as np
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
-from survcore.evaluate.horizons import FEWEST_EVENTS, check_horizon, round_horizons, supported
-from survcore.evaluate.predictions import MOST_EXACT, STEPS, Predictions, blank, fill, percentiles
+from survcore.evaluate.horizons import FEWEST_EVENTS
+from survcore.evaluate.predictions import Predictions, blank, fill, percentiles, time_grid
 from survcore.models.model import Model
 from survcore.nets.monitor import Monitor, Progress
-from survcore.stats.arrays import Floats
 from survcore.stats.folds import assign_folds
 from survcore.words import count
 
@@ -40,7 +39,7 @@ def out_of_fold(
     fold = assign_folds(cohort.event, folds, seed)
     # No model predicts past the follow-up of its own training patients.
     limit = min(float(cohort.time[fold != each].max()) for each in range(folds))
-    times = _grid(cohort, limit, [check_horizon(cohort, horizon, limit) for horizon in (*horizons, None)])
+    times = time_grid(cohort, horizons, limit)
     probed = cohort.take(np.random.default_rng(seed).choice(len(cohort), min(PROBED, len(cohort)), replace=False))
     results: dict[str, Predictions] = {}
     for each in range(folds):
@@ -66,15 +65,6 @@ def out_of_fold(
             results[name].probe[each] = percentiles(model.risk(probed).to_numpy())
     monitor.report(Progress(1.0))
     return results
-
-
-def _grid(cohort: Cohort, limit: float, horizons: list[float]) -> Floats:
-    """The horizons, and times between them that share the events evenly: fewer, the larger the cohort."""
-    last = min(limit, supported(cohort.time, cohort.event)[1])
-    steps = int(np.clip(MOST_EXACT // (len(cohort) * len(cohort.causes)), 10, STEPS))
-    event_times = cohort.time[(cohort.event > 0) & (cohort.time <= last)]
-    between = np.quantile(event_times, np.arange(1, steps) / steps, method="inverted_cdf")
-    return np.unique([0.0, last, *horizons, *round_horizons(cohort, limit), *between])
 
 
 def _check(cohort: Cohort, folds: int, seed: int) -> None:

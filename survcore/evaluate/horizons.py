@@ -65,7 +65,7 @@ def round_horizons(cohort: Cohort, limit: float = math.inf) -> tuple[float, ...]
 
 
 def default_horizon(cohort: Cohort, limit: float = math.inf) -> float:
-    """Five years if a tenth of the cohort is followed that long; otherwise the longest round horizon for which it is."""
+    """Five years if a tenth of the cohort is followed that long; otherwise the longest round horizon that is."""
     offered = round_horizons(cohort, limit) or (check_horizon(cohort, 1.0, limit),)
     usual = 5.01 * DAYS_IN["years"] / DAYS_IN[cohort.unit] if cohort.unit else float(np.quantile(cohort.time, 0.75))
     well_followed = min(usual, float(np.quantile(cohort.time, 0.9)))

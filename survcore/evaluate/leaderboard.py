@@ -13,7 +13,7 @@ from survcore.evaluate.accuracy import brier, integrated_brier
 from survcore.evaluate.calibration import calibration_slope
 from survcore.evaluate.concordance import harrell_c
 from survcore.evaluate.horizons import check_horizon
-from survcore.evaluate.predictions import STEPS, Predictions, widening
+from survcore.evaluate.predictions import Predictions, integration_times, widening
 from survcore.stats.censoring import Censoring
 from survcore.stats.influence import Estimate, Score
 from survcore.stats.log_rank import log_rank
@@ -74,7 +74,7 @@ def leaderboard(
     if not all(np.array_equal(result.fold, base.fold) for result in results.values()):
         raise InputError("These models were tested on different folds. Cross-validate them with the same seed.")
     horizon = check_horizon(cohort, horizon, min(result.limit for result in results.values()))
-    censoring, times = Censoring(cohort.time, cohort.event), np.linspace(0, horizon, STEPS + 1)
+    censoring, times = Censoring(cohort.time, cohort.event), integration_times(horizon)
     outcome, titles = censoring.at(horizon), {"cox": "Cox", **(titles or {})}
 
     def scored(result: Predictions) -> tuple[Estimate, Estimate]:
@@ -95,8 +95,8 @@ def leaderboard(
                 title=titles.get(name, name),
                 harrell_c=c.widened(own).proportion(cohort.events),
                 c_gain=(c - base_c).widened(paired).plain(),
-                brier=brier(outcome, predicted).positive(),
-                integrated_brier=error.positive(),
+                brier=brier(outcome, predicted).proportion(len(cohort)),
+                integrated_brier=error.proportion(len(cohort)),
                 brier_gain=(base_error - error).widened(paired).plain(),
                 calibration_slope=slope.widened(own).plain() if slope else Score(),
                 log_rank=split,

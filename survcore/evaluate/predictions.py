@@ -1,7 +1,7 @@
 """A model's predictions for patients it has not seen, kept so that any horizon and subgroup can be scored later."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
-from survcore.evaluate.horizons import unit_ratio
+from survcore.evaluate.horizons import check_horizon, model_limit, round_horizons, supported, unit_ratio
 from survcore.models.model import Model
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
@@ -105,6 +105,30 @@ def widening(probe: Floats) -> float:
     if len(probe) < 2 or not (spread := probe.var(axis=1).mean()):
         return 1.0
     return math.sqrt(1 + min(1.0, (len(probe) - 1) * probe.var(axis=0, ddof=1).mean() / spread))
+
+
+def predict(model: Model, cohort: Cohort, horizons: Iterable[float] = ()) -> Predictions:
+    """One model's predictions for another cohort, whose unit of time may differ from the model's."""
+    times = time_grid(cohort, horizons, model_limit(model, cohort))
+    predictions = blank(cohort, times, len(model.record.causes), np.zeros(len(cohort), dtype=np.int64), (0, 0))
+    fill(predictions, model, cohort, np.arange(len(cohort)))
+    return predictions
+
+
+def time_grid(cohort: Cohort, horizons: Iterable[float], limit: float) -> Floats:
+    """These horizons, the round ones, and times that share the events evenly: fewer, the larger the cohort."""
+    wanted = [check_horizon(cohort, horizon, limit) for horizon in horizons] or [check_horizon(cohort, None, limit)]
+    last, room = min(limit, supported(cohort.time, cohort.event)[1]), MOST_EXACT // (len(cohort) * len(cohort.causes))
+    steps = int(np.clip(room // 3, 10, STEPS))
+    event_times = cohort.time[(cohort.event > 0) & (cohort.time <= last)]
+    between = np.quantile(event_times, np.arange(1, steps) / steps, method="inverted_cdf")
+    integrated = integration_times(wanted[0]) if steps == STEPS else ()
+    return np.unique([0.0, last, *wanted, *round_horizons(cohort, limit), *between, *integrated])
+
+
+def integration_times(horizon: float) -> Floats:
+    """Where the Brier score is taken, to be averaged up to a horizon."""
+    return np.linspace(0, horizon, STEPS + 1)
 
 
 def blank(cohort: Cohort, times: Floats, causes: int, fold: Integers, probe: tuple[int, int]) -> Predictions:

@@ -11,7 +11,7 @@ from survcore.stats.kaplan_meier import Z95, KaplanMeier
 
 @dataclass(frozen=True, eq=False)
 class AalenJohansen:
-    """One cause's incidence at each of `free.times`. `free` is the share free of any event, with the numbers at risk."""
+    """One cause's incidence at each of `free.times`. `free` is freedom from any event, with the numbers at risk."""
 
     free: KaplanMeier
     incidence: Floats

@@ -1,0 +1,146 @@
+"""Another cohort beside a model's training patients, and the differences that could be mistakes."""
+
+import math
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+
+from survcore.data.cohort import Cohort, Notice
+from survcore.data.features import few
+from survcore.data.schema import Column
+from survcore.data.values import is_missing, label_text
+from survcore.evaluate.horizons import model_limit
+from survcore.evaluate.mapping import every_column
+from survcore.models.model import Model
+from survcore.models.recalibrated import Recalibrated
+from survcore.stats.arrays import Floats
+from survcore.words import count, listing, number, percent
+
+
+@dataclass(frozen=True)
+class Line:
+    """A number's mean and standard deviation, or a level's share, in training and here.
+
+    `difference` is the gap in pooled standard deviations, and `missing` the share here without a usable value.
+    """
+
+    column: str
+    label: str
+    level: str
+    training_mean: float
+    training_deviation: float
+    mean: float
+    deviation: float
+    difference: float
+    missing: float
+
+
+@dataclass(frozen=True)
+class CaseMix:
+    """`unseen` has the levels that training never saw, by column, and `suspicious` the columns whose unit may differ.
+
+    `seen` is true when this seems to be the very cohort that the model was trained or recalibrated on.
+    """
+
+    lines: tuple[Line, ...]
+    unseen: dict[str, tuple[str, ...]]
+    suspicious: tuple[str, ...]
+    seen: bool
+    notices: tuple[Notice, ...]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(map(asdict, self.lines))
+
+
+def case_mix(model: Model, cohort: Cohort) -> CaseMix:
+    """The training side comes from the model alone, so its figures are those after gaps were filled."""
+    schema, record = model.encoder.schema, model.record
+    patients = schema.select(every_column(cohort))
+    matrix = schema.matrix(patients)
+    lines, unseen, suspicious, notices = [], {}, [], []
+    for position, (column, start) in enumerate(zip(schema.columns, schema.starts, strict=True)):
+        known = ~np.isnan(matrix[:, start])
+        for term, level in enumerate(column.levels or ("",), start):
+            training = float(model.encoder.centre[term]), float(model.encoder.scale[term])
+            lines.append(_line(column, level, *training, matrix[known, term], float(1 - known.mean())))
+        if column.levels and (new := _unseen(column, patients.iloc[:, position])):
+            unseen[column.name] = tuple(new)
+            levels = listing(f'"{level}"' for level in new)
+            text = f"which training never saw. The model treats it as unknown for {count(sum(new.values()), 'patient')}"
+            notices.append(Notice(f'"{column.name}" holds {levels}, {text}.', warning=True))
+        elif not known.any():
+            text = f'"{column.name}" is empty for every patient, so the model fills it in and may do worse.'
+            notices.append(Notice(text, warning=True))
+        elif not column.levels:
+            values = matrix[known, start]
+            outside = float(np.mean((values < column.low) | (values > column.high)))
+            reach = f"{number(column.low)} to {number(column.high)}"
+            if _other_unit(column, lines[-1], outside, len(values)):
+                suspicious.append(column.name)
+                text = (
+                    f'"{column.name}" may be in another unit or coding: it averages {number(lines[-1].mean, 3)} here '
+                    f"and {number(lines[-1].training_mean, 3)} in training, where it ran from {reach}. "
+                    "If so, convert it before trusting the scores."
+                )
+                notices.append(Notice(text, warning=True))
+            elif outside > 0.05 + 6 / record.patients + 2 / len(values):
+                text = f'In "{column.name}", {percent(outside)} of values lie outside the training range of {reach}.'
+                notices.append(Notice(f"{text} The model is extrapolating for them.", warning=True))
+    trained_on = (record.patients, record.events, record.follow_up)
+    alike = all(not abs(line.difference) > 1e-6 for line in lines if not line.missing)
+    seen = alike and trained_on == (len(cohort), cohort.events, cohort.time.max())
+    seen = bool(seen or (isinstance(model, Recalibrated) and model.outcomes == (len(cohort), cohort.events)))
+    return CaseMix(tuple(lines), unseen, tuple(suspicious), seen, (*_outcome(model, cohort, seen), *few(notices)))
+
+
+def _line(column: Column, level: str, centre: float, scale: float, values: Floats, missing: float) -> Line:
+    if level or column.low == column.high:
+        scale = math.sqrt(max(centre * (1 - centre), 0)) if level else 0.0
+    mean, deviation = (float(values.mean()), float(values.std())) if len(values) else (math.nan, math.nan)
+    difference = (mean - centre) / (math.hypot(scale, deviation) / math.sqrt(2) or math.nan)
+    return Line(column.name, column.label, level, centre, scale, mean, deviation, difference, missing)
+
+
+def _unseen(column: Column, values: pd.Series) -> dict[str, int]:
+    found = values[column.codes(values) == -2].value_counts()
+    return {label_text(value): int(size) for value, size in found.items() if size and not is_missing(value)}
+
+
+def _other_unit(column: Column, line: Line, outside: float, patients: int) -> bool:
+    """A change of unit moves most values out of range, or scales the mean and the spread alike. Case mix seldom does."""
+    if column.low == column.high:
+        return False
+    if outside > 0.5 or (outside > 0.2 and column.whole and column.high - column.low == 1):
+        return True
+    if (column.high - column.low == 1 and column.whole) or not (line.deviation > 0 and patients >= 10):
+        return False
+    spread = math.log(line.deviation / line.training_deviation)
+    if column.low < 0 or line.mean <= 0:
+        return abs(spread) > math.log(5)
+    size = math.log(line.mean / line.training_mean)
+    least = math.log(2 if abs(line.difference) > 1.5 else 5)
+    return size * spread > 0 and abs(size) > least and abs(spread) > 0.7 * least
+
+
+def _outcome(model: Model, cohort: Cohort, seen: bool) -> list[Notice]:
+    record, texts = model.record, []
+    if seen:
+        texts.append("The model was fitted to these very patients, so the scores flatter it. Cross-validate instead.")
+    if not (record.unit and cohort.unit) and not 0.2 < cohort.time.max() / model_limit(model, cohort) < 5:
+        texts.append(
+            f"Follow-up runs to {number(cohort.time.max())} here and {number(record.follow_up)} in training, and the "
+            "unit of one is unknown, so they were taken to be alike. If they differ, state both units."
+        )
+    if len(record.causes) == 1 < len(cohort.causes):
+        texts.append("This cohort has competing events and the model knows of none, so it will overstate the risk.")
+    if len(cohort.causes) == 1 < len(record.causes):
+        texts.append(
+            "The model allows for competing events and this cohort records none. If they were counted as censoring, "
+            "the observed risk is overstated."
+        )
+    notices = [Notice(text, warning=True) for text in texts]
+    if record.unit and cohort.unit and record.unit != cohort.unit:
+        notices.append(Notice(f"Times here are in {cohort.unit}, and were converted to the model's {record.unit}."))
+    return notices

@@ -1,0 +1,85 @@
+"""`validate` and `cross_validate`: a model's whole panel in one call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+import pandas as pd
+
+from survcore.data.cohort import Cohort, Notice
+from survcore.errors import InputError
+from survcore.evaluate.case_mix import case_mix
+from survcore.evaluate.cross_validation import out_of_fold
+from survcore.evaluate.panel import Panel, panel, subgroup_table, subgroups
+from survcore.evaluate.predictions import Predictions, predict
+from survcore.models.model import Model
+from survcore.models.training import settings_for, train
+from survcore.nets.monitor import Monitor, Progress
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Panel):
+    """A panel, with the patients and predictions behind it."""
+
+    cohort: Cohort
+    predictions: Predictions
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each patient's outcome and predictions."""
+        return self.predictions.table(self.cohort, self.horizon)
+
+    def by(self, column: str) -> pd.DataFrame:
+        """The scores in each subgroup of a column."""
+        return subgroup_table(subgroups(self.cohort, self.predictions, column, self.horizon))
+
+
+def validate(model: Model, cohort: Cohort, horizon: float | None = None) -> Validation:
+    """Score a model on other patients. `horizon` is in this cohort's unit of time, which may differ from the model's.
+
+    `notices` tells of unseen levels, suspicious units and anything else that could make the scores misleading.
+    """
+    if not isinstance(model, Model) or not isinstance(cohort, Cohort):
+        raise InputError("Give a model from `train` or `load_model`, and then a cohort from `read_cohort`.")
+    predictions = predict(model, cohort, () if horizon is None else (horizon,))
+    mix = case_mix(model, cohort)
+    return _validation(cohort, predictions, horizon, mix.notices, mix.seen)
+
+
+def cross_validate(
+    cohort: Cohort,
+    kind: str | Callable[[Cohort], Model] = "blend",
+    horizon: float | None = None,
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    progress: Callable[[Progress], None] | None = None,
+    cancel: Event | None = None,
+    **settings: Any,
+) -> Validation:
+    """Score a kind of model, or any function from a cohort to a model, on patients held out from its training.
+
+    The whole pipeline is refitted in each fold. Other keywords go to `train`.
+    """
+    if not callable(kind):
+        settings_for(kind, {name: value for name, value in settings.items() if name != "device"})
+    elif settings:
+        raise InputError("Settings apply only to a kind of model given by name. Put them inside your function.")
+
+    def fit(training: Cohort) -> Model:
+        model = kind(training) if callable(kind) else train(training, kind, seed=seed, cancel=cancel, **settings)
+        if not isinstance(model, Model):
+            raise InputError("The function must return one model.")
+        return model
+
+    horizons = () if horizon is None else (horizon,)
+    results = out_of_fold(cohort, fit, folds=folds, seed=seed, horizons=horizons, monitor=Monitor(progress, cancel))
+    return _validation(cohort, results.popitem()[1], horizon, (), seen=False)
+
+
+def _validation(
+    cohort: Cohort, predictions: Predictions, horizon: float | None, notices: tuple[Notice, ...], seen: bool
+) -> Validation:
+    scored = panel(cohort, predictions, horizon, notices=notices, seen=seen)
+    return Validation(**vars(scored), cohort=cohort, predictions=predictions)
