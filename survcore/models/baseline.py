@@ -1,6 +1,6 @@
 """The baseline hazard of a proportional-hazards model, with its members' departures from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,3 +82,8 @@ class Timeline:
         jumps, variances = self.jumps(score)
         totals = self.by_block(jumps)
         return Baseline(self.times, jumps, variances, self.block_starts, member_factors(np.where(totals, totals, 1)))
+
+    def ensemble_baseline(self, score: Tensor, member_scores: Iterable[Tensor]) -> Baseline:
+        """Each member gets the baseline that its own log hazards, causes x patients, imply."""
+        member_totals = np.stack([self.by_block(self.jumps(each)[0]) for each in member_scores])
+        return self.baseline(score, lambda totals: member_totals / totals)

@@ -9,6 +9,8 @@ from survcore.stats.arrays import Floats, Integers
 
 SOFT_LIMIT = 3.0
 SKEWED = 1.0
+FULL_WIDTH = 32
+POWER = 0.5
 KNOT_LEVELS = np.linspace(0.0, 1.0, 21)
 MOST_ROWS = 20_000  # that the knots are learnt from
 
@@ -34,7 +36,7 @@ class NetworkInputs:
     def width(self) -> int:
         return len(self.kept) + len(self.ranked)
 
-    def __call__(self, terms: Floats) -> Floats:
+    def __call__(self, terms: Floats, scaled: bool = True) -> Floats:
         inputs = np.empty((len(terms), self.width))
         plain = np.clip(terms[:, self.kept], -1e6, 1e6)
         inputs[:, : len(self.kept)] = plain / np.sqrt(1 + (plain / SOFT_LIMIT) ** 2)
@@ -43,4 +45,6 @@ class NetworkInputs:
             distinct, first, tied = np.unique(knots, return_index=True, return_counts=True)
             levels = (KNOT_LEVELS[first] + KNOT_LEVELS[first + tied - 1]) / 2
             inputs[:, position] = (np.interp(terms[:, term], distinct, levels) - 0.5) * np.sqrt(12)
+        if scaled and self.width > FULL_WIDTH:
+            inputs *= (FULL_WIDTH / self.width) ** POWER
         return inputs

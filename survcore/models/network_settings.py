@@ -6,14 +6,30 @@ from numbers import Integral, Real
 from typing import Any
 
 from survcore.errors import InputError
+from survcore.models.intervals import SPACINGS
 from survcore.nets.layers import ACTIVATIONS
 from survcore.nets.loop import Schedule
 from survcore.words import listing
 
-_WHOLE = {"members": (1, 500), "epochs": (1, 100_000), "patience": (1, 100_000), "batch": (2, 2**24)}
+_WHOLE = {
+    "members": (1, 500),
+    "epochs": (1, 100_000),
+    "patience": (1, 100_000),
+    "drop_every": (1, 100_000),
+    "batch": (2, 2**24),
+    "intervals": (1, 200),
+    "curves": (1, 200),
+}
+_OPTIONAL = ("batch", "curves", "clip")
 _FRACTIONS = ("dropout", "momentum", "averaging")
-_AMOUNTS = ("rate", "rate_decay", "weight_decay", "l2", "clip", "tolerance")
-_CHOICES = {"activation": tuple(ACTIVATIONS), "optimiser": ("adam", "sgd")}
+_AMOUNTS = ("rate", "rate_decay", "rate_drop", "weight_decay", "l2", "clip", "tolerance", "search")
+_CHOICES = {
+    "activation": tuple(ACTIVATIONS),
+    "optimiser": ("adam", "sgd"),
+    "head": ("hazard", "probability"),
+    "spacing": tuple(SPACINGS),
+}
+DISCRETE_ONLY = ("head", "intervals", "spacing", "curves")
 MOST_LAYERS, MOST_UNITS = 8, 2048
 
 
@@ -29,18 +45,24 @@ class NetworkSettings(Schedule):
     rate: float = 0.02
     weight_decay: float = 0.25
     averaging: float = 0.7
+    search: float = 0.0  # seconds to spend looking for better settings than these
+
+    head: str = "hazard"  # what the discrete-time network gives for each interval
+    intervals: int = 24
+    spacing: str = "events"
+    curves: int | None = 5  # smooth curves over time that its outputs weight; None gives each interval an output
 
     def __post_init__(self) -> None:
         for name, (least, most) in _WHOLE.items():
             value = getattr(self, name)
-            if value is not None or name != "batch":
+            if value is not None or name not in _OPTIONAL:
                 self._keep(name, int, _is_whole(value, least, most), f"a whole number from {least} to {most:,}")
         for name in (*_FRACTIONS, *_AMOUNTS):
             value, top = getattr(self, name), 1 if name in _FRACTIONS else math.inf
-            if value is not None or name != "clip":
+            if value is not None or name not in _OPTIONAL:
                 allowed = "a number that is not negative" + (", and below 1" if top == 1 else "")
                 self._keep(name, float, isinstance(value, Real) and 0 <= float(value) < top, allowed)
-        for name in ("rate", "clip"):
+        for name in ("rate", "rate_drop", "clip"):
             self._keep(name, lambda value: value, getattr(self, name) != 0, "above 0")
         for name, choices in _CHOICES.items():
             self._keep(name, str, getattr(self, name) in choices, listing(choices, joiner="or"))

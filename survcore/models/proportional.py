@@ -44,13 +44,17 @@ class Proportional(Model):
         return _ratio(self._member_scores(terms))[:, :, None] * self.baseline.member_hazards(times)[:, None]
 
     def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
-        """The members' spread covers the scores; the chance in the event counts themselves is added to it."""
-        reach, tiny = self._reach(), np.finfo(float).tiny
-        spread = np.log(met(self._member_hazards, terms, times, given).sum(-1) + tiny).std(0, ddof=1)
         ratio = _ratio(self._scores(terms))
         hazard = ratio @ met(lambda _, at: self.baseline.hazard(at), terms, times, given).T
         variance = ratio**2 @ met(lambda _, at: self.baseline.variance(at), terms, times, given).T
-        return np.hypot(reach * spread, Z95 * np.sqrt(variance) / (hazard + tiny))
+        return margin(met(self._member_hazards, terms, times, given), self._reach(), hazard, variance)
+
+
+def margin(member_hazards: Floats, reach: float, hazard: Floats, variance: Floats) -> Floats:
+    """The members' spread covers the scores; `variance`, the chance in the event counts themselves, is added to it."""
+    tiny = np.finfo(float).tiny
+    spread = np.log(member_hazards.sum(-1) + tiny).std(0, ddof=1)
+    return np.hypot(reach * spread, Z95 * np.sqrt(variance) / (hazard + tiny))
 
 
 def _ratio(scores: Floats) -> Floats:

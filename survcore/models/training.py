@@ -13,20 +13,30 @@ import torch
 import survcore
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
+from survcore.models.blend import Blend
 from survcore.models.cox import Cox, CoxSettings
 from survcore.models.deepsurv import DeepSurv
+from survcore.models.discrete import Discrete
 from survcore.models.model import Model, Record
-from survcore.models.network_settings import NetworkSettings
+from survcore.models.network_settings import DISCRETE_ONLY, NetworkSettings
+from survcore.models.presets import preset_settings
+from survcore.models.spline_cox import SplineCox
 from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor, Progress
 from survcore.words import count, listing
 
-KINDS: dict[str, tuple[Any, Any]] = {Cox.kind: (Cox, CoxSettings), DeepSurv.kind: (DeepSurv, NetworkSettings)}
+KINDS: dict[str, tuple[Any, Any]] = {
+    Cox.kind: (Cox, CoxSettings),
+    SplineCox.kind: (SplineCox, CoxSettings),
+    DeepSurv.kind: (DeepSurv, NetworkSettings),
+    Discrete.kind: (Discrete, NetworkSettings),
+    Blend.kind: (Blend, NetworkSettings),
+}
 
 
 def train(
     cohort: Cohort,
-    kind: str,
+    kind: str = "blend",
     *,
     seed: int = 0,
     device: str | torch.device = "auto",
@@ -34,10 +44,11 @@ def train(
     cancel: Event | None = None,
     **settings: Any,
 ) -> Model:
-    """Fit a `"cox"` or `"deepsurv"` model, preprocessing included, on every patient of the cohort.
+    """Fit a `"blend"`, `"cox"`, `"spline"`, `"deepsurv"` or `"discrete"` model, preprocessing included.
 
     The same cohort, seed and device give the same model. `progress` is called as the fit advances, and setting
-    `cancel` ends it with `Cancelled`. Other keywords are the fields of `NetworkSettings`.
+    `cancel` ends it with `Cancelled`. Other keywords are the fields of `NetworkSettings`, and `preset`, the name
+    of a published recipe to start from. `search` is a number of seconds, so what it finds depends on the machine.
     """
     if not isinstance(cohort, Cohort):
         raise InputError("Train on a cohort: make one from your table with `read_cohort`.")
@@ -70,7 +81,10 @@ def settings_for(kind: str, settings: dict[str, Any]) -> Any:
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"There is no model {kind!r}. Choose {listing(map(repr, KINDS), joiner='or')}.")
     model, settings_type = KINDS[kind]
-    known = [field.name for field in fields(settings_type)]
+    known = [field.name for field in fields(settings_type) if not (model is DeepSurv and field.name in DISCRETE_ONLY)]
+    settings = dict(settings)
+    if (preset := settings.pop("preset", None)) is not None:
+        settings = preset_settings(kind, preset) | settings
     if unknown := [name for name in settings if name not in known]:
         choices = f"Its settings are {listing(sorted(known), most=30)}." if known else "It has none."
         raise InputError(f"The {model.title} model has no setting {listing(unknown, joiner='or')}. {choices}")

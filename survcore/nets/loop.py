@@ -15,11 +15,13 @@ from survcore.nets.monitor import Monitor, Progress
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """How to descend. The rate in epoch e is `rate / (1 + rate_decay * e)`."""
+    """How to descend. The rate falls as `rate_in` says."""
 
     optimiser: str = "adam"  # or "sgd", with Nesterov momentum
     rate: float = 0.01
     rate_decay: float = 0.0
+    rate_drop: float = 1.0  # multiplies the rate every `drop_every` epochs
+    drop_every: int = 100
     momentum: float = 0.9
     weight_decay: float = 0.0  # shrinks the weights directly, as in AdamW
     l2: float = 0.0  # adds l2 / 2 times the squared weights to the loss
@@ -28,6 +30,10 @@ class Schedule:
     epochs: int = 200
     patience: int = 5  # epochs without a gain of `tolerance` in the members' mean best held-out loss
     tolerance: float = 1e-4
+
+    def rate_in(self, epoch: int) -> float:
+        """Epochs count from 1."""
+        return self.rate * self.rate_drop ** ((epoch - 1) // self.drop_every) / (1 + self.rate_decay * (epoch - 1))
 
 
 def fit(
@@ -54,7 +60,7 @@ def fit(
         losses = []
         for loss in epoch_losses():
             monitor.check()
-            step(torch.autograd.grad(loss.sum(), parameters), schedule.rate / (1 + schedule.rate_decay * (epoch - 1)))
+            step(torch.autograd.grad(loss.sum(), parameters), schedule.rate_in(epoch))
             steps += 1
             judged.lerp_(state, (1 - schedule.averaging) / (1 - schedule.averaging**steps))
             losses.append(loss.detach())

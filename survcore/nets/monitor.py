@@ -1,7 +1,7 @@
 """Progress going out of a fit, and cancellation coming in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 
 from survcore.errors import Cancelled
@@ -9,12 +9,16 @@ from survcore.errors import Cancelled
 
 @dataclass(frozen=True)
 class Progress:
-    """`fraction` rises from 0 to 1. Networks also give their members' mean losses after each epoch."""
+    """`fraction` rises from 0 to 1. Networks also give their members' mean losses after each epoch.
+
+    `stage` names the work in hand, such as a blend's part. Epochs and losses start afresh in each stage.
+    """
 
     fraction: float
     epoch: int | None = None
     training_loss: float | None = None
     held_out_loss: float | None = None
+    stage: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,3 +38,11 @@ class Monitor:
     def silent(self) -> "Monitor":
         """For a minor step: it can be cancelled, but reports nothing."""
         return Monitor(cancel=self.cancel)
+
+    def part(self, start: float, end: float, stage: str | None = None) -> "Monitor":
+        """For a step that takes the whole from the fraction `start` to `end`."""
+
+        def report(step: Progress) -> None:
+            self.report(replace(step, fraction=start + (end - start) * step.fraction, stage=step.stage or stage))
+
+        return Monitor(report, self.cancel) if self.progress else self

@@ -1,0 +1,109 @@
+"""The default model: spline Cox, DeepSurv and the discrete-time network, weighted by their held-out likelihood."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import torch
+
+from survcore.data.cohort import Cohort, Notice
+from survcore.models.baseline import Baseline
+from survcore.models.deepsurv import DeepSurv
+from survcore.models.discrete import Discrete
+from survcore.models.model import Model, Record, met
+from survcore.models.network import Network
+from survcore.models.network_model import NetworkModel
+from survcore.models.network_settings import NetworkSettings
+from survcore.models.prepared import Prepared
+from survcore.models.spline_cox import Effects, SplineCox
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Floats
+from survcore.words import count
+
+NETWORKS: dict[str, type[NetworkModel]] = {DeepSurv.kind: DeepSurv, Discrete.kind: Discrete}
+FEWEST_EVENTS = 40  # for the networks to take part
+PRIOR_EVENTS = 1.0  # imagined events that only one part foresaw, for each part; they keep chance from deciding
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Blend(Model):
+    """Its hazard is the weighted mean of its parts' hazards, and so is each member's.
+
+    The parts are kept in pieces, so that a model file holds their one encoder once.
+    """
+
+    kind: ClassVar[str] = "blend"
+    title: ClassVar[str] = "Blend"
+
+    weights: dict[str, float]
+    baselines: dict[str, Baseline]
+    effects: Effects
+    networks: dict[str, Network]
+
+    @classmethod
+    def fit(
+        cls, cohort: Cohort, record: Record, settings: NetworkSettings, device: torch.device, monitor: Monitor
+    ) -> "Blend":
+        prepared, enough = Prepared.of(cohort, record, device, monitor), cohort.events >= FEWEST_EVENTS
+        spline, spline_held_out = SplineCox.learn(prepared, settings.members * enough, monitor)
+        baselines, networks, notices = {spline.kind: spline.baseline}, {}, []
+        if spline_held_out is None:
+            text = (
+                f"{count(cohort.events, 'event')} are too few for the networks, which join the blend from "
+                f"{FEWEST_EVENTS}. This blend is its spline Cox model alone."
+            )
+            return cls(record, prepared.encoder, (Notice(text),), {spline.kind: 1.0}, baselines, spline.effects, {})
+        held_out = [spline_held_out]
+        settings = replace(settings, search=settings.search / len(NETWORKS))
+        for (name, kind), span in zip(NETWORKS.items(), ((0.1, 0.5), (0.5, 1.0)), strict=True):
+            model, predictions = kind.learn(prepared, settings, monitor.part(*span))
+            baselines[name], networks[name] = model.baseline, model.network
+            held_out.append(predictions)
+            notices += model.notices
+        shares = mixture_weights(np.stack([each.odds(prepared.timeline) for each in held_out]))
+        weights = dict(zip(baselines, shares.tolist(), strict=True))
+        return cls(record, prepared.encoder, tuple(notices), weights, baselines, spline.effects, networks)
+
+    @cached_property
+    def parts(self) -> dict[str, Model]:
+        """Whole models by kind, the same as training each alone. A small cohort's blend has only `"spline"`."""
+        shared = self.record, self.encoder, ()
+        networks = {name: NETWORKS[name](*shared, self.baselines[name], each) for name, each in self.networks.items()}
+        return {SplineCox.kind: SplineCox(*shared, self.baselines[SplineCox.kind], self.effects), **networks}
+
+    @property
+    def event_times(self) -> Floats:
+        return self.parts[SplineCox.kind].event_times
+
+    @property
+    def members(self) -> int:
+        return list(self.parts.values())[-1].members
+
+    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+        return np.sum([self.weights[name] * part._hazard(terms, times) for name, part in self.parts.items()], axis=0)
+
+    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+        members = np.arange(self.members)
+        each = [
+            self.weights[name] * part._member_hazards(terms, times)[members % part.members]
+            for name, part in self.parts.items()
+        ]
+        return np.sum(each, axis=0)
+
+    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+        """The parts learnt from the same patients and err together, so their margins are averaged and not reduced."""
+        parts = self.parts.items()
+        hazards = [self.weights[name] * met(part._hazard, terms, times, given).sum(-1) + 1e-300 for name, part in parts]
+        return np.average([part._margin(terms, times, given) for _, part in parts], axis=0, weights=hazards)
+
+
+def mixture_weights(odds: Floats) -> Floats:
+    """The weights that make the held-out events most likely, by EM. odds: parts x events."""
+    weights = np.full(len(odds), 1 / len(odds))
+    for _ in range(1000):
+        credit = weights * (odds @ (1 / (weights @ odds))) + PRIOR_EVENTS
+        before, weights = weights, credit / credit.sum()
+        if np.abs(weights - before).max() < 1e-5:
+            break
+    return weights

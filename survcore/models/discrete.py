@@ -1,0 +1,141 @@
+"""The discrete-time network: a hazard for each cause in each interval, so that patients' curves may cross."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from survcore.models.baseline import Baseline, Timeline
+from survcore.models.held_out import HeldOut
+from survcore.models.intervals import SPACINGS, shares_passed, survived
+from survcore.models.model import met
+from survcore.models.network_model import NetworkModel
+from survcore.models.network_settings import NetworkSettings
+from survcore.models.proportional import margin
+from survcore.nets.intervals import LEAST, MOST, IntervalOutcomes, hazards_from_probabilities, interval_loss, lived
+from survcore.stats.arrays import Floats
+
+BLOCK = 2048  # patients whose hazards in every interval are held at once
+DAMP = 1.0
+
+
+class Head:
+    """From a network's outputs to log hazards, ... x causes x intervals, relative to the baseline."""
+
+    def __init__(self, settings: NetworkSettings, intervals: int, causes: int) -> None:
+        self.causes, self.gives_probabilities = causes, settings.head == "probability"
+        self.curves = torch.eye(intervals)
+        if settings.curves is not None:
+            # Faster waves are fainter, so that the network leaves proportional hazards only where it pays.
+            wave = torch.arange(min(settings.curves, intervals))[:, None]
+            self.curves = torch.cos(torch.pi * wave * (torch.arange(intervals) + 0.5) / intervals) / (1 + DAMP * wave)
+
+    def __call__(self, output: Tensor, curves: Tensor | None = None) -> Tensor:
+        """`curves` is a copy of the head's own, already on the output's device."""
+        curves = self.curves.to(output) if curves is None else curves
+        values = output.unflatten(-1, (self.causes, len(curves))) @ curves
+        return hazards_from_probabilities(values) if self.gives_probabilities else values
+
+
+class IntervalLikelihood:
+    def __init__(self, timeline: Timeline, settings: NetworkSettings, device: torch.device) -> None:
+        self.ends = SPACINGS[settings.spacing](timeline.time, timeline.code, settings.intervals)
+        self.shape = timeline.causes, len(self.ends)
+        self.head = Head(settings, len(self.ends), timeline.causes)
+        self.outputs = timeline.causes * len(self.head.curves)
+        self.place = torch.from_numpy(survived(self.ends, timeline.time, timeline.code)).float()
+        self.code = torch.from_numpy(timeline.code)
+        self._place, self._code, self._curves = (part.to(device) for part in (self.place, self.code, self.head.curves))
+
+        self.left_in = self.place.long().clamp(max=len(self.ends) - 1)
+        slot = self.code * len(self.ends) + self.left_in
+        leaving = slot.bincount(minlength=(timeline.causes + 1) * len(self.ends)).view(-1, len(self.ends))
+        self.events = leaving[1:]
+        # Hazards start from the life table. Probabilities start level, as published.
+        life_table = (self.events + 0.5) / (leaving.sum(0).flip(0).cumsum(0).flip(0) - leaving.sum(0) / 2 + 0.5)
+        self._offset = (life_table.log() * (not self.head.gives_probabilities)).to(device)
+
+    def outcomes(self, rows: Tensor) -> IntervalOutcomes:
+        return IntervalOutcomes.of(self._place.take(rows), self._code.take(rows), len(self.ends), self.shape[0])
+
+    def loss(self, output: Tensor, outcomes: IntervalOutcomes) -> Tensor:
+        return interval_loss(self.head(output, self._curves) + self._offset, outcomes)
+
+    def held_out(self, rows: Tensor, output: Tensor) -> HeldOut:
+        return HeldOut(rows, self.head(output), self.left_in.numpy())
+
+    def baseline(self, output: Tensor) -> Baseline:
+        """The most likely level of each interval's hazards, for each member and for their mean, by EM."""
+        exposure, at_event = torch.zeros(len(output) + 1, *self.shape, dtype=torch.float64), []
+        for block, place, code in zip(
+            output.split(BLOCK, 1), self.place.split(BLOCK), self.code.split(BLOCK), strict=True
+        ):
+            outcomes, members = IntervalOutcomes.of(place, code, *self.shape[::-1]), self.head(block)
+            ratio = _ratio(torch.cat([members.mean(0, keepdim=True), members]))
+            at_event.append(ratio.take_along_dim(outcomes.interval[None], -1)[:, code > 0, :, 0].double())
+            exposure += ratio.mul_(outcomes.survived[:, None]).sum(1)
+        ratio, interval = torch.cat(at_event, 1).transpose(1, 2), self.left_in[self.code > 0]
+        level = torch.zeros_like(exposure)
+        for _ in range(4):
+            share = lived((ratio * level[..., interval]).sum(1, keepdim=True))
+            level = self.events / exposure.index_add(-1, interval, ratio * share).clamp(min=1e-300)
+        jumps, members = level[0].T.numpy(), level[1:].transpose(1, 2).numpy()
+        variances = jumps**2 / np.maximum(self.events.T.numpy(), 1)
+        return Baseline(self.ends, jumps, variances, np.arange(len(jumps)), members / np.where(jumps, jumps, 1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Discrete(NetworkModel):
+    """The estimate is the members' mean log hazard, which is constant within an interval.
+
+    The baseline's times are the intervals' ends, and each jump is spread evenly over its interval.
+    """
+
+    kind: ClassVar[str] = "discrete"
+    title: ClassVar[str] = "Discrete time"
+    objective = IntervalLikelihood
+
+    @property
+    def event_times(self) -> Floats:
+        return self.baseline.times[self.baseline.jumps.any(axis=1)]
+
+    @property
+    def members(self) -> int:
+        return self.settings.members
+
+    @cached_property
+    def _head(self) -> Head:
+        return Head(self.settings, *self.baseline.jumps.shape)
+
+    def _log_ratios(self, terms: Floats) -> Tensor:
+        """members x patients x intervals x causes"""
+        return self._head(self.network(terms)).transpose(-1, -2)
+
+    def _accrued(self, by_interval: Floats, times: Floats) -> Floats:
+        """... x intervals x causes -> ... x times x causes. Sums run in one order, so that equal patients tie."""
+        gone = np.minimum(np.searchsorted(self.baseline.times, times), len(self.baseline.times) - 1)
+        share = shares_passed(self.baseline.times, times)[np.arange(len(times)), gone, None]
+        before = np.zeros_like(by_interval)
+        np.cumsum(by_interval[..., :-1, :], axis=-2, out=before[..., 1:, :])
+        return before[..., gone, :] + share * by_interval[..., gone, :]
+
+    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+        return self._accrued(_ratio(self._log_ratios(terms).mean(0)).numpy() * self.baseline.jumps, times)
+
+    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+        levels = self.baseline.member_factors * self.baseline.jumps
+        return self._accrued(_ratio(self._log_ratios(terms)).numpy() * levels[:, None], times)
+
+    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+        ends, ratio = self.baseline.times, _ratio(self._log_ratios(terms).mean(0)).numpy()
+        shares = met(lambda _, at: shares_passed(ends, at), terms, times, given).T
+        hazard = (ratio * self.baseline.jumps).sum(-1) @ shares
+        variance = (ratio**2 * self.baseline.variances).sum(-1) @ shares**2
+        return margin(met(self._member_hazards, terms, times, given), self.network.reach(), hazard, variance)
+
+
+def _ratio(log_ratio: Tensor) -> Tensor:
+    return log_ratio.clamp(LEAST, MOST).exp()

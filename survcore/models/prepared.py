@@ -1,0 +1,48 @@
+"""A cohort made ready once, for all the models and trials that are then fitted to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from survcore.data.cohort import Cohort
+from survcore.models.baseline import Timeline
+from survcore.models.encoder import Encoder
+from survcore.models.model import Record
+from survcore.models.network_inputs import NetworkInputs
+from survcore.nets.batches import member_split
+from survcore.nets.device import seeded
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Patients are sorted latest first."""
+
+    record: Record
+    encoder: Encoder
+    inputs: NetworkInputs
+    terms: Floats
+    timeline: Timeline
+    device: torch.device
+
+    @classmethod
+    def of(cls, cohort: Cohort, record: Record, device: torch.device, monitor: Monitor) -> "Prepared":
+        encoder, terms = Encoder.learn(cohort, record.seed, device, monitor)
+        # Patients who share an outcome are ordered by their features, so the file's row order cannot matter.
+        signature = (terms @ np.sqrt(np.arange(2, terms.shape[1] + 2))).round(9)
+        order = np.lexsort((signature, cohort.event, -cohort.time))
+        terms, timeline = terms[order], Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
+        return cls(record, encoder, NetworkInputs.learn(terms, encoder.schema), terms, timeline, device)
+
+    @cached_property
+    def x(self) -> Tensor:
+        """What a network sees: patients x inputs, on the device."""
+        return torch.from_numpy(self.inputs(self.terms)).float().to(self.device)
+
+    def split(self, members: int, seed: int) -> tuple[Tensor, Tensor]:
+        """Each member's training and held-out rows. With one seed, every kind of model holds out the same patients."""
+        return member_split(torch.from_numpy(self.timeline.code), members, seeded(seed))

@@ -1,0 +1,116 @@
+"""Ridge spline Cox: smooth additive effects, shrunk as far as the evidence asks. It fits any cohort, however small."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from survcore.data.cohort import Cohort
+from survcore.models.cox import CoxSettings
+from survcore.models.cox_estimate import _draws as normal_draws
+from survcore.models.held_out import HeldOut, judges
+from survcore.models.model import Record
+from survcore.models.prepared import Prepared
+from survcore.models.proportional import Proportional
+from survcore.models.ridge import Ridge, fit_ridge, refit
+from survcore.models.splines import Splines
+from survcore.nets.device import seeded, with_float64
+from survcore.nets.monitor import Monitor
+from survcore.nets.risk_sets import RiskSets
+from survcore.stats.arrays import Floats
+from survcore.stats.kaplan_meier import Z95
+
+MEMBERS = 64
+MOST_AXES = 600  # that are solved for; a wider design is cut to its leading principal axes
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    splines: Splines
+    coefficients: Floats  # spline terms x causes
+    draws: Floats  # members x spline terms x causes: departures from the coefficients
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SplineCox(Proportional):
+    """Its members are seeded draws of the coefficients, which give the intervals."""
+
+    kind: ClassVar[str] = "spline"
+    title: ClassVar[str] = "Spline Cox"
+
+    effects: Effects
+
+    @classmethod
+    def fit(
+        cls, cohort: Cohort, record: Record, settings: CoxSettings, device: torch.device, monitor: Monitor
+    ) -> "SplineCox":
+        return cls.learn(Prepared.of(cohort, record, device, monitor), 0, monitor)[0]
+
+    @classmethod
+    def learn(cls, prepared: Prepared, members: int, monitor: Monitor) -> tuple["SplineCox", HeldOut | None]:
+        """With `members`, it is also refitted without the patients whom so many networks hold out."""
+        timeline, generator = prepared.timeline, seeded(prepared.record.seed)
+        splines = Splines.learn(prepared.terms, prepared.inputs)
+        design = torch.from_numpy(splines(prepared.terms))
+        x, groups = design.to(with_float64(prepared.device)), torch.from_numpy(splines.groups)
+        axes = _leading_axes(x, generator) if x.shape[1] > min(MOST_AXES, max(len(x), 400)) else None
+        if axes is not None:
+            x, groups = x @ axes, groups.new_zeros(axes.shape[1])
+
+        coefficients = design.new_zeros(timeline.causes, design.shape[1])
+        draws, ridges = design.new_zeros(MEMBERS, *coefficients.shape), {}
+        for cause in range(timeline.causes):
+            if (timeline.code == cause + 1).any():
+                ridges[cause] = fit_ridge(x, timeline.sets[cause], groups.to(x.device), monitor)
+                coefficients[cause], draws[:, cause] = _on_terms(ridges[cause], axes, generator)
+        member_scores = (score for some in (coefficients + draws).split(8) for score in some @ design.T)
+        baseline = timeline.ensemble_baseline(coefficients @ design.T, member_scores)
+        effects = Effects(splines, coefficients.T.numpy(), draws.transpose(1, 2).numpy())
+        model = cls(prepared.record, prepared.encoder, (), baseline, effects)
+        return model, _held_out(prepared, x, ridges, members, monitor) if members else None
+
+    def _scores(self, terms: Floats) -> Floats:
+        # Summed row by row: a matrix product can round identical patients differently, which would break their tie.
+        design = self.effects.splines(terms)
+        return np.stack([(design * column).sum(1) for column in self.effects.coefficients.T], axis=1)
+
+    def _member_scores(self, terms: Floats) -> Floats:
+        effects = self.effects
+        return (effects.splines(terms) @ (effects.coefficients + effects.draws).T).T
+
+    def _reach(self) -> float:
+        return Z95
+
+
+def _leading_axes(x: Tensor, generator: torch.Generator) -> Tensor:
+    """terms x axes, orthonormal. With no more patients than axes they span the patients, and the ridge fit is exact."""
+    if len(x) <= MOST_AXES:
+        return torch.linalg.qr(x.T).Q
+    axes = torch.randn(x.shape[1], MOST_AXES, generator=generator, dtype=x.dtype).to(x.device)
+    for _ in range(2):
+        axes = torch.linalg.qr(x.T @ (x @ axes)).Q
+    return axes
+
+
+def _on_terms(ridge: Ridge, axes: Tensor | None, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """The coefficients and the members' draws. Off the axes that were solved for, the prior is all there is."""
+    draws = normal_draws(ridge.covariance, MEMBERS, generator)
+    if axes is None:
+        return ridge.coefficients, draws
+    prior = torch.randn(MEMBERS, len(axes), generator=generator, dtype=axes.dtype).to(axes.device)
+    prior /= ridge.penalty[0].sqrt()
+    return axes @ ridge.coefficients, prior + (draws - prior @ axes) @ axes.T
+
+
+def _held_out(prepared: Prepared, x: Tensor, ridges: dict[int, Ridge], members: int, monitor: Monitor) -> HeldOut:
+    timeline = prepared.timeline
+    training, held = prepared.split(members, prepared.record.seed)
+    held, code = held[: judges(held, timeline)], torch.from_numpy(timeline.code)
+    scores = torch.zeros(*held.shape, timeline.causes, 1, dtype=x.dtype)
+    for member, rows in enumerate(training[: len(held)]):
+        sets, seen = RiskSets.of(timeline.sets.first[0][rows], code[rows], timeline.causes, x.dtype), x[rows]
+        for cause, ridge in ridges.items():
+            scores[member, :, cause, 0] = x[held[member]] @ refit(ridge, seen, sets[cause], monitor)
+    return HeldOut(held, scores)
