@@ -66,6 +66,8 @@ def build_cohort(table: Table, recipe: Recipe) -> Build:
             f"With {count(events, 'event')} among {count(int(kept.sum()), 'patient')}, no model can be fitted or "
             f'checked. See which value of "{recipe.event}" is taken as the event.'
         )
+    if not time[kept].any():
+        raise Question(f"Follow-up ({followed.source}) is 0 for every patient. Choose another column.", "time")
     notices = [*coding.notices, *followed.notices, *_oddities(table, recipe, flow, followed, event)]
     index = flow.index(recipe.id)
     features = choose_features(table, recipe, kept, index, time[kept], event[kept])
@@ -131,8 +133,8 @@ def _sentence(cohort: Cohort, recipe: Recipe, coding: Coding, followed: FollowUp
     def values(labels: tuple[str, ...]) -> str:
         return listing(labels, joiner="or")
 
-    event = "had the event" if cohort.causes[0] == UNNAMED else f"had the event, {cohort.causes[0]}"
-    parts = [f'{cohort.events:,} {event} ("{recipe.event}" is {values(coding.event_value)})']
+    named = "" if cohort.causes[0] == UNNAMED else f"{cohort.causes[0]}: "
+    parts = [f'{cohort.events:,} had the event ({named}"{recipe.event}" is {values(coding.event_value)})']
     if competing := int(np.count_nonzero(cohort.event > 1)):
         parts.append(f"{competing:,} had a competing event ({values(cohort.causes[1:])})")
     censored = int(np.count_nonzero(cohort.event == 0))

@@ -11,7 +11,7 @@ from survcore.data import dates, values
 from survcore.data.cohort import Notice
 from survcore.data.files.cells import Cells
 from survcore.data.recipe import Question
-from survcore.data.vocabulary import DATE, IDENTIFIER, says
+from survcore.data.vocabulary import DATE, IDENTIFIER, says, unit_in
 from survcore.stats.arrays import Flags, Floats
 from survcore.words import count, listing
 
@@ -27,25 +27,26 @@ _WITH_UNIT = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`kind` is `number`, `category`, `date`, `text` or `empty`. Each reading is made when first asked for."""
+    """Each reading is made when first asked for, and kept."""
 
     name: str
-    kind: str
     cells: Cells
     decimal: str | None = None
 
     @classmethod
     def read(cls, name: str, cells: Cells, decimal: str | None) -> "Column":
-        column = cls(name, "number", _without_unit(cells), decimal)
-        kind = column._guess_kind()
-        if kind == "number":
-            return column
-        return cls(name, kind, cells, decimal)
+        bare = cls(name, _without_unit(cells), decimal)
+        return bare if bare.kind == "number" or bare.cells is cells else cls(name, cells, decimal)
 
     @property
     def title(self) -> str:
         """The name with whatever else the file says about the column."""
         return f"{self.name} {self.cells.description}".strip()
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of time that the file states for the column, else the one in its name."""
+        return unit_in(self.cells.description) or unit_in(self.name)
 
     @cached_property
     def _text_numbers(self) -> Floats:
@@ -138,7 +139,9 @@ class Column:
         serial = dates.dates_from_numbers(self.cells.numbers)
         return np.stack([np.fmax(self.cells.spread(reading, np.nan), serial) for reading in of_text])
 
-    def _guess_kind(self) -> str:
+    @cached_property
+    def kind(self) -> str:
+        """`number`, `category`, `date`, `text` or `empty`."""
         cells = self.cells
         if cells.declared:
             return "category" if len(self.spellings.categories) else "empty"

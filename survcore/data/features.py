@@ -139,11 +139,12 @@ def _kept_out_notices(reasons: dict[str, str]) -> list[Notice]:
     grouped = defaultdict(list)
     for name, reason in reasons.items():
         grouped[reason].append(f'"{name}"')
+    notices = []
     leak = LEAK.partition("{")[0]
-    return few([
-        Notice(f"Kept out of the predictors: {listing(names, most=40 if reason.startswith(leak) else 12)}. {reason}")
-        for reason, names in sorted(grouped.items(), key=lambda item: not item[0].startswith(leak))
-    ])  # fmt: skip
+    for reason, names in sorted(grouped.items(), key=lambda item: not item[0].startswith(leak)):
+        why = reason.replace("It ", "Each ", 1) if len(names) > 1 else reason
+        notices.append(Notice(f"Kept out of the predictors: {listing(names, most=40)}. {why}"))
+    return few(notices)
 
 
 def _check_arms(name: str, arms: pd.Categorical) -> list[Notice]:

@@ -9,7 +9,6 @@ from survcore.data.column import Column
 from survcore.data.dates import has_open_order
 from survcore.data.recipe import Question, Recipe
 from survcore.data.table import Table
-from survcore.data.vocabulary import unit_in
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats
 from survcore.words import DAYS_IN, count
@@ -42,11 +41,14 @@ def follow_up(table: Table, recipe: Recipe) -> FollowUp:
 
 
 def _from_times(columns: list[Column], recipe: Recipe) -> FollowUp:
-    units = {unit for column in columns if (unit := unit_in(column.name) or unit_in(column.cells.description))}
+    units = {column.unit for column in columns if column.unit}
     if len(units) > 1:
         raise Question(f"The two time columns are in different units: {' and '.join(sorted(units))}.", "fallback")
     unit = recipe.unit or next(iter(units), None)
     notices, time = [], np.full(len(columns[0].cells.numbers), np.nan)
+    if units - {unit}:
+        text = f'"{columns[0].name}" seems to be in {units.pop()}, but was read as {unit} without conversion.'
+        notices.append(Notice(text, warning=True))
     for column in reversed(columns):
         if column.kind == "date":
             text = f'Column "{column.name}" holds dates. Give the two dates that follow-up runs between.'

@@ -63,15 +63,17 @@ class Outcome:
 
     def _only(self, group: Flags, status: Flags) -> bool:
         """Whether the group is all but confined to this status, beyond chance."""
-        size, rate = int(group.sum()), status.mean()
+        size, rate = np.count_nonzero(group), np.count_nonzero(status) / len(status)
         if size < FEWEST or not 0 < rate < 1:
             return False
         outside = np.count_nonzero(group & ~status) / size
+        if outside > 0.06 * (1 - rate):
+            return False
         # Chernoff's bound on the binomial tail.
         surprise = (1 - outside) * np.log(max(1 - outside, 1e-12) / rate) + outside * np.log(
             max(outside, 1e-12) / (1 - rate)
         )
-        return bool(outside <= 0.06 * (1 - rate) and size * surprise > self.needed)
+        return bool(size * surprise > self.needed)
 
     def by_follow_up_level(self, labels: pd.Categorical) -> str | None:
         """A level such as `under 2 months of follow-up`, in a grade that could only be given later."""
@@ -126,6 +128,7 @@ class Outcome:
         codes[known] = places
         return self.by_levels(codes)
 
+    @np.errstate(all="ignore")
     def later_of_pairs(self, block: Floats) -> Integers:
         """Columns that are another column plus the follow-up time, as age at last contact is."""
         centred = np.nan_to_num(block - np.nanmean(block, axis=1, keepdims=True))
@@ -133,8 +136,7 @@ class Outcome:
         products = centred @ centred.T
         squares, with_time = np.diag(products), centred @ time
         spread = squares[:, None] + squares - 2 * products
-        with np.errstate(divide="ignore", invalid="ignore"):
-            correlation = (with_time[:, None] - with_time) / np.sqrt(spread * (time @ time))
+        correlation = (with_time[:, None] - with_time) / np.sqrt(spread * (time @ time))
         real = spread > 1e-9 * squares
         return np.flatnonzero(((correlation > 0.985) & real).any(axis=1) & (len(time) >= 4 * FEWEST))
 

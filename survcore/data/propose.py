@@ -34,8 +34,7 @@ def propose(table: Table, given: Recipe | None = None) -> Recipe:
         with suppress(InputError):
             recipe = step(table, recipe)
     if recipe.unit is None and (recipe.time or recipe.start):
-        unit = words.unit_in(table.columns[recipe.time].title) if recipe.time else "days"
-        recipe = replace(recipe, unit=unit)
+        recipe = replace(recipe, unit=table.columns[recipe.time].unit if recipe.time else "days")
     return recipe
 
 

@@ -83,14 +83,13 @@ def read_table(source: Source, recipe: Recipe | None = None, *, name: str | None
     Of the recipe, the reading choices are used, and the outcome's columns help to pick a workbook's sheet.
     """
     recipe = recipe or Recipe()
-    grid, rows = tidy.drop_other_rows(read_grid(source, recipe))
+    grid = read_grid(source, recipe)
+    turned = tidy.has_features_in_rows(grid) if recipe.features_in_rows is None else recipe.features_in_rows
+    if turned and len(grid.columns) > 1 and grid.height:
+        grid = tidy.transpose(grid)
+    grid, rows = tidy.drop_other_rows(grid)
     if not len(rows):
         raise InputError("The table is empty: it has no rows of data under the column names.")
-    turned = tidy.has_features_in_rows(grid) if recipe.features_in_rows is None else recipe.features_in_rows
-    if turned:
-        if len(grid.columns) < 2:
-            raise InputError("A table with features in rows needs a column of names and a column for each patient.")
-        grid, rows = tidy.drop_other_rows(tidy.transpose(grid))
     names, renamed = tidy.unique_names(grid.names)
     decimal = recipe.decimal or grid.decimal or usual_mark(text for cells in grid.columns for text in cells.texts[:100])
     columns = {
@@ -98,6 +97,8 @@ def read_table(source: Source, recipe: Recipe | None = None, *, name: str | None
         for unique, given, cells in zip(names, grid.names, grid.columns, strict=True)
         if given or cells.filled.any()
     }
+    for column in columns.values():
+        _ = column.kind  # a doubt about the decimal mark is raised now, and not when the table is shown
     labels = {each: label for each, label in zip(names, grid.labels, strict=False) if 0 < len(label) <= LONGEST_LABEL}
     if name is None:
         name = (

@@ -91,7 +91,10 @@ def _row_of_names(rows: list[list[str]], wordy: Flags) -> int:
     early = np.arange(len(rows)) < max(1, len(rows) - 1)
     for candidates in (wordy & ~comment & early, wordy & early):
         if (best := (distinct * candidates).max()) > usual / 2:
-            return int(np.argmax(candidates & (distinct >= 0.85 * best)))
+            first, *later = np.flatnonzero(candidates & (distinct >= 0.85 * best)).tolist()
+            # Above a narrow table, the details of the export are as full as the names, but a blank row follows them.
+            apart = [row for row in later if row < 30 and not filled[row - 1] and rows[row] != rows[first]]
+            return apart[0] if apart else first
     return int(np.argmax(filled >= 0.8 * usual))
 
 

@@ -5,7 +5,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import chardet
@@ -28,7 +30,7 @@ from survcore.words import count, listing
 ENCODINGS = ("utf-8", "utf-16", "cp1252", "gb18030", "cp1250", "cp1251", "big5", "cp932", "cp949", "mac-roman")
 DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 SEPARATORS = (",", ";", "\t", "|")
-HEAD_BYTES, HEAD_CELLS, SAMPLE_CHARACTERS = 32_000_000, 600_000, 20_000
+HEAD_BYTES, HEAD_CELLS, SAMPLE_CHARACTERS = 32_000_000, 200_000, 1_000
 _PLAIN_NUMBER = r"^ *-?(0|[1-9]\d{0,14})([%s]\d+)?([eE][+-]?\d\d?)? *$"
 
 
@@ -55,10 +57,12 @@ def read_text(data: bytes, recipe: Recipe) -> Grid:
     decimal = recipe.decimal or _decimal_mark(body, separator)
 
     rest = memoryview(data)[len(top[: ends[header.body - 1]].encode()) :]
-    padded = separator == " " or f'{separator} "' in top[:SAMPLE_CHARACTERS]
+    padded = separator == " " or f'{separator} "' in top[:20_000]
     table, notices = _parse(rest, separator, len(names), header.body, padded)
-    columns = [_cells(table.column(i), name, decimal, separator, len(names)) for i, name in enumerate(names)]
-    columns = header.describe(columns)
+    convert = partial(_cells, decimal=decimal, separator=separator, width=len(names))
+    # Arrow lets other threads run, which pays once the columns are long.
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+        columns = header.describe(list((pool.map if len(table) > 20_000 else map)(convert, table.columns, names)))
     if not encoding.startswith("utf"):
         notices.append(Notice(f"The text was read as {encoding}. If letters look wrong, choose another encoding."))
     return Grid(names, columns, (*header.notices, *notices), decimal=decimal, encoding=encoding, separator=separator)
@@ -88,13 +92,16 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _separator(top: str) -> str:
-    lines = [line for line in top[:SAMPLE_CHARACTERS].splitlines() if line.strip() and not line.startswith("#")]
-    # The lower lines are the table itself, without its title, and the last one may be cut short.
-    lines = lines[:-1][-20:] or lines or [top[:SAMPLE_CHARACTERS]]
+    first = islice(io.StringIO(top[:4_000_000], newline=None), 40)
+    lines = [line[:SAMPLE_CHARACTERS].strip("\n").replace("\0", "") for line in first if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
     present = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) > len(lines)]
     if len(present) < 2:
         return present[0] if present else " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=present)
+    try:
+        dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=present)
+    except clevercsv.Error:
+        dialect = None
     return dialect.delimiter if dialect and dialect.delimiter in present else present[-1]
 
 
@@ -224,7 +231,7 @@ def _all_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
         return None
     if np.fmax.reduce(np.abs(numbers), initial=0) >= EXACT:
         return None
-    whole = not (numbers[:50] % 1 > 0).any()
-    if whole and (pc.starts_with(column, "0").fill_null(False).to_numpy() & (numbers >= 1)).any():
-        return None
-    return numbers
+    if (numbers[:50] % 1 > 0).any():
+        return numbers
+    padded = pc.and_(pc.starts_with(column, "0"), pa.array(numbers >= 1))
+    return None if pc.any(padded).as_py() else numbers

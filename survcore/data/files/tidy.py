@@ -79,17 +79,15 @@ def _sum_row(columns: Sequence[Cells], rows: Integers, height: int) -> Flags:
 
 def has_features_in_rows(grid: Grid) -> bool:
     """Whether the headings look like patients' IDs while the first column holds names of features."""
-    if len(grid.names) < 4 or len(grid.columns[0].texts) < 0.9 * grid.height or says(IDENTIFIER, grid.names[0]):
-        return len(grid.names) >= 4 and _headed_by_feature(grid)
-    return _headed_by_feature(grid) or (
-        _look_like_ids(grid.names[1:])
-        and not _look_like_ids(grid.columns[0].texts)
+    if len(grid.names) < 4 or not grid.height or not _look_like_ids(grid.names[1:]):
+        return False
+    first = grid.columns[0].texts
+    return bool(FEATURE_HEADING.fullmatch(words(grid.names[0]))) or (
+        len(first) >= 0.9 * grid.height
+        and not says(IDENTIFIER, grid.names[0])
+        and not _look_like_ids(first)
         and not any(is_duration(name) or is_status(name) for name in grid.names[1:])
     )
-
-
-def _headed_by_feature(grid: Grid) -> bool:
-    return bool(FEATURE_HEADING.fullmatch(words(grid.names[0]))) and _look_like_ids(grid.names[1:])
 
 
 def _look_like_ids(names: Sequence[str]) -> bool:
