@@ -1,0 +1,41 @@
+"""The dashboard's navigation and response headers. Start it with the `survcore` command."""
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from pages.parts import session
+from pages.parts.text import escape, show_error
+from survcore.guards import LocalOnly, keep_values_out_of_logs
+from survcore.locations import ASSETS
+from survcore.study.warm import warm_up
+from survcore.words import RESEARCH_ONLY
+
+SECTIONS = {
+    "": [("studies", "Studies", "folder_open")],
+    "Build": [("data", "Data", "table_view"), ("train", "Train", "model_training")],
+    "Consult": [("patient", "Patient", "person")],
+}
+
+
+def main() -> None:
+    st.set_page_config("Survcore", str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=208)
+    st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
+    st.html(ASSETS / "dashboard.css")
+    pages = {
+        section: [st.Page(session.page(name), title=title, icon=f":material/{icon}:") for name, title, icon in entries]
+        for section, entries in SECTIONS.items()
+    }
+    chosen = st.navigation(pages, expanded=True)
+    study = session.begin()
+    if study is not None:
+        st.sidebar.markdown(f":gray[Open study]  \n**{escape(study.name)}**")
+    st.sidebar.caption(RESEARCH_ONLY)
+    if chosen.title != "Studies" and not warm_up().is_set():
+        with st.spinner("Starting up"):
+            warm_up().wait()
+    chosen.run()
+    warm_up()
+
+
+keep_values_out_of_logs()
+app = st.App(main, middleware=[Middleware(LocalOnly)], on_script_error=show_error)

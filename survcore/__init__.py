@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from survcore.errors import Cancelled as Cancelled
     from survcore.errors import InputError as InputError
     from survcore.evaluate.concordance import concordance as concordance
+    from survcore.evaluate.recalibration import recalibrate as recalibrate
+    from survcore.evaluate.validation import cross_validate as cross_validate
+    from survcore.evaluate.validation import validate as validate
+    from survcore.impute.transformer import DECImputer as DECImputer
     from survcore.models.model import Model as Model
     from survcore.models.training import train as train
     from survcore.store.model_file import load_model as load_model
@@ -19,13 +23,17 @@ __version__ = "0.1.0"
 _HOMES = {
     "Cancelled": "errors",
     "Cohort": "data.cohort",
+    "DECImputer": "impute.transformer",
     "InputError": "errors",
     "Model": "models.model",
     "concordance": "evaluate.concordance",
+    "cross_validate": "evaluate.validation",
     "kaplan_meier": "data.cohort",
     "load_model": "store.model_file",
     "read_cohort": "data.read",
+    "recalibrate": "evaluate.recalibration",
     "train": "models.training",
+    "validate": "evaluate.validation",
 }
 __all__ = list(_HOMES)
 

@@ -3,12 +3,17 @@
 import math
 from collections.abc import Iterable
 
+RESEARCH_ONLY = "Survcore is a research tool, not a medical device."
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "quarters": 365.25 / 4, "years": 365.25}
 
 
 def count(number: int, noun: str) -> str:
     """`1 patient`, `1,204 patients`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def listing(items: Iterable[object], most: int = 6, joiner: str = "and") -> str:
@@ -33,6 +38,10 @@ def percent(probability: float) -> str:
     """A whole percentage. An estimate is never certain, so the ends read `<1%` and `>99%`."""
     whole = round(100 * probability)
     return "<1%" if whole < 1 else ">99%" if whole > 99 else f"{whole}%"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {number(p, 2)}"
 
 
 def percent_range(low: float, high: float) -> str:

@@ -109,7 +109,9 @@ class Schema:
                         "Correct it, or leave it empty if it is unknown."
                     )
         if (infinite := np.isinf(matrix).any(axis=0)).any():
-            raise InputError(f'Column "{self.terms[np.argmax(infinite)]}" holds an infinite value. Correct or empty it.')
+            raise InputError(
+                f'Column "{self.terms[np.argmax(infinite)]}" holds an infinite value. Correct or empty it.'
+            )
         return matrix
 
     def select(self, patients: pd.DataFrame) -> pd.DataFrame:

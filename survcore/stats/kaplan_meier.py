@@ -69,7 +69,3 @@ class KaplanMeier:
         """The estimate among patients still followed, and free of the event, after `lived`."""
         later = self.times > lived
         return self.from_counts(self.times[later], self.at_risk[later], self.events[later]) if lived else self
-
-    def followed_until(self, patients: int) -> float:
-        """The last time at which this many patients were still at risk, or the first time if there never were."""
-        return float(self.times[max(0, np.count_nonzero(self.at_risk >= patients) - 1)])

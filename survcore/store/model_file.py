@@ -31,6 +31,7 @@ def _from_tree(tree: dict[str, Any], _: Any) -> Model:
 
 converter.register_unstructure_hook(Model, _to_tree)
 converter.register_structure_hook(Model, _from_tree)
+AnyModel: type[Model] = Model  # type: ignore[type-abstract]  # what to unpack a model of any kind as
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
@@ -46,7 +47,7 @@ def load_model(path: str | PathLike[str]) -> Model:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f'Could not open "{path}": {error.strerror}.') from None
-    return unpack(data, Model, f'The model file "{path.name}"')  # type: ignore[type-abstract]
+    return unpack(data, AnyModel, f'The model file "{path.name}"')
 
 
 @lru_cache(maxsize=8)

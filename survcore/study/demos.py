@@ -1,10 +1,14 @@
 """Demo cohorts: two published trials, read from the copies that ship with lifelines."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import distribution
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,8 @@ class Demo:
 
 
 def _bundled(name: str) -> pd.DataFrame:
+    import pandas as pd
+
     # Importing lifelines just to find its files would take over a second.
     return pd.read_csv(distribution("lifelines").locate_file(f"lifelines/datasets/{name}"))
 
@@ -42,8 +48,8 @@ def _hiv() -> pd.DataFrame:
     """Only what was known at randomisation."""
     trial, yes_no = _bundled("ACTG175.csv"), {0: "no", 1: "yes"}
     arms = {0: "Zidovudine", 1: "Zidovudine + didanosine", 2: "Zidovudine + zalcitabine", 3: "Didanosine"}
-    return pd.DataFrame(
-        {
+    return trial[[]].assign(
+        **{
             "Age": trial["age"],
             "CD4 count": trial["cd40"],
             "CD8 count": trial["cd80"],

@@ -17,6 +17,7 @@ class Job:
     step: str = "Starting"
     losses: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
     error: str | None = None
+    abandoned: bool = False  # stopped because its study or the process is going, and not by the user
     cancel: Event = field(default_factory=Event)
     finished: Event = field(default_factory=Event)
 
@@ -49,6 +50,7 @@ def stop_jobs(study: str | None = None, wait: float = 0.0) -> None:
     with _lock:
         stopped = [_jobs.pop(key) for key in list(_jobs) if study in (None, key[0])]
     for job in stopped:
+        job.abandoned = True
         job.cancel.set()
     for job in stopped:
         job.finished.wait(wait)

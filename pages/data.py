@@ -1,0 +1,79 @@
+"""Data: did it understand my file?"""
+
+import streamlit as st
+
+from pages.parts import cohort_view, recipe_details, session, text
+from pages.parts.charts import chart
+from pages.parts.outcome_form import outcome_form
+from pages.parts.upload import FORMATS, upload
+from survcore.data.recipe import Question
+from survcore.errors import InputError
+from survcore.figures.flow import flow_figure
+from survcore.study import intake
+
+study = session.current()
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Data", anchor=False)
+    if study is not None:
+        with st.popover("Upload another file", icon=":material/upload:"):
+            st.caption("It opens as a new study. This one stays as it is.")
+            upload(study)
+if study is None:
+    with st.container(border=True):
+        st.subheader("Upload your cohort", anchor=False)
+        st.markdown(FORMATS)
+        upload()
+        st.page_link(session.page("studies"), label="No file at hand? Try a demo", icon=":material/arrow_forward:")
+    st.stop()
+
+recipe, table, build, problem = intake.draft(study), None, None, None
+try:
+    with st.spinner("Reading the file"):
+        table = intake.table_of(study)
+        build = intake.build_of(study)
+except InputError as error:
+    problem = error
+
+confirmed = build is not None and build.recipe.to_json() == study.choice("recipe")
+if confirmed and study.choice("draft") != study.choice("recipe"):
+    study = intake.start_again(study)
+with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+    if build is None:
+        st.warning(text.escape(problem.plain if isinstance(problem, Question) else problem), icon=":material/help:")
+    else:
+        text.answer(build.sentence)
+    if confirmed:
+        if st.button("Go to Train", icon=":material/arrow_forward:", icon_position="right"):
+            session.switch(study, "train")
+    elif st.button("Yes, that is right", type="primary", disabled=build is None):
+        session.switch(intake.confirm(study), "train")
+    if not confirmed and ("cohort" in study or build is None):
+        st.button("Undo changes" if "cohort" in study else "Start again", on_click=intake.start_again, args=(study,))
+if not confirmed and "training" in study:
+    st.info("Confirming these changes removes the models trained on the earlier cohort.", icon=":material/info:")
+
+if table is None:
+    sheets = problem.options if isinstance(problem, Question) and problem.field == "sheet" else ()
+    recipe_details.reading(None, recipe, tuple(map(str, sheets)))
+    st.stop()
+
+form, view = st.columns([1, 1.9], gap="medium")
+with form, st.container(border=True):
+    outcome_form(table, recipe, problem)
+with view:
+    if build is None:
+        st.caption(f"The first rows of {text.escape(table.name)}")
+        st.dataframe(table.preview(), placeholder="")
+    else:
+        cohort_view.overview(build.cohort)
+text.notices(build.cohort.notices if build else table.notices, "What was done with the file")
+
+if build is not None:
+    text.detail(
+        "Predictors: which columns are used, their types and labels", recipe_details.column_editor, build, recipe
+    )
+    text.detail("Table 1", cohort_view.characteristics, build.cohort)
+    text.detail("From rows to patients", lambda: chart(flow_figure(build.flow), "flow"))
+text.detail("Eligibility and landmark", recipe_details.eligibility, table, recipe)
+text.detail("How the file is read", recipe_details.reading, table, recipe)
+text.detail("Save or load these choices", recipe_details.recipe_files, build)

@@ -1,0 +1,136 @@
+"""The patient on screen. They and the horizon are saved with the study, and follow the user between pages."""
+
+import streamlit as st
+
+from pages.parts.text import escape
+from survcore.consult.patient import Scale, Value
+from survcore.data.schema import Column
+from survcore.study.consulting import Desk
+from survcore.words import duration
+
+NEW = "New patient"
+MOST_LISTED = 3000  # patients to choose from; beyond that, the ID is typed
+MOST_FIELDS = 30
+
+
+def patient_picker(desk: Desk) -> None:
+    def pick() -> None:
+        chosen = st.session_state["patient"]
+        if not desk.choose(None if chosen in (NEW, None) else str(chosen)):
+            st.toast("There is no such patient in this cohort.", icon=":material/search_off:")
+
+    shown, names = desk.state.patient or NEW, desk.patients(MOST_LISTED)
+    st.session_state["patient"] = shown
+    st.selectbox(
+        "Patient",
+        list(dict.fromkeys([NEW, *names, shown])),
+        format_func=lambda name: name if name == NEW else desk.title_of(name),
+        key="patient",
+        on_change=pick,
+        accept_new_options=len(names) == MOST_LISTED,
+        label_visibility="collapsed",
+        width=250,
+    )
+
+
+def value_fields(desk: Desk) -> None:
+    """A box for each value, in which empty means Unknown."""
+    columns = list(desk.columns.values())
+    with st.container(border=True, key="values", height=640 if len(columns) > 16 else "content", gap="xsmall"):
+        if len(columns) > MOST_FIELDS:
+            extra = st.multiselect(
+                "More values", desk.reference.order[MOST_FIELDS:], format_func=desk.label_of, select_all=False
+            )
+            chosen = {*desk.reference.order[:MOST_FIELDS], desk.model.record.treatment}
+            columns = [desk.columns[name] for name in extra] + [each for each in columns if each.name in chosen]
+        # Long names and levels get the whole width.
+        wide = [max(len(column.label) - 4, *map(len, column.levels), 0) > 13 for column in columns]
+        free = None
+        for column, is_wide in zip(columns, wide, strict=True):
+            if is_wide:
+                place = st.container()
+            elif free is None:
+                place, free = st.columns(2, gap="xsmall")
+            else:
+                place, free = free, None
+            with place:
+                _field(desk, column)
+
+
+def _field(desk: Desk, column: Column) -> None:
+    key, value = f"value-{column.name}", desk.values.get(column.name)
+    st.session_state[key] = value
+    label, options = escape(column.label), {"key": key, "placeholder": "Unknown"}
+
+    def edit() -> None:
+        desk.edit(column.name, st.session_state[key])
+
+    if column.levels:
+        st.selectbox(label, column.levels, index=None, on_change=edit, **options)  # type: ignore[call-overload]
+    else:
+        st.number_input(label, value=None, step=Scale.of(column).step, format="%g", on_change=edit, **options)  # type: ignore[call-overload]
+
+
+def time_sliders(desk: Desk, lived: str) -> None:
+    """`lived` labels the time that the patient has already come through."""
+    unit, state = desk.model.record.unit, desk.state
+    times = desk.horizons
+    st.session_state["horizon"], st.session_state["given"] = state.horizon, state.given
+    left, right = st.columns(2, gap="medium")
+    left.select_slider(
+        "Look ahead to",
+        times if len(times) > 1 else times * 2,
+        format_func=lambda time: duration(time, unit),
+        key="horizon",
+        on_change=lambda: desk.look_ahead(st.session_state["horizon"]),
+    )
+    if len(times) > 1:
+        right.select_slider(
+            escape(lived),
+            sorted({0.0, *times[:-1], state.given}),
+            format_func=lambda time: duration(time, unit) if time else "just started",
+            key="given",
+            on_change=lambda: desk.already(st.session_state["given"], times),
+        )
+
+
+def what_if(desk: Desk) -> None:
+    """Sliders that start from the patient's own values."""
+    names = desk.varied
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**What if** :gray[· compare with a patient who differs only in:]", width="stretch")
+        if desk.state.changes:
+            st.button("Reset", type="tertiary", on_click=lambda: desk.update(changes={}))
+        with st.popover("Other values", type="tertiary", key="other-values", on_change="rerun"):
+            if st.session_state.get("other-values"):
+                st.session_state["varied"] = names
+                st.multiselect(
+                    "Values to vary",
+                    desk.variable,
+                    format_func=desk.label_of,
+                    key="varied",
+                    max_selections=9,
+                    select_all=False,
+                    on_change=lambda: desk.vary(st.session_state["varied"]),
+                )
+    for start in range(0, len(names), 3):
+        for place, name in zip(st.columns(3, gap="medium"), names[start : start + 3], strict=False):
+            with place:
+                _alternative(desk, desk.columns[name])
+
+
+def _alternative(desk: Desk, column: Column) -> None:
+    key, own = f"what-if-{column.name}", desk.values.get(column.name)
+    value: Value = desk.state.changes.get(column.name, own)
+    label = escape(column.label) + (" :gray[(unknown)]" if value is None and not column.levels else "")
+
+    def suppose() -> None:
+        desk.suppose(column.name, st.session_state[key])
+
+    if column.levels:
+        st.session_state[key] = value
+        st.selectbox(label, column.levels, index=None, key=key, placeholder="Unknown", on_change=suppose)
+    else:
+        scale = Scale.of(column, own)
+        st.session_state[key] = desk.reference.typical[column.name] if value is None else value
+        st.slider(label, scale.low, scale.high, step=scale.step, format=scale.format, key=key, on_change=suppose)

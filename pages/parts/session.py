@@ -1,0 +1,68 @@
+"""Which study this browser tab has open, and what a page does when the study lacks something."""
+
+from typing import NoReturn
+
+import streamlit as st
+
+from pages.parts.progress import show_job
+from survcore.errors import InputError
+from survcore.locations import DASHBOARD
+from survcore.study.study import Study, list_studies, open_study
+
+
+def page(name: str) -> str:
+    return str(DASHBOARD / "pages" / f"{name}.py")
+
+
+def begin() -> Study | None:
+    """Settle the tab's study. The address carries its random code, so that a refresh comes back to the same one."""
+    if "study" not in st.session_state:
+        st.session_state["study"] = st.query_params.get("study") or next((each.id for each in list_studies()[0]), None)
+    study = current()
+    if study is None:
+        st.query_params.pop("study", None)
+    elif st.query_params.get("study") != study.id:
+        st.query_params["study"] = study.id
+    return study
+
+
+def current() -> Study | None:
+    """The open study as it is on disk now, so that work done by a job or in another tab shows."""
+    try:
+        return open_study(st.session_state["study"]) if st.session_state.get("study") else None
+    except InputError:
+        return None
+
+
+def switch(study: Study, to: str) -> NoReturn:
+    st.session_state["study"] = study.id
+    st.switch_page(page(to))
+
+
+def require(part: str) -> Study:
+    """The open study, if it has got as far as a `cohort` or a `training`. If not, the page ends here."""
+    study = current()
+    if study is None:
+        lacking("No study is open", "Upload a cohort or try a demo to begin.", "studies", "Start a study")
+    if "cohort" not in study:
+        lacking("The cohort is not confirmed yet", "Say which columns hold the outcome.", "data", "Go to Data")
+    if study.choice("draft") != study.choice("recipe"):
+        st.warning("Changes on the Data page are not confirmed yet. This page still shows the cohort confirmed before.")
+    from survcore.study.training import resume_training
+
+    resume_training(study)
+    if part not in study:
+        show_job(study, "training")
+        lacking("There is no model yet", "Training one takes a click and a few seconds.", "train", "Go to Train")
+    return study
+
+
+def lacking(title: str, remedy: str, where: str, label: str) -> NoReturn:
+    with st.container(border=True, horizontal_alignment="center"):
+        st.space("small")
+        st.image(str(DASHBOARD / "assets" / "empty.svg"), width=200)
+        st.subheader(title, anchor=False, text_alignment="center")
+        st.markdown(remedy, text_alignment="center")
+        st.page_link(page(where), label=f":blue[**{label}**]", icon=":material/arrow_forward:", icon_position="right")
+        st.space("small")
+    st.stop()

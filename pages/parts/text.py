@@ -1,0 +1,58 @@
+"""Putting words on the page. Labels, alerts and captions are Markdown, so users' text goes through `escape`."""
+
+import html
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from survcore.errors import InputError
+
+if TYPE_CHECKING:
+    from survcore.data.cohort import Notice
+
+# Links, emoji and arrows are made after backslashes are removed, so an invisible joiner breaks those up.
+_CONVERTED = re.compile(r"(?<=:)(?=\S)|(?<=\S)(?=@)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
+
+
+def escape(text: object) -> str:
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", _CONVERTED.sub("\u2060", " ".join(str(text).split())))
+
+
+def answer(sentence: str) -> None:
+    """The page's answer to its question."""
+    st.container().html(f'<div class="answer">{html.escape(sentence)}</div>')
+
+
+def table(columns: Mapping[str, Sequence[object]]) -> None:
+    def row(tag: str, cells: Iterable[object]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
+
+    body = "".join(row("td", cells) for cells in zip(*columns.values(), strict=True))
+    st.html(f'<table class="ruled"><thead>{row("th", columns)}</thead><tbody>{body}</tbody></table>')
+
+
+def detail(title: str, draw: Callable[..., object], *arguments: object) -> None:
+    """An expander whose content is worked out only while it is open."""
+    with st.expander(title, key=title, on_change="rerun"):
+        if st.session_state.get(title):
+            draw(*arguments)
+
+
+def bullets(sentences: Iterable[object]) -> str:
+    return "\n".join(f"- {escape(sentence)}" for sentence in sentences)
+
+
+def notices(found: Sequence["Notice"], title: str) -> None:
+    """Warnings in full view, and the rest behind `title`."""
+    if warnings := [notice for notice in found if notice.warning]:
+        st.warning(bullets(warnings) if len(warnings) > 1 else escape(warnings[0]), icon=":material/warning:")
+    if others := [notice for notice in found if not notice.warning]:
+        st.expander(f"{title} ({len(others)})").markdown(bullets(others))
+
+
+def show_error(error: Exception) -> bool:
+    fault = "This step failed because of a fault in Survcore. Your study is saved. Refresh the page to go on."
+    st.error(escape(error) if isinstance(error, InputError) else fault, icon=":material/error:")
+    return True

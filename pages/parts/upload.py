@@ -1,0 +1,34 @@
+"""Starting a study from a file."""
+
+import streamlit as st
+
+from pages.parts import session
+from pages.parts.text import show_error
+from survcore.errors import InputError
+from survcore.study.study import Study
+from survcore.study.warm import warm_up
+
+FORMATS = "One row for each patient. CSV or text, Excel, SPSS, Stata, SAS or Parquet, just as it was exported."
+
+
+def upload(replay_from: Study | None = None) -> None:
+    """A good file opens as a new study on the Data page. A bad one leaves the open study as it is."""
+    recipe = replay_from.choice("recipe") if replay_from else None
+    replay = recipe and st.checkbox("Apply this study's choices to it", help="For a newer export of the same table.")
+    file = st.file_uploader(
+        "Cohort file", key=f"upload-{st.session_state.get('uploads', 0)}", label_visibility="collapsed"
+    )
+    if file is None:
+        return
+    try:
+        with st.spinner("Reading the file"):
+            warm_up().wait()
+            from survcore.data.recipe import Recipe
+            from survcore.study.intake import start_study
+
+            study = start_study(file.name, file.getvalue(), Recipe.from_json(recipe) if recipe and replay else None)
+    except InputError as error:
+        show_error(error)
+    else:
+        st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+        session.switch(study, "data")

@@ -1,0 +1,121 @@
+"""A patient's outlook: their curve, their chances at round times, and the patients to compare them with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.consult.patient import Values, as_frame, outside_range, unknown_note
+from survcore.consult.reference import Reference
+from survcore.errors import InputError
+from survcore.models.model import Model
+from survcore.stats.arrays import Floats
+from survcore.stats.kaplan_meier import KaplanMeier
+from survcore.words import duration
+
+MOST_POINTS = 120
+
+
+@dataclass(frozen=True)
+class Chance:
+    """Of being free of any event at one time, with its 95% limits, and of having had each kind of event by then."""
+
+    time: float
+    free: float
+    low: float
+    high: float
+    by_cause: tuple[float, ...]
+
+    @property
+    def of_hundred(self) -> tuple[int, ...]:
+        """Whole people: those free of any event, then those with each cause. They add up to 100."""
+        free, causes = round(100 * self.free), np.array(self.by_cause)
+        shares = (100 - free) * causes / (causes.sum() or 1)
+        people = np.floor(shares + 1e-9).astype(int)
+        people[np.argsort(people - shares, kind="stable")[: 100 - free - people.sum()]] += 1
+        return (free, *people.tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    times: Floats
+    free: Floats
+    low: Floats
+    high: Floats
+    by_cause: Floats  # causes x times
+
+    def at(self, time: float) -> Chance:
+        step = np.searchsorted(self.times, time, side="right") - 1
+        free, low, high = (float(values[step]) for values in (self.free, self.low, self.high))
+        return Chance(time, free, low, high, tuple(self.by_cause[:, step].tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """All of it is conditional on being free of any event at `given`. Times count from the start of follow-up."""
+
+    model: Model
+    values: Values
+    horizon: float
+    given: float
+    curve: Curve
+    milestones: tuple[float, ...]
+    whole: KaplanMeier
+    similar: KaplanMeier | None
+    group: tuple[int, int] | None  # which, from 1, of how many
+    changes: Values  # what differs in the patient compared with this one
+    compared: Curve | None
+    warnings: tuple[str, ...]
+    note: str | None
+
+    @property
+    def chance(self) -> Chance:
+        return self.curve.at(self.horizon)
+
+    @property
+    def end(self) -> float:
+        return float(self.curve.times[-1])
+
+
+def outlook(
+    model: Model,
+    reference: Reference,
+    values: Values,
+    horizon: float,
+    given: float = 0.0,
+    changes: Values | None = None,
+) -> Outlook:
+    schema, unit, end = model.encoder.schema, model.record.unit, reference.end
+    if not 0 <= given < horizon <= end:
+        raise InputError(f"Choose a horizon after the time already lived, and no later than {duration(end, unit)}.")
+    changes = {name: value for name, value in (changes or {}).items() if value != values.get(name)}
+    rows = [values, {**values, **changes}] if changes else [values]
+    patients = as_frame(rows, schema)
+
+    later = [time for time in reference.milestones if time > given]
+    milestones = sorted({horizon, *later[:: -(1 + len(later) // 8)]})
+    steps = model.event_times[(model.event_times > given) & (model.event_times < end)]
+    steps = steps if len(steps) <= MOST_POINTS else np.linspace(given, end, MOST_POINTS)
+    times = np.unique(np.concatenate([[given, end], steps, milestones]))
+    free = model.survival(patients, times, given=given).to_numpy()
+    low, high = (limit.to_numpy() for limit in model.survival_interval(patients, times, given=given))
+    causes = range(1, len(model.record.causes) + 1)
+    by_cause = [model.incidence(patients, times, cause=cause, given=given) for cause in causes[1:]]
+    by_cause = np.stack([np.maximum(1 - free - sum(by_cause), 0), *by_cause], axis=1)
+    curves = [Curve(times, *parts) for parts in zip(free, low, high, by_cause, strict=True)]
+
+    group = reference.group_of(float(model.risk(patients).iloc[0]))
+    return Outlook(
+        model,
+        values,
+        horizon,
+        given,
+        curves[0],
+        tuple(milestones),
+        whole=reference.whole.given(given),
+        similar=None if group is None else reference.groups[group].given(given),
+        group=None if group is None else (group + 1, len(reference.groups)),
+        changes=changes,
+        compared=curves[1] if changes else None,
+        warnings=tuple(dict.fromkeys(text for row in rows for text in outside_range(row, schema))),
+        note=unknown_note(values, schema),
+    )

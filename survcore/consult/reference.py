@@ -1,0 +1,59 @@
+"""What a consultation needs from the training cohort: observed curves, by predicted risk and overall."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.data.cohort import Cohort, kaplan_meier
+from survcore.evaluate.horizons import default_horizon, round_horizons, supported
+from survcore.models.model import Model
+from survcore.stats.arrays import Floats
+from survcore.stats.kaplan_meier import KaplanMeier
+
+SMALLEST_GROUP, MOST_GROUPS = 40, 5
+MOST_ROWS = 5000  # that columns are ranked on
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    whole: KaplanMeier
+    groups: tuple[KaplanMeier, ...]  # lowest risk first; none for a cohort too small to divide
+    cuts: Floats  # the model's risks that divide the groups
+    order: tuple[str, ...]  # the columns, those that go most closely with the risk first
+    typical: dict[str, float]  # each number's median
+    end: float  # the last time at which enough patients were followed to draw a curve
+    horizon: float  # the one to start from
+    milestones: tuple[float, ...]  # the usual ones, such as 1, 2, 5 and 10 years
+
+    @classmethod
+    def of(cls, model: Model, cohort: Cohort, percentile: Floats) -> "Reference":
+        """`percentile` places each patient, from 0 to 1, by the risk from a model that had not seen them.
+
+        Groups formed on the model's own training risks would look further apart than they are for a new patient.
+        """
+        risk = model.risk(cohort).to_numpy()
+        number = min(MOST_GROUPS, len(cohort) // SMALLEST_GROUP)
+        # Patients with one risk must share a group, so a model with few distinct risks has fewer groups.
+        cuts = np.unique(np.quantile(risk, np.arange(1, number) / max(number, 1), method="lower"))
+        while len(cuts) and (sizes := np.bincount(np.searchsorted(cuts, risk), minlength=len(cuts) + 1)).min() < 10:
+            cuts = np.delete(cuts, min(sizes.argmin(), len(cuts) - 1))
+        group = np.searchsorted(np.searchsorted(np.sort(risk), cuts, side="right") / len(risk), percentile)
+        members = [group == place for place in range(len(cuts) + 1)]
+        if not len(cuts) or min(rows.sum() for rows in members) < 10:
+            cuts, members = cuts[:0], []
+        groups = tuple(KaplanMeier.estimate(cohort.time[rows], cohort.event[rows] > 0) for rows in members)
+
+        schema, every = model.encoder.schema, 1 + len(cohort) // MOST_ROWS
+        sample = cohort.features.iloc[::every]
+        closeness = np.abs((risk[::every] - risk[::every].mean()) @ model.encoder.encode(sample))
+        ranked = np.argsort(-np.maximum.reduceat(closeness, schema.starts), kind="stable")
+        numbers = [column for column in schema.columns if not column.levels]
+        medians = sample[[column.name for column in numbers]].median().tolist()
+        typical = {each.name: each.low if np.isnan(at) else at for each, at in zip(numbers, medians, strict=True)}
+        order, end = tuple(schema.columns[place].name for place in ranked), supported(cohort.time, cohort.event)[1]
+        return cls(
+            kaplan_meier(cohort), groups, cuts, order, typical, end, default_horizon(cohort), round_horizons(cohort)
+        )
+
+    def group_of(self, risk: float) -> int | None:
+        return int(np.searchsorted(self.cuts, risk)) if self.groups else None

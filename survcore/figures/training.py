@@ -1,0 +1,81 @@
+"""The Train page's results as figures and tables."""
+
+import math
+
+import plotly.graph_objects as go
+
+from survcore.data.cohort import Cohort
+from survcore.evaluate.leaderboard import Leaderboard
+from survcore.evaluate.predictions import Predictions
+from survcore.figures import style
+from survcore.figures.curves import kaplan_meier_figure
+from survcore.figures.intervals import Row, forest_figure
+from survcore.models.cox import Cox
+from survcore.stats.kaplan_meier import KaplanMeier
+from survcore.words import duration, number, p_value
+
+RISK_GROUPS = {"Lowest third": style.BLUE, "Middle third": style.GREEN, "Highest third": style.VERMILION}
+MOST_RATIOS = 40
+
+
+def ranking_figure(board: Leaderboard) -> go.Figure:
+    rows = [
+        Row(each.title, c.estimate, c.low, c.high, c.text(), style.MODEL_COLOURS.get(each.title, style.PURPLE))
+        for each in board.entries
+        for c in [each.harrell_c]
+    ]
+    return forest_figure(rows, "Held-out C, with its 95% interval (0.5 is guessing; 1 is perfect)", 0.5)
+
+
+def leaderboard_table(board: Leaderboard, unit: str | None) -> dict[str, list[str]]:
+    def against(name: str, text: str) -> str:
+        return "reference" if name == board.reference else text
+
+    entries = board.entries
+    return {
+        "Model": [each.title for each in entries],
+        "Held-out C": [each.harrell_c.text(".3f") for each in entries],
+        "Gain in C over Cox": [against(each.name, each.c_gain.text("+.3f")) for each in entries],
+        f"Brier score over {duration(board.horizon, unit)}": [
+            f"{each.integrated_brier.estimate:.3f}" for each in entries
+        ],
+        "Gain in Brier over Cox": [against(each.name, each.brier_gain.text("+.3f")) for each in entries],
+        "Log-rank χ², median split": [f"{each.log_rank:.1f} ({p_value(each.log_rank_p)})" for each in entries],
+    }
+
+
+def risk_group_figure(cohort: Cohort, held_out: Predictions) -> go.Figure:
+    group = held_out.risk_groups(len(RISK_GROUPS))
+    curves = {
+        name: KaplanMeier.estimate(cohort.time[rows], cohort.event[rows] > 0)
+        for place, name in enumerate(RISK_GROUPS)
+        if (rows := group == place).any()
+    }
+    return kaplan_meier_figure(curves, cohort.unit, cohort.causes, [RISK_GROUPS[name] for name in curves])
+
+
+def hazard_ratio_figure(model: Cox) -> go.Figure:
+    """In the columns' order; of very many terms, those with the smallest p-values."""
+    table, wording = model.hazard_ratios, {}
+    for column in model.encoder.schema.columns:
+        if column.levels:
+            versus = (f"{column.label}: {level} vs {column.levels[0]}" for level in column.levels)
+            wording |= {term: (label, 1.0) for term, label in zip(column.terms, versus, strict=True)}
+        else:
+            # One unit of a count in the thousands would show as a ratio of 1.00, so a round step is used.
+            step = 10.0 ** math.floor(math.log10((column.high - column.low) / 5 or 1))
+            step = max(step, 1.0) if column.whole else step
+            wording[column.name] = (f"{column.label}, per {number(step)}", step)
+    rows = []
+    for term, line in table[table["p"].rank(method="first", na_option="bottom") <= MOST_RATIOS].iterrows():
+        label, step = wording[term]
+        ratio, low, high = (line[["ratio", "low", "high"]] ** step).tolist()
+        rows.append(Row(label, ratio, low, high, _ratio_text(ratio, low, high, line["p"])))
+    return forest_figure(rows, "Hazard ratio, with its 95% interval (above 1 is worse)", 1.0, ratio=True)
+
+
+def _ratio_text(ratio: float, low: float, high: float, p: float) -> str:
+    if math.isnan(ratio):
+        return "cannot be estimated"
+    ratios = [f"{each:.2f}" if 0.01 <= each < 1000 else f"{each:.1e}" for each in (ratio, low, high)]
+    return "{} ({} to {}), {}".format(*ratios, p_value(p))

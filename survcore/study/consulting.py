@@ -1,0 +1,128 @@
+"""A consultation: the study's model in use, and the patient being looked at."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from survcore.consult.outlook import Outlook, outlook
+from survcore.consult.patient import Scale, Value, unknown_note, values_of
+from survcore.data.cohort import Cohort
+from survcore.data.schema import Column
+from survcore.stats.round_times import round_times
+from survcore.study.study import Study
+from survcore.study.training import Trained
+from survcore.words import duration
+
+MOST_VARIABLE = 3000
+
+
+@dataclass(frozen=True)
+class Consultation:
+    horizon: float
+    patient: str | None = None  # their ID in the cohort; None for a new patient
+    values: dict[str, Value] = field(default_factory=dict)  # a new patient's, or the edits to one from the cohort
+    given: float = 0.0
+    changes: dict[str, Value] = field(default_factory=dict)
+    varied: list[str] | None = None
+
+
+class Desk:
+    """Every change is saved in the study at once."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.trained = study, Trained.in_use(study)
+        self.model, self.reference = self.trained.model, self.trained.reference
+        self.cohort = study.load("cohort", Cohort)
+        first = Consultation(self.reference.horizon, str(self.cohort.features.index[0]))
+        saved = Consultation(**study.choice("consult")) if study.choice("consult") else first
+        self.state = replace(saved, horizon=min(study.choice("horizon") or saved.horizon, self.reference.end))
+        self.state = replace(self.state, given=self.state.given if self.state.given < self.state.horizon else 0.0)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {column.name: column for column in self.model.encoder.schema.columns}
+
+    @cached_property
+    def values(self) -> dict[str, Value]:
+        row = self._row(self.state.patient)
+        return ({} if row is None else values_of(self.cohort, row, self.model.encoder.schema)) | self.state.values
+
+    @property
+    def title(self) -> str:
+        patient, edited = self.state.patient, bool(self.state.values)
+        return "New patient" if patient is None else self.title_of(patient) + ", with edited values" * edited
+
+    @property
+    def horizons(self) -> list[float]:
+        """The times to offer, one for each way of saying it."""
+        unit = self.model.record.unit
+        times = (*round_times(self.reference.end, unit, 24), *self.reference.milestones, self.state.horizon)
+        return sorted({duration(time, unit): time for time in times}.values())
+
+    @property
+    def note(self) -> str | None:
+        return unknown_note(self.values, self.model.encoder.schema)
+
+    @property
+    def variable(self) -> list[str]:
+        """What a what-if may vary. Not the treatment: a change of arm would be read as that arm's effect."""
+        return [name for name in self.reference.order[:MOST_VARIABLE] if name != self.model.record.treatment]
+
+    @property
+    def varied(self) -> list[str]:
+        """At first, the three values that matter most, with measurements ahead of categories."""
+        if self.state.varied is not None:
+            return [name for name in self.state.varied if name in self.columns]
+        return sorted(self.variable[:12], key=lambda name: bool(self.columns[name].levels))[:3]
+
+    def title_of(self, patient: str) -> str:
+        return f"{'Patient' if self.cohort.features.index.dtype == object else 'Row'} {patient}"
+
+    def label_of(self, name: str) -> str:
+        return self.columns[name].label
+
+    def patients(self, most: int) -> list[str]:
+        return [str(name) for name in self.cohort.features.index[:most]]
+
+    def outlook(self) -> Outlook:
+        state = self.state
+        return outlook(self.model, self.reference, self.values, state.horizon, state.given, state.changes)
+
+    def choose(self, patient: str | None) -> bool:
+        """Whether there is such a patient."""
+        if found := patient is None or self._row(patient.strip()) is not None:
+            self.update(patient=patient and patient.strip(), values={}, changes={}, given=0.0)
+        return found
+
+    def edit(self, name: str, value: Value) -> None:
+        others = {other: change for other, change in self.state.changes.items() if other != name}
+        self.update(values=self.state.values | {name: value}, changes=others)
+
+    def suppose(self, name: str, value: Value) -> None:
+        """A slider put back on the step nearest to the patient's own value is no change."""
+        own, changes = self.values.get(name), self.state.changes | {name: value}
+        if isinstance(own, float) and isinstance(value, float):
+            value = own if abs(value - own) < Scale.of(self.columns[name], own).step / 2 else value
+        self.update(changes={other: change for other, change in changes.items() if other != name or value != own})
+
+    def vary(self, names: list[str]) -> None:
+        self.update(varied=names, changes={name: value for name, value in self.state.changes.items() if name in names})
+
+    def look_ahead(self, horizon: float) -> None:
+        self.update(horizon=horizon, given=self.state.given if self.state.given < horizon else 0.0)
+
+    def already(self, given: float, horizons: Sequence[float]) -> None:
+        """The horizon moves on if the patient has already reached it."""
+        later = min(time for time in horizons if time > given)
+        self.update(given=given, horizon=max(self.state.horizon, later))
+
+    def update(self, **changes: Any) -> None:
+        self.state = replace(self.state, **changes)
+        vars(self).pop("values", None)
+        self.study = self.study.save(basis=["cohort"], consult=asdict(self.state), horizon=self.state.horizon)
+
+    def _row(self, patient: str | None) -> int | None:
+        index = self.cohort.features.index
+        name = patient if patient is None or index.dtype == object else int(patient) if patient.isdecimal() else None
+        return int(index.get_loc(name)) if name is not None and name in index else None

@@ -1,0 +1,97 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import survcore as sc
+from tests.reference.frozen_cox import ANSWERS, complete_cohort
+
+
+def cohort_of(time, event, **columns):
+    return sc.Cohort(pd.DataFrame(columns), np.array(time, dtype=float), np.array(event))
+
+
+def simulated(patients=200, seed=0):
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(2, patients))
+    return random.exponential(np.exp(-0.8 * a)), (random.random(patients) < 0.8).astype(int), a, b
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_agrees_with_r(name):
+    r, cohort = ANSWERS[name], complete_cohort(ANSWERS[name])
+    model = sc.train(cohort, "cox")
+    table, patients = model.hazard_ratios, cohort.features.head(5)
+    assert table.index.tolist() == r["terms"]
+    assert_allclose(table["coefficient"], r["coefficients"], rtol=1e-6, atol=1e-9)
+    assert_allclose(table["standard_error"], r["errors"], rtol=1e-6)
+    assert_allclose(table["p"], r["p"], atol=1e-6)
+    assert_allclose(table[["low", "high"]], r["limits"], rtol=1e-6)
+    assert_allclose(model.survival(patients, r["times"]), r["survival"], atol=1e-7)
+    assert sc.concordance(cohort.time, cohort.event, model.risk(cohort)) == pytest.approx(r["concordance"], abs=1e-9)
+    # The intervals come from draws, and so agree less closely.
+    for ours, theirs in zip(model.survival_interval(patients, r["times"]), (r["low"], r["high"]), strict=True):
+        assert_allclose(ours, theirs, atol=0.006)
+
+
+def test_a_tie_solved_on_paper():
+    """x = 1, 0 die together and x = 0 outlives them. With r = exp(b), Efron's likelihood is
+    r / ((r + 2) (r + 3) / 2), whose maximum is at r^2 = 6. Breslow's, r / (r + 2)^2, would give r = 2."""
+    model = sc.train(cohort_of([1, 1, 2], [1, 1, 0], x=[1.0, 0.0, 0.0]), "cox")
+    r = math.sqrt(6)
+    assert model.hazard_ratios.loc["x", "ratio"] == pytest.approx(r)
+    hazard = 1 / (r + 2) + 2 / (r + 3)
+    assert_allclose(model.survival(pd.DataFrame({"x": [0, 1]}), [0.5, 1]), np.exp(-np.outer([1, r], [0, hazard])))
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (1e12, 0), (1, 1e9), (1e200, 0)])
+def test_the_scale_of_a_column_changes_only_its_ratio(scale, offset):
+    time, event, a, b = simulated()
+    plain, scaled = cohort_of(time, event, a=a, b=b), cohort_of(time, event, a=a * scale + offset, b=b)
+    first, second = sc.train(plain, "cox"), sc.train(scaled, "cox")
+    assert_allclose(second.survival(scaled, [1]), first.survival(plain, [1]), atol=1e-6)
+    assert_allclose(second.hazard_ratios["coefficient"] * [scale, 1], first.hazard_ratios["coefficient"], rtol=1e-5)
+    assert not second.notices
+
+
+def test_a_column_that_repeats_others_is_dropped_without_a_penalty():
+    time, event, a, b = simulated()
+    model = sc.train(cohort_of(time, event, a=a, b=b, total=a + b), "cox")
+    plain = sc.train(cohort_of(time, event, a=a, b=b), "cox")
+    assert_allclose(model.hazard_ratios.iloc[:2], plain.hazard_ratios, rtol=1e-6)
+    assert model.hazard_ratios.loc["total"].isna().all()
+    assert '"total"' in str(model.notices[0])
+
+
+@pytest.mark.parametrize("side", ["dies first", "never dies"])
+def test_only_a_separating_term_is_penalised(side):
+    time, event, a, _ = simulated()
+    marked = time < np.quantile(time, 0.1) if side == "dies first" else (event == 0) & (np.arange(200) < 60)
+    model = sc.train(cohort_of(time, event, a=a, marker=marked.astype(float)), "cox")
+    marker = model.hazard_ratios.loc["marker"]
+    assert 1e-4 < marker["low"] < marker["high"] < 1e5
+    assert (marker["ratio"] > 1) == (side == "dies first")
+    assert model.hazard_ratios.loc["a", "coefficient"] == pytest.approx(0.8, abs=0.25)
+    assert [notice.text for notice in model.notices if '"marker"' in notice.text and '"a"' not in notice.text]
+
+
+@pytest.mark.parametrize("noise", [56, 300])
+def test_too_many_columns_get_a_ridge_and_a_notice(noise):
+    time, event, a, _ = simulated(260)
+    random = np.random.default_rng(1)
+    columns = {f"gene{j}": random.normal(size=260) + a * (j < 20) for j in range(noise)}
+    cohort = cohort_of(time, event, **columns)
+    model, test = sc.train(cohort.take(np.arange(60)), "cox"), cohort.take(np.arange(60, 260))
+    assert "ridge" in str(model.notices[0])
+    assert "60 patients" in str(model.notices[0])
+    assert sc.concordance(test.time, test.event, model.risk(test)) > 0.62
+
+
+def test_survival_before_the_first_event_is_not_called_certain():
+    time, event, a, _ = simulated(40)
+    model = sc.train(cohort_of(time + 1, event, a=a), "cox")
+    low, high = model.survival_interval(pd.DataFrame({"a": [0]}), [0, 0.5])
+    assert low.iloc[0, 0] == high.iloc[0, 0] == high.iloc[0, 1] == 1
+    assert 0.7 < low.iloc[0, 1] < 0.99
