@@ -69,6 +69,6 @@ def duration(time: float, unit: str | None) -> str:
     if unit is not None:
         years = time * DAYS_IN[unit] / DAYS_IN["years"]
         if round(years) >= 1 and abs(years - round(years)) < 0.005:
-            name, size = "years", DAYS_IN["years"] / DAYS_IN[unit]
+            return count(round(years), "year")
     amount = number(round(time / size, 1) if time / size >= 1 else time / size, 3)
     return f"{amount} {name.removesuffix('s') if amount == '1' else name}"

@@ -42,8 +42,8 @@ def heading(model: Model, patient: str, study: str, performance: str) -> dict[st
         "study": shortened(study, 70),
         "date": f"{date.today().day} {date.today():%B %Y}",
         "model": (
-            f"{model.title} model {fingerprint(model)}, trained on {record.date} on {count(record.patients, 'patient')} "
-            f"with {count(record.events, 'event')} (Survcore {record.version}, seed {record.seed}). {performance}"
+            f"{model.title} model {fingerprint(model)}, trained on {record.date} "
+            f"on {count(record.patients, 'patient')} with {count(record.events, 'event')} (Survcore {record.version}, seed {record.seed}). {performance}"
         ),
         "model_warnings": [notice.text for notice in model.notices if notice.warning][:2],
         "disclaimer": RESEARCH_ONLY,

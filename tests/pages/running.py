@@ -1,0 +1,57 @@
+"""Running the dashboard without a browser, and reading what it shows."""
+
+import html
+import json
+import re
+
+from streamlit.testing.v1 import AppTest
+
+from pages.parts.session import page
+from survcore.study.jobs import find_job
+
+
+def _dashboard():
+    from app import main
+
+    main()
+
+
+def show(name):
+    app = run(AppTest.from_function(_dashboard, default_timeout=120))
+    return app if name == "studies" else run(app.switch_page(page(name)))
+
+
+def run(changed):
+    app = changed.run()
+    assert not app.exception, app.exception[0].message
+    return app
+
+
+def wait_for(study, job):
+    assert find_job(study.id, job).finished.wait(120)
+
+
+def widget(widgets, label):
+    return next(each for each in widgets if plain(each.label).startswith(label))
+
+
+def plain(markdown):
+    return re.sub(r"\\(.)", r"\1", markdown).replace("\u2060", "")
+
+
+def answer(app):
+    bodies = (each.proto.body for each in app.get("html"))
+    return next((html.unescape(re.sub("<.*?>", "", body)) for body in bodies if 'class="answer"' in body), None)
+
+
+def words(app):
+    """Everything written on the page."""
+    kinds = (app.markdown, app.caption, app.subheader, app.warning, app.error, app.info, app.success)
+    tables = [html.unescape(re.sub("<.*?>", " ", each.proto.body)) for each in app.get("html")]
+    return " ".join([*(plain(each.value) for kind in kinds for each in kind), *tables])
+
+
+def traces(app, chart=0):
+    """A chart's named traces."""
+    data = json.loads(app.get("plotly_chart")[chart].proto.spec)["data"]
+    return {trace["name"]: trace for trace in data if "name" in trace}
