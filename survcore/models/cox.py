@@ -10,14 +10,16 @@ import torch
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.schema import Schema
+from survcore.errors import InputError
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import Estimate, estimate
+from survcore.models.cox_pooling import MOST_TERMS, Pooled, pool
 from survcore.models.encoder import Encoder
 from survcore.models.model import Record
 from survcore.models.proportional import Proportional
 from survcore.nets.device import seeded, with_float64
 from survcore.nets.monitor import Monitor
-from survcore.stats.arrays import Flags, Floats
+from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import Z95
 from survcore.words import count, listing
 
@@ -26,7 +28,13 @@ FEWEST_MEMBERS, MOST_MEMBERS = 64, 256
 
 @dataclass(frozen=True)
 class CoxSettings:
-    """Cox's model has nothing to tune."""
+    """`pool=False` saves the refits behind the hazard ratios of a cohort with gaps. Predictions stay the same."""
+
+    pool: bool = True
+
+    def __post_init__(self) -> None:
+        if self.pool not in (True, False):
+            raise InputError(f"The setting `pool` must be True or False, not {self.pool!r}.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +47,8 @@ class Cox(Proportional):
     coefficients: Floats  # standardised terms x causes; 0 for reference levels and dropped terms
     errors: Floats  # terms x causes; 0 where nothing was estimated
     draws: Floats  # members x terms x causes: departures from the coefficients
+    pooled: Pooled | None  # for the event's estimable terms, where training had gaps
+    pooling_skipped: bool
 
     @classmethod
     def fit(
@@ -48,43 +58,68 @@ class Cox(Proportional):
         order = np.argsort(-cohort.time)
         timeline = Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
         used = _estimable(encoder.schema)
-        x = torch.from_numpy(terms if used.all() else terms[:, used]).contiguous().index_select(0, torch.tensor(order))
+        no_arm = _unknown_arm(encoder, cohort)
+        x = _design(terms, used, no_arm, order)
         del terms
         on_device, generator = x.to(with_float64(device)), seeded(record.seed)
-        members = min(max(x.shape[1] + 1, FEWEST_MEMBERS), MOST_MEMBERS)
+        members, own = min(max(x.shape[1] + 1, FEWEST_MEMBERS), MOST_MEMBERS), slice(int(used.sum()))
 
         coefficients, errors = np.zeros((2, len(used), timeline.causes))
         draws = np.zeros((members, len(used), timeline.causes))
         drift = np.zeros((members, len(timeline.block_starts), timeline.causes))
+        fitted, fits = np.zeros((timeline.causes, x.shape[1])), {}
         notices: list[Notice] = []
         for cause in range(timeline.causes):
             if (cohort.event == cause + 1).any():
-                found = estimate(on_device, timeline.sets[cause], members, generator, monitor)
-                coefficients[used, cause], errors[used, cause] = found.coefficients, found.errors
-                draws[:, used, cause] = found.draws
+                fits[cause] = found = estimate(on_device, timeline.sets[cause], members, generator, monitor)
+                fitted[cause], errors[used, cause] = found.coefficients, found.errors[own]
+                draws[:, used, cause] = found.draws[:, own]
                 blocks, first = np.unique(timeline.block_of(timeline.time[found.event_rows]), return_index=True)
                 drift[:, blocks[::-1], cause] = (np.add.reduceat(found.drift, first[::-1]) @ found.directions).T
                 notices += _notices(found, np.array(encoder.schema.terms)[used], cohort, cause)
-        score = torch.from_numpy(coefficients[used].T.copy()) @ x.T
-        baseline = timeline.baseline(score, lambda totals: np.exp(-drift / totals))
-        return cls(record, encoder, tuple(dict.fromkeys(notices)), baseline, coefficients, errors, draws)
+        coefficients[used] = fitted.T[own]
+        baseline = timeline.baseline(torch.from_numpy(fitted) @ x.T, lambda totals: np.exp(-drift / totals))
+
+        has_gaps, pooled = bool((encoder.had_gaps & ~encoder.imputer.treatment).any()), None
+        too_wide = x.shape[1] > min(MOST_TERMS, len(x) - 2)
+        if has_gaps and settings.pool and not too_wide:
+            gappy = encoder.standardise(cohort.features)
+            gappy[np.isnan(gappy) & encoder.imputer.treatment] = 0
+            design = _design(gappy, used, no_arm, order).numpy()
+            pooled = pool(design, own, timeline, fits[0], record.seed, on_device.device, monitor)
+        notices += _gap_notices(int(np.count_nonzero(no_arm)), has_gaps and too_wide)
+        skipped = has_gaps and not settings.pool
+        return cls(
+            record, encoder, tuple(dict.fromkeys(notices)), baseline, coefficients, errors, draws, pooled, skipped
+        )
 
     @property
     def hazard_ratios(self) -> pd.DataFrame:
-        """For the event, by term: per raw unit, or against a category's first level, with Wald's interval and p."""
-        coefficient, error = self.coefficients[:, 0], np.where(self.errors[:, 0] > 0, self.errors[:, 0], np.nan)
-        coefficient, error = np.where(np.isnan(error), np.nan, [coefficient, error]) / self.encoder.scale
+        """For the event, by term: per raw unit, or against a category's first level, with Wald's interval and p.
+
+        On a cohort with gaps they are pooled by Rubin's rules, so they differ a little from what the curves use.
+        """
+        if self.pooling_skipped:
+            raise InputError("This cohort has gaps, so its hazard ratios must be pooled. Train again with pool=True.")
+        used = _estimable(self.encoder.schema)
+        coefficient, error = self.coefficients[used, 0], self.errors[used, 0]
+        if self.pooled:
+            coefficient, error = self.pooled.coefficients, self.pooled.errors
+        coefficient, error = np.where(error > 0, [coefficient, error], np.nan) / self.encoder.scale[used]
+        if self.pooled:
+            reach, p = self.pooled.student(coefficient / error)
+        else:
+            reach, p = np.array(Z95), np.array([math.erfc(abs(z) / math.sqrt(2)) for z in coefficient / error])
         with np.errstate(over="ignore"):
             columns = {
                 "ratio": np.exp(coefficient),
-                "low": np.exp(coefficient - Z95 * error),
-                "high": np.exp(coefficient + Z95 * error),
-                "p": [math.erfc(abs(z) / math.sqrt(2)) for z in coefficient / error],
+                "low": np.exp(coefficient - reach * error),
+                "high": np.exp(coefficient + reach * error),
+                "p": p,
                 "coefficient": coefficient,
                 "standard_error": error,
             }
-        table = pd.DataFrame(columns, index=pd.Index(self.encoder.schema.terms, name="term"))
-        return table[_estimable(self.encoder.schema)]
+        return pd.DataFrame(columns, index=pd.Index(self.encoder.schema.terms, name="term")[used])
 
     def _scores(self, terms: Floats) -> Floats:
         # Summed row by row: a matrix product can round identical patients differently, which would break their tie.
@@ -104,19 +139,57 @@ def _estimable(schema: Schema) -> Flags:
     return used
 
 
+def _unknown_arm(encoder: Encoder, cohort: Cohort) -> Floats:
+    """patients x 0 or 1 extra terms. Patients with no arm are a group of their own, so they blur no comparison of arms.
+
+    The term is 0 for a known arm, and so for every prediction.
+    """
+    if not (encoder.had_gaps & encoder.imputer.treatment).any():
+        return np.zeros((len(cohort), 0))
+    unknown = cohort.features[[cohort.treatment]].isna().to_numpy()
+    return unknown / unknown.std()
+
+
+def _design(terms: Floats, used: Flags, no_arm: Floats, order: Integers) -> torch.Tensor:
+    """patients x estimable terms, latest first."""
+    x = terms if used.all() else terms[:, used]
+    return (
+        torch.from_numpy(np.hstack([x, no_arm]) if no_arm.size else x).contiguous().index_select(0, torch.tensor(order))
+    )
+
+
+def _gap_notices(without_arm: int, unpooled: bool) -> list[Notice]:
+    notices = []
+    if without_arm:
+        text = (
+            f"The treatment is unknown for {count(without_arm, 'patient')}. No arm was guessed for them: they are "
+            "fitted as a group of their own, and the treatment's hazard ratio compares the known arms only."
+        )
+        notices.append(Notice(text))
+    if unpooled:
+        text = (
+            "There are too many terms to pool the hazard ratios over several fillings of the gaps, so their intervals "
+            "treat filled values as measured and are too narrow. Use fewer columns if you need the hazard ratios."
+        )
+        notices.append(Notice(text, warning=True))
+    return notices
+
+
 def _notices(found: Estimate, names: np.ndarray, cohort: Cohort, cause: int) -> list[Notice]:
+    dropped, tamed = found.dropped[: len(names)], found.tamed[: len(names)]
+
     def quoted(chosen: Flags) -> str:
         return listing(f'"{name}"' for name in names[chosen])
 
     about = f" for {cohort.causes[cause]}" if len(cohort.causes) > 1 else ""
-    events, terms = int(np.count_nonzero(cohort.event == cause + 1)), int((~found.dropped).sum())
+    events, terms = int(np.count_nonzero(cohort.event == cause + 1)), int((~dropped).sum())
     notices = []
-    if found.dropped.any():
-        text = f"No hazard ratio can be given for {quoted(found.dropped)}: the other columns already say the same."
+    if dropped.any():
+        text = f"No hazard ratio can be given for {quoted(dropped)}: the other columns already say the same."
         notices.append(Notice(text))
-    if found.tamed.any():
+    if tamed.any():
         text = (
-            f"The plain hazard ratio{about} of {quoted(found.tamed)} would be zero or infinite, because it separates "
+            f"The plain hazard ratio{about} of {quoted(tamed)} would be zero or infinite, because it separates "
             "the outcomes completely. A mild penalty keeps it finite; trust its direction, not its size or p-value."
         )
         notices.append(Notice(text, warning=True))

@@ -29,6 +29,7 @@ class Estimate:
     event_rows: Integers  # a patient at each of those times
     dropped: Flags  # terms that repeat earlier ones, or never vary
     tamed: Flags  # terms that separate the outcomes
+    penalty: Floats  # each term's prior precision, as `maximise` takes it
     shrunk: bool  # every term has a ridge penalty
 
 
@@ -47,13 +48,15 @@ def estimate(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator
         contrast = (x.amax(0) - x.amin(0)).where(((x == x.amax(0)) | (x == x.amin(0))).all(0), 2.0)
         shrunk = int(tamed.sum()) > max(5, terms // 2)
         if not shrunk:
-            solution = maximise(likelihood, start, penalty + tamed * (contrast / SEPARATION_PRIOR) ** 2, monitor)
+            penalty = penalty + tamed * (contrast / SEPARATION_PRIOR) ** 2
+            solution = maximise(likelihood, start, penalty, monitor)
         if shrunk := shrunk or bool(solution.diverging.any()):
-            solution, tamed = _ridge(likelihood, start, monitor)[0], torch.zeros_like(tamed)
-            dropped = tamed
+            solution, precision = _ridge(likelihood, start, monitor)
+            penalty = torch.full_like(penalty, precision)
+            dropped = tamed = torch.zeros_like(tamed)
     draws = _draws(solution.covariance, members, generator)
     parts = (solution.point.coefficients, solution.covariance.diagonal().sqrt(), draws, solution.point.drift, draws.T)
-    return Estimate(*_on_host(*parts, likelihood.last_rows, dropped, tamed), shrunk=shrunk)
+    return Estimate(*_on_host(*parts, likelihood.last_rows, dropped, tamed, penalty), shrunk=shrunk)
 
 
 def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, monitor: Monitor) -> Estimate:
@@ -69,7 +72,9 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
     variance = ((basis @ solution.covariance) * basis).sum(1) + (1 - (basis**2).sum(1)).clamp(min=0) / precision
     none = torch.zeros(x.shape[1], dtype=torch.bool)
     parts = (basis @ solution.point.coefficients, variance.sqrt(), draws, solution.point.drift, inside.T)
-    return Estimate(*_on_host(*parts, likelihood.last_rows, none, none), shrunk=True)
+    return Estimate(
+        *_on_host(*parts, likelihood.last_rows, none, none, torch.full_like(variance, precision)), shrunk=True
+    )
 
 
 def _ridge(likelihood: Likelihood, start: Point, monitor: Monitor) -> tuple[Solution, float]:

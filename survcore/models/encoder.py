@@ -1,56 +1,70 @@
 """A model's own preprocessing: raw rows to standardised terms without gaps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
-import numpy as np
 import pandas as pd
 import torch
 
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
+from survcore.impute.imputer import Imputer
 from survcore.nets.monitor import Monitor
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Learnt from training rows alone. A gap takes the median, or for a category the levels' shares."""
+    """Learnt from the training features alone. A gap takes its expected value, given the rest of the row."""
 
-    schema: Schema
-    fill: Floats
-    centre: Floats
-    scale: Floats
+    imputer: Imputer
+    had_gaps: Flags  # for each term, in training
 
     @classmethod
     def learn(cls, cohort: Cohort, seed: int, device: torch.device, monitor: Monitor) -> tuple["Encoder", Floats]:
-        """The encoder, and the cohort as it encodes it."""
+        """The encoder, and the cohort as it encodes it. A cohort from `with_encoder` already has both."""
+        if (
+            isinstance(cohort, _Encoded)
+            and (cohort.features is cohort.source)
+            and cohort.basis == (seed, cohort.treatment)
+        ):
+            return cohort.encoder, cohort.terms.copy(order="K")
         schema = Schema.learn(cohort.features, cohort.labels)
-        matrix = schema.matrix(cohort.features)
-        fill = np.nanmedian(matrix, axis=0)
-        fill[schema.is_level] = np.nanmean(matrix[:, schema.is_level], axis=0)
-        np.copyto(matrix, fill, where=np.isnan(matrix))
-        centre, scale = standardise(matrix)
-        return cls(schema, fill, centre, scale), matrix
+        imputer, terms, had_gaps = Imputer.learn(schema, cohort.features, cohort.treatment, seed, device, monitor)
+        return cls(imputer, had_gaps), imputer.fill(terms, monitor=monitor) if had_gaps.any() else terms
+
+    @property
+    def schema(self) -> Schema:
+        return self.imputer.scaling.schema
+
+    @property
+    def centre(self) -> Floats:
+        return self.imputer.scaling.centre
+
+    @property
+    def scale(self) -> Floats:
+        return self.imputer.scaling.scale
+
+    def standardise(self, patients: pd.DataFrame) -> Floats:
+        """patients x terms, with NaN in the gaps."""
+        return self.imputer.scaling.standardise(patients)
 
     def encode(self, patients: pd.DataFrame) -> Floats:
-        matrix = self.schema.matrix(patients)
-        np.copyto(matrix, self.fill, where=np.isnan(matrix))
-        matrix -= self.centre
-        matrix /= self.scale
-        return matrix
+        return self.imputer.fill(self.standardise(patients))
 
 
-def standardise(matrix: Floats) -> tuple[Floats, Floats]:
-    """Give each column mean 0 and deviation 1, in place, and return the centres and scales that did it.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Encoded(Cohort):
+    encoder: Encoder
+    terms: Floats
+    source: pd.DataFrame
+    basis: tuple[int, str | None]  # the seed and the treatment
 
-    Going through the range first keeps squares of extreme values finite, and makes a constant exactly 0.
+
+def with_encoder(cohort: Cohort, seed: int, device: torch.device, monitor: Monitor) -> Cohort:
+    """The same cohort, carrying its fitted encoder, so that every model trained on it with this seed shares that fit.
+
+    A cohort made from this one with other rows or features learns its own, so nothing can leak through it.
     """
-    low, high = matrix.min(axis=0), matrix.max(axis=0)
-    width = np.where(high > low, high - low, 1.0)
-    matrix -= low
-    matrix /= width
-    mean = matrix.mean(axis=0)
-    matrix -= mean
-    deviation = np.where(high > low, np.sqrt(np.einsum("ij,ij->j", matrix, matrix) / len(matrix)), 1.0)
-    matrix /= deviation
-    return low + mean * width, deviation * width
+    encoder, terms = Encoder.learn(cohort, seed, device, monitor)
+    plain = {field.name: getattr(cohort, field.name) for field in fields(Cohort)}
+    return _Encoded(**plain, encoder=encoder, terms=terms, source=cohort.features, basis=(seed, cohort.treatment))

@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
+from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
+from survcore.models.unknowns import widened
 from survcore.stats.arrays import Floats
 from survcore.words import number
 
@@ -100,19 +102,24 @@ class Model(ABC):
     def survival_interval(
         self, patients: Patients, times: ArrayLike, *, given: float = 0.0
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The lower and upper 95% limits of `survival`, symmetric on the log-log scale."""
+        """The lower and upper 95% limits of `survival`, on the log-log scale. A patient's unknowns widen them."""
         frame, grid = self._rows(patients), self._times(times, given)
         # Survival is not certain just because no event has been seen yet: it is bounded by the limit at the first one.
         coming = self.event_times[self.event_times > (given or -1)]
         informed = np.where(grid > given, np.maximum(grid, coming[0]), grid) if len(coming) else grid
 
-        def limits(terms: Floats) -> Floats:
-            hazard = met(self._hazard, terms, informed, given).sum(-1)
-            factor = np.exp(np.minimum(self._margin(terms, informed, given), 100))
-            low, high = np.exp(-hazard * factor), np.where(informed > grid, 1.0, np.exp(-hazard / factor))
+        def limits(known: Floats) -> Floats:
+            hazard, down, up = widened(
+                self.encoder.imputer,
+                known,
+                lambda terms: met(self._hazard, terms, informed, given).sum(-1),
+                lambda terms: self._margin(terms, informed, given),
+                lambda terms: self._margin(terms, self.event_times[[len(self.event_times) // 2]], 0.0),
+            )
+            low, high = np.exp(-hazard * np.exp(up)), np.where(informed > grid, 1.0, np.exp(-hazard / np.exp(down)))
             return np.stack([low if len(coming) else low * (grid <= given), high], axis=-1)
 
-        values = self._predict(frame, self.members * len(grid), limits)
+        values = self._in_blocks(self.encoder.standardise(frame), max(self.members, DRAWS) * len(grid), limits)
         return _table(values[..., 0], frame, times), _table(values[..., 1], frame, times)
 
     def member_survival(self, patients: Patients, times: ArrayLike) -> Floats:
@@ -122,6 +129,20 @@ class Model(ABC):
             frame, self.members * len(grid), lambda terms: self._member_hazards(terms, grid).sum(-1).swapaxes(0, 1)
         )
         return np.exp(-hazards.swapaxes(0, 1))
+
+    def plausible_survival(self, patients: Patients, times: ArrayLike, *, given: float = 0.0) -> Floats:
+        """A curve for each plausible filling of a patient's unknowns: draws x patients x times.
+
+        The fillings do not depend on the treatment, so draw d is the same patient under every arm.
+        """
+        frame, grid = self._rows(patients), self._times(times, given)
+
+        def hazards(known: Floats) -> Floats:
+            drawn = self.encoder.imputer.draws(known).reshape(-1, known.shape[1])
+            return met(self._hazard, drawn, grid, given).sum(-1).reshape(len(known), DRAWS, len(grid))
+
+        known = self.encoder.standardise(frame)
+        return np.exp(-self._in_blocks(known, DRAWS * (len(grid) + known.shape[1]), hazards).swapaxes(0, 1))
 
     def risk(self, patients: Patients) -> pd.Series:
         """The mean cumulative incidence of the event over the training follow-up. Higher is worse."""
@@ -157,7 +178,10 @@ class Model(ABC):
 
     def _predict(self, frame: pd.DataFrame, width: int, result: Callable[[Floats], Floats]) -> Floats:
         """`result` of the encoded patients, a block at a time. It holds about `width` values for each of them."""
-        terms = np.ascontiguousarray(self.encoder.encode(frame))
+        return self._in_blocks(self.encoder.encode(frame), width, result)
+
+    def _in_blocks(self, terms: Floats, width: int, result: Callable[[Floats], Floats]) -> Floats:
+        terms = np.ascontiguousarray(terms)
         size = max(1, MOST_VALUES // (width * len(self.record.causes) + terms.shape[1] + 256))
         return np.concatenate([result(terms[start : start + size]) for start in range(0, max(len(terms), 1), size)])
 

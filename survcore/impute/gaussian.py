@@ -1,0 +1,156 @@
+"""Means and covariances of the terms, and what they say about a patient's gaps given the rest of the row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats, Integers
+
+MOST_TERMS = 256  # with a full covariance matrix; a wider table is described by factors
+MOST_FACTORS = 32
+MOST_ROUNDS = 12
+MOST_VALUES = 2**20  # in one batch of small matrices
+RIDGES = np.geomspace(3e-4, 30, 21)
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """The covariance is loadings @ loadings.T + diag(noise). It is `full` when there is a factor for every term."""
+
+    mean: Floats
+    loadings: Floats  # terms x factors
+    noise: Floats
+
+    @classmethod
+    def of_rows(cls, rows: Floats) -> "Gaussian":
+        """From standardised rows without gaps."""
+        if rows.shape[1] > MOST_TERMS:
+            return cls._of_factors(rows)
+        return cls.of_moments(np.zeros(rows.shape[1]), rows.T @ rows / len(rows), len(rows))
+
+    @classmethod
+    def of_moments(cls, mean: Floats, covariance: Floats, patients: float) -> "Gaussian":
+        """With the ridge under which the terms predict one another best, by generalised cross-validation."""
+        values, vectors = np.linalg.eigh(covariance)
+        values = values.clip(min=0)
+        inverse = 1 / (values[:, None] + RIDGES)
+        errors = ((vectors**2 @ (values[:, None] * inverse**2)) / (vectors**2 @ inverse) ** 2).sum(0)
+        ridge = RIDGES[np.argmin(errors / np.maximum(1 - (values @ inverse + 1) / patients, 1e-3) ** 2)]
+        return cls(mean, vectors * np.sqrt(values / (1 + ridge)), np.full(len(mean), ridge / (1 + ridge)))
+
+    @classmethod
+    def _of_factors(cls, rows: Floats) -> "Gaussian":
+        """The leading principal components by subspace iteration, each less what noise alone would have given it."""
+        patients, terms = rows.shape
+        factors = min(MOST_FACTORS, patients // 10)
+        basis = np.random.default_rng(0).standard_normal((terms, factors + 8))
+        for _ in range(2):
+            basis = rows.T @ np.linalg.qr(rows @ basis).Q
+        values, vectors = np.linalg.eigh(basis.T @ basis / patients)
+        values, vectors = values[len(values) - factors :].clip(min=1e-9), vectors[:, len(values) - factors :]
+        chance = max(1 - values.sum() / terms, 0) * (1 + terms / patients)
+        loadings = basis @ vectors * (1 - chance / values).clip(min=0) / np.sqrt(patients)
+        return cls(np.zeros(terms), loadings, (1 - (loadings**2).sum(1)).clip(min=0.02))
+
+    @cached_property
+    def full(self) -> bool:
+        return self.loadings.shape[0] == self.loadings.shape[1]
+
+    @cached_property
+    def precision(self) -> Floats:
+        """Of the terms when `full`, and otherwise of the factors given every term."""
+        if self.full:
+            return np.linalg.inv(self.loadings @ self.loadings.T + np.diag(self.noise))
+        return np.eye(self.loadings.shape[1]) + self.loadings.T @ (self.loadings / self.noise[:, None])
+
+    def sample(self, count: int, random: np.random.Generator) -> Floats:
+        """count x terms: departures from the mean."""
+        shared = random.standard_normal((count, self.loadings.shape[1])) @ self.loadings.T
+        return shared + random.standard_normal(shared.shape) * np.sqrt(self.noise)
+
+    def expect(self, terms: Floats) -> tuple[Floats, Floats]:
+        """Patients x terms with NaN gaps: the same with each gap at its conditional mean, and its deviation."""
+        gaps = np.isnan(terms)
+        departures, variance = self.condition((terms - self.mean)[:, None], gaps)
+        return np.where(gaps, departures[:, 0] + self.mean, terms), np.sqrt(variance)
+
+    def condition(self, departures: Floats, gaps: Flags, scatter: Floats | None = None) -> tuple[Floats, Floats]:
+        """Departures from the mean (patients x copies x terms), with those at `gaps` (patients x terms) predicted.
+
+        Also gives the variance left in each gap. When `full`, the gaps' covariances are added to `scatter`.
+        """
+        known, variance = np.where(gaps[:, None], 0.0, departures), np.zeros(gaps.shape)
+        if not self.full:
+            pull = (known / self.noise) @ self.loadings
+            for row in np.flatnonzero(gaps.any(axis=1)):
+                loadings, noise = self.loadings[gaps[row]], self.noise[gaps[row]]
+                reach = loadings @ np.linalg.inv(self.precision - loadings.T @ (loadings / noise[:, None]))
+                known[row][:, gaps[row]] = pull[row] @ reach.T
+                variance[row, gaps[row]] = (reach * loadings).sum(1) + noise
+            return known, variance
+        pull = (known.reshape(-1, gaps.shape[1]) @ self.precision).reshape(known.shape)
+        for rows, places in _equally_gappy(gaps):
+            pairs = places[:, :, None] * gaps.shape[1] + places[:, None]
+            covariance = np.linalg.inv(self.precision.take(pairs))
+            known[rows, :, places] = -covariance @ pull[rows, :, places]
+            variance[rows, places] = covariance.diagonal(axis1=1, axis2=2)
+            if scatter is not None:
+                scatter += np.bincount(pairs.ravel(), covariance.ravel(), scatter.size).reshape(scatter.shape)
+        return known, variance
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """Training rows with their gaps at the conditional means, and the mean covariance which that leaves out."""
+
+    rows: Floats
+    left_out: Floats
+    known_share: float
+
+    def gaussian(self, chosen: Integers | slice = slice(None)) -> Gaussian:
+        """The estimate from some of the rows."""
+        rows = self.rows[chosen]
+        centred = rows - rows.mean(0)
+        return Gaussian.of_moments(
+            rows.mean(0), centred.T @ centred / len(rows) + self.left_out, len(rows) * self.known_share
+        )
+
+
+def expectation_maximisation(terms: Floats, monitor: Monitor) -> Expectation:
+    """Full covariances from standardised terms with NaN gaps."""
+    gaps = np.isnan(terms)
+    rows, known = np.where(gaps, 0.0, terms), (~gaps).astype(float)
+    # Each pair's own patients give a close start, but not a valid matrix, so the least eigenvalues are raised.
+    values, vectors = np.linalg.eigh(rows.T @ rows / (known.T @ known + 5))
+    gaussian = Gaussian(np.zeros(len(values)), vectors * np.sqrt(values.clip(min=0)), np.full(len(values), 0.01))
+    for _ in range(MOST_ROUNDS):
+        monitor.check()
+        scatter, before = np.zeros((len(values), len(values))), rows
+        rows = gaussian.condition((terms - gaussian.mean)[:, None], gaps, scatter)[0][:, 0] + gaussian.mean
+        found = Expectation(rows, scatter / len(rows), float(known.mean()))
+        if ((rows - before) ** 2).sum() <= 0.02**2 * gaps.sum():
+            break
+        gaussian = found.gaussian()
+    return found
+
+
+def factors_with_gaps(terms: Floats, monitor: Monitor) -> Gaussian:
+    """Factors from standardised terms with NaN gaps, by filling the gaps and fitting again."""
+    gaussian = Gaussian.of_rows(np.nan_to_num(terms))
+    for _ in range(2):
+        monitor.check()
+        gaussian = Gaussian.of_rows(gaussian.expect(terms)[0])
+    return gaussian
+
+
+def _equally_gappy(gaps: Flags) -> Iterator[tuple[Integers, Integers]]:
+    """Batches of rows (rows x 1) that have the same number of gaps, with the gaps' places (rows x gaps)."""
+    counts = gaps.sum(axis=1)
+    for count in np.unique(counts[counts > 0]):
+        alike, size = np.flatnonzero(counts == count), max(1, MOST_VALUES // count**2)
+        for start in range(0, len(alike), size):
+            rows = alike[start : start + size]
+            yield rows[:, None], gaps[rows].nonzero()[1].reshape(len(rows), count)

@@ -1,0 +1,147 @@
+"""The imputer that every model holds: fills and plausible draws for standardised terms. It never sees the outcome."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+import torch
+
+from survcore.data.schema import Schema
+from survcore.impute.clusters import FEWEST_PATIENTS
+from survcore.impute.gaussian import MOST_TERMS, Gaussian, expectation_maximisation, factors_with_gaps
+from survcore.impute.refinement import Refinement
+from survcore.impute.scaling import Scaling
+from survcore.impute.spread import DRAWS, LEVELS, NORMAL, Spread
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats, Integers
+
+MOST_ROWS, MOST_CELLS = 20_000, 4_000_000  # that a table with gaps is learnt from
+FEWEST_ROWS = 500  # however wide the table is
+BLOCK = 2**18  # cells filled at once
+STAGES = ("conditional", "start", "final")
+
+
+@dataclass(frozen=True, eq=False)
+class Imputer:
+    """The treatment is kept apart: it informs no fill, and an unknown arm has only the arms' shares of the cohort.
+
+    There is no `refinement` when training had no gaps, under 20 patients or over 256 terms.
+    """
+
+    scaling: Scaling
+    treatment: Flags  # for each term
+    gaussian: Gaussian
+    refinement: Refinement | None
+    seed: int
+
+    @classmethod
+    def learn(
+        cls,
+        schema: Schema,
+        features: pd.DataFrame,
+        treatment: str | None,
+        seed: int,
+        device: torch.device,
+        monitor: Monitor,
+    ) -> tuple["Imputer", Floats, Flags]:
+        """The imputer, the features as standardised terms with NaN gaps, and which terms have gaps."""
+        scaling, terms, gappy = Scaling.learn(schema, features)
+        apart = np.array([column.name == treatment for column in schema.columns], dtype=bool)[schema.owner]
+        arms, refinement = terms[:, apart], None
+        terms[:, apart] = 0
+        if not (gappy & ~apart).any():
+            gaussian = Gaussian.of_rows(terms)
+        elif len(apart) > MOST_TERMS:
+            gaussian = factors_with_gaps(sample_rows(terms, seed), monitor)
+        elif len(terms) < 2 * FEWEST_PATIENTS:
+            gaussian = expectation_maximisation(terms, monitor).gaussian()
+        else:
+            gaussian, refinement = Refinement.learn(sample_rows(terms, seed), scaling, seed, device, monitor.silent())
+        terms[:, apart] = arms
+        return cls(scaling, apart, gaussian, refinement, seed), terms, gappy
+
+    def fill(self, terms: Floats, stage: str = "final", monitor: Monitor | None = None) -> Floats:
+        """Put the expected value in each NaN of patients x terms, in place. A category gets its levels' chances."""
+        for rows in gappy_blocks(terms, BLOCK):
+            (monitor or Monitor()).check()
+            terms[rows] = self._estimate(terms[rows], stage)[0]
+        return terms
+
+    def draws(self, terms: Floats) -> Floats:
+        """patients x DRAWS x terms: each row completed in equally plausible ways, with real levels and whole counts.
+
+        A gap's draws are the quantiles of its own distribution, in an order that follows the Gaussian, so that
+        related gaps move together. All patients share the random numbers, and the treatment has no part in them.
+        """
+        gaps, schema, scaling = np.isnan(terms), self.scaling.schema, self.scaling
+        estimate, deviation = self._estimate(terms, "final")
+        noise = np.broadcast_to(self._noise, (len(terms), *self._noise.shape))
+        noise = noise - self.gaussian.condition(noise, gaps)[0]
+
+        rows, places = gaps.nonzero()
+        ranks = noise[rows, :, places].argsort().argsort()  # gaps x draws
+        widths = self._spread.widths(estimate, np.where(self.treatment, 1.0, deviation))[rows, places, None]
+        drawn = np.repeat(estimate[:, None], DRAWS, axis=1)
+        centre, scale, low, high = (part[places, None] for part in (scaling.centre, scaling.scale, *scaling.ranges))
+        expected = estimate[rows, places, None] * scale + centre
+        values = expected + scale * widths * self._spread.quantiles[places[:, None], ranks]
+        is_count = scaling.is_count[places, None]
+        values = np.where(is_count & (high - low == 1), low + (LEVELS[ranks] > high - expected), values)
+        drawn[rows, :, places] = (np.where(is_count, values.round(), values).clip(low, high) - centre) / scale
+
+        for column in np.unique(schema.owner[gaps.any(axis=0) & schema.is_level]):
+            levels = np.flatnonzero(schema.owner == column)
+            rows, centre, scale = np.flatnonzero(gaps[:, levels[0]]), scaling.centre[levels], scaling.scale[levels]
+            cells = np.ix_(rows, np.arange(DRAWS), levels)
+            chance = LEVELS[(noise[cells] @ (scale * np.arange(len(levels)))).argsort().argsort()]
+            below = (estimate[np.ix_(rows, levels)] * scale + centre).cumsum(1)[:, None, :-1]
+            drawn[cells] = (np.eye(len(levels))[(chance[..., None] > below).sum(-1)] - centre) / scale
+        return drawn
+
+    def _estimate(self, terms: Floats, stage: str) -> tuple[Floats, Floats]:
+        """The rows filled as far as one of STAGES, and the Gaussian's deviation for each gap."""
+        # A value absurdly far from training must not overflow in the other columns' fills.
+        blind = np.where(self.treatment, 0.0, terms.clip(-1e6, 1e6))
+        expect = partial(self.refinement.tails.expect, self.gaussian) if self.refinement else self.gaussian.expect
+        estimate, deviation = expect(blind)
+        if self.refinement and stage != "conditional":
+            estimate = self.scaling.possible(self.refinement.start(estimate, deviation))
+            if stage == "final":
+                estimate += self.refinement.correction(estimate)
+        estimate = self.scaling.possible(np.where(self.treatment, 0.0, estimate))
+        # Matrix products round differently in different batches, which would break ties between identical patients.
+        return np.where(np.isnan(terms), estimate.round(9), terms), deviation
+
+    @cached_property
+    def _noise(self) -> Floats:
+        return self.gaussian.sample(DRAWS, np.random.default_rng(self.seed))
+
+    @cached_property
+    def _spread(self) -> Spread:
+        normal = np.broadcast_to(NORMAL, (len(self.treatment), DRAWS))
+        if self.refinement is None:
+            return Spread(np.zeros(len(normal)), normal)
+        measured = self.refinement.spread
+        return Spread(measured.slope, np.where(self.treatment[:, None], normal, measured.quantiles))
+
+
+def gappy_blocks(terms: Floats, cells: int) -> Iterator[Integers]:
+    """The numbers of the rows that have gaps, in blocks of about this many cells."""
+    rows, size = np.flatnonzero(np.isnan(terms).any(axis=1)), max(1, cells // max(terms.shape[1], 1))
+    return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def signature(terms: Floats) -> Floats:
+    """A number for each row that follows from its own values and gaps alone."""
+    total = np.zeros(len(terms))
+    for weight, values in zip(np.sqrt(np.arange(2, terms.shape[1] + 2)), terms.T, strict=True):
+        total += weight * np.where(np.isnan(values), np.pi, values)
+    return total.round(9)
+
+
+def sample_rows(terms: Floats, seed: int) -> Floats:
+    """As many rows as learning needs, shuffled in a way that does not depend on the order they came in."""
+    most = int(np.clip(MOST_CELLS // terms.shape[1], FEWEST_ROWS, MOST_ROWS))
+    return terms[np.argsort(signature(terms))[np.random.default_rng(seed).permutation(len(terms))[:most]]]

@@ -1,0 +1,57 @@
+"""A scale on which skewed and heavy-tailed terms are nearer to normal, so that covariances describe them better."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.impute.gaussian import Gaussian
+from survcore.stats.arrays import Floats
+
+WIDTHS = (1.5, 3.0)  # as multiples of the bulk's own deviation
+STRAIGHT = 1e3  # a width that leaves a term as it is
+LEAST_GAIN = 3.0  # in log likelihood, for a term to be bent
+MOST_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """A term becomes asinh((value - pivot) / width), standardised: straight near the pivot, a logarithm far from it."""
+
+    pivot: Floats
+    width: Floats
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def learn(cls, terms: Floats) -> "Tails":
+        """Each term takes the pivot and width under which it is most likely normal."""
+        pivot, width, centre, scale = np.array([_likeliest(values[~np.isnan(values)]) for values in terms.T]).T
+        return cls(pivot, width, centre, scale)
+
+    def tamed(self, terms: Floats) -> Floats:
+        return (np.arcsinh((terms - self.pivot) / self.width) - self.centre) / self.scale
+
+    def expect(self, gaussian: Gaussian, terms: Floats) -> tuple[Floats, Floats]:
+        """`Gaussian.expect` on the terms' own scale, from a Gaussian of the tamed terms."""
+        mean, deviation = gaussian.expect(self.tamed(terms))
+        mean, deviation = (mean * self.scale + self.centre).clip(-20, 20), deviation * self.scale
+        expected = self.pivot + self.width * np.sinh(mean) * np.exp(deviation**2 / 2)
+        return np.where(np.isnan(terms), expected, terms), self.width * np.cosh(mean) * deviation
+
+
+def _likeliest(values: Floats) -> tuple[float, float, float, float]:
+    pivot, width, sample = 0.0, STRAIGHT, values[:MOST_ROWS]
+    if len(np.unique(sample)) > 2:
+        ends = np.quantile(sample, [0.05, 0.5, 0.95]).round(1)
+        bulk = np.clip((ends[2] - ends[0]) / 3, 0.05, 1)
+        pivots, widths = np.append(0, np.repeat(ends, len(WIDTHS))), np.append(STRAIGHT, np.tile(WIDTHS, 3) * bulk)
+        offsets = sample[:, None] - pivots
+        likelihood = -len(sample) * np.log(np.arcsinh(offsets / widths).std(0)) - np.log(np.hypot(offsets, widths)).sum(
+            0
+        )
+        likelihood[0] += LEAST_GAIN
+        pivot, width = pivots[likelihood.argmax()], widths[likelihood.argmax()]
+    if len(values) < 2 or values.min() == values.max():
+        return pivot, width, 0.0, 1 / width
+    tamed = np.arcsinh((values - pivot) / width)
+    return pivot, width, tamed.mean(), tamed.std()

@@ -1,0 +1,103 @@
+"""The imputer as a scikit-learn transformer on DataFrames."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from survcore.data.schema import Schema
+from survcore.errors import InputError
+from survcore.impute.imputer import BLOCK, Imputer, gappy_blocks, signature
+from survcore.impute.published import PublishedRule
+from survcore.impute.scaling import Scaling
+from survcore.impute.spread import DRAWS
+from survcore.impute.tables import as_features, with_values
+from survcore.nets.device import pick_device
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Floats
+
+RULES = ("corrected", "published")
+
+
+class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Fills the gaps of a DataFrame with real categories, whole counts and values within the range seen by `fit`.
+
+    Known cells never change. `rule="published"` is the paper's mean over donors, which keeps the training rows.
+    The column named by `treatment` keeps its gaps and informs no fill. So does a column that has nothing to learn
+    from: an empty one, dates, or text that differs for nearly every patient. Leave the outcome out of the table.
+    """
+
+    def __init__(
+        self, seed: int = 0, *, rule: str = "corrected", treatment: str | None = None, device: str = "auto"
+    ) -> None:
+        self.seed, self.rule, self.treatment, self.device = seed, rule, treatment, device
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> "DECImputer":
+        """`y` is ignored."""
+        frame = _checked(X)
+        if self.rule not in RULES:
+            raise InputError(f'There is no rule {self.rule!r}. Choose "corrected" or "published".')
+        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**63:
+            raise InputError("The seed must be a whole number that is not negative.")
+        if self.treatment is not None and self.treatment not in frame.columns:
+            raise InputError(f'The table has no treatment column "{self.treatment}". Check its name.')
+        if not len(frame):
+            raise InputError("The table has no rows to learn from.")
+        features = as_features(frame if self.treatment is None else frame.drop(columns=self.treatment))
+        schema = Schema.learn(features)
+        if not schema.columns:
+            raise InputError("The table has no column of numbers or categories with a known value to learn from.")
+        seed, device = int(self.seed), pick_device(self.device)
+        self.imputer_: Imputer | PublishedRule
+        if self.rule == "published":
+            self.scaling_, terms, _ = Scaling.learn(schema, features)
+            self.imputer_ = PublishedRule.learn(terms, seed, device, Monitor())
+        else:
+            self.imputer_ = Imputer.learn(schema, features, None, seed, device, Monitor())[0]
+            self.scaling_ = self.imputer_.scaling
+        self.feature_names_in_, self.n_features_in_ = np.asarray(frame.columns, dtype=object), frame.shape[1]
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """A copy of the table with its gaps filled."""
+        frame, terms = self._read(X)
+        gaps = np.isnan(terms)
+        return with_values(frame, self.scaling_, self.imputer_.fill(terms), gaps)
+
+    def draw(self, X: pd.DataFrame, draws: int = 20) -> list[pd.DataFrame]:
+        """Up to 64 copies of the table, each with another plausible value in every gap."""
+        frame, terms = self._read(X)
+        if isinstance(self.imputer_, PublishedRule):
+            raise InputError('The published rule gives one value for a gap. Use rule="corrected" to draw several.')
+        if not isinstance(draws, Integral) or not 1 <= draws <= DRAWS:
+            raise InputError(f"`draws` must be a whole number from 1 to {DRAWS}.")
+        # Patients share their random numbers, so each starts at a place of their own among them.
+        first = (np.abs(signature(terms.clip(-1e3, 1e3))) * 1e6).astype(np.int64) % 1009
+        tables = np.repeat(terms[None], draws, axis=0)
+        for rows in gappy_blocks(terms, BLOCK // DRAWS):
+            picks = (first[rows] + np.arange(draws)[:, None]) % DRAWS
+            tables[:, rows] = self.imputer_.draws(terms[rows])[np.arange(len(rows)), picks]
+        return [with_values(frame, self.scaling_, table, np.isnan(terms)) for table in tables]
+
+    def _read(self, X: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
+        check_is_fitted(self)
+        frame = _checked(X)
+        return frame, self.scaling_.standardise(frame)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+
+def _checked(table: Any) -> pd.DataFrame:
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        table = pd.DataFrame(table)
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("Give the table as a DataFrame, such as `cohort.features`, with one row for each patient.")
+    if (names := pd.Index([str(name).strip() for name in table.columns])).has_duplicates:
+        raise InputError(f'The table has more than one column "{names[names.duplicated()][0]}". Rename one of them.')
+    return table

@@ -1,0 +1,23 @@
+"""Trained networks as plain arrays, which a model file can hold, and back."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from survcore.stats.arrays import Floats
+
+
+def arrays_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def restored(network: nn.Module, arrays: dict[str, np.ndarray]) -> nn.Module:
+    """On the CPU in double precision, so that a patient's result does not depend on who is in their batch."""
+    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    return network.double().eval()
+
+
+@torch.no_grad()
+def run(network: nn.Module, inputs: Floats) -> Floats:
+    """(members x) patients x inputs -> members x patients x outputs"""
+    return torch.cat([network(block) for block in torch.from_numpy(inputs).split(512, dim=-2)], dim=1).numpy()

@@ -1,0 +1,41 @@
+"""How a patient's unknown values widen the interval of their cumulative hazard."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from survcore.impute.imputer import Imputer, gappy_blocks
+from survcore.impute.spread import DRAWS
+from survcore.stats.arrays import Floats
+from survcore.stats.kaplan_meier import Z95
+
+OfTerms = Callable[[Floats], Floats]  # patients x terms -> patients x times
+
+BLOCK = 2**13  # cells whose draws are held at once
+WIDEST = 100.0
+TINY = np.finfo(float).tiny
+
+
+def widened(
+    imputer: Imputer, known: Floats, hazard_of: OfTerms, margin_of: OfTerms, typical_margin_of: OfTerms
+) -> tuple[Floats, Floats, Floats]:
+    """The hazard, and how far its 95% interval reaches down and up on the log scale, for terms with NaN gaps.
+
+    Three variances add up: the model's own at the filled values; how much larger that is at real values than at
+    their average, which `typical_margin_of` gives at a single time; and that of the hazard over the draws.
+    """
+    terms = imputer.fill(known.copy())
+    hazard, down = hazard_of(terms), margin_of(terms) ** 2
+    up = down.copy()
+    for rows in gappy_blocks(known, BLOCK):
+        drawn = imputer.draws(known[rows]).reshape(-1, known.shape[1])
+        at_draws = (typical_margin_of(drawn) ** 2).reshape(len(rows), DRAWS).mean(1, keepdims=True)
+        extra = np.maximum(at_draws - typical_margin_of(terms[rows]) ** 2, 0)
+        shifts = np.log(hazard_of(drawn) + TINY).reshape(len(rows), DRAWS, hazard.shape[1]) - np.log(
+            hazard[rows, None] + TINY
+        )
+        # A finding that is uncommon but grave lies further out than a normal margin would reach.
+        normal, ordered = Z95 * np.sqrt((shifts**2).mean(1)), np.sort(shifts, axis=1)
+        down[rows] += extra + np.maximum(normal, -ordered[:, DRAWS // 40]) ** 2
+        up[rows] += extra + np.maximum(normal, ordered[:, -1 - DRAWS // 40]) ** 2
+    return hazard, np.sqrt(down).clip(max=WIDEST), np.sqrt(up).clip(max=WIDEST)
