@@ -11,6 +11,7 @@ from survcore.words import count, duration, listing, percent
 RARE = 5
 EVENTS_PER_TERM = 10
 MOST_EXAMINED = 500
+GLANCE = 10_000
 
 
 def cautions(cohort: Cohort) -> list[Notice]:
@@ -53,6 +54,12 @@ def _follow_up(cohort: Cohort) -> list[Notice]:
 
 def _thin_levels(name: str, codes: Integers, levels: list[str], time: Floats, happened: Flags) -> list[Notice]:
     """Rare levels, and levels whose hazard ratio is zero or infinite."""
+    if len(codes) > 2 * GLANCE:
+        # More rows cannot make a level rare or separate it, so the first ones usually settle the matter.
+        codes_seen, time_seen, happened_seen = codes[:GLANCE], time[:GLANCE], happened[:GLANCE]
+        events = np.bincount(codes_seen[happened_seen & (codes_seen >= 0)], minlength=len(levels))
+        if events.min(initial=RARE) >= RARE and not _thin_levels(name, codes_seen, levels, time_seen, happened_seen):
+            return []
     places, slots = codes.astype(np.int64) + 1, len(levels) + 1
     sizes = np.bincount(places, minlength=slots)[1:]
     if np.count_nonzero(sizes) < 2:

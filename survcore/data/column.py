@@ -1,11 +1,13 @@
 """A column of cells read as numbers, labels or dates."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from survcore.data import dates, values
 from survcore.data.cohort import Notice
@@ -104,16 +106,16 @@ class Column:
     @cached_property
     def spellings(self) -> pd.Categorical:
         """The cells as they are written, with only the gaps taken out. IDs are read this way."""
-        codes, distinct = pd.factorize(self.cells.numbers)
-        texts = [*self.cells.texts, *map(values.label_text, distinct.tolist())]
-        codes = np.where(
-            codes >= 0, codes + len(self.cells.texts), self.cells.spread(np.arange(len(self.cells.texts)), -1)
-        )
+        texts = list(self.cells.texts)
+        codes = np.full(len(self.cells.numbers), -1) if self.cells.codes is None else self.cells.codes
+        if not np.isnan(self.cells.numbers).all():
+            places, distinct = pd.factorize(self.cells.numbers)
+            codes = np.where(places >= 0, places + len(texts), codes)
+            texts += map(values.label_text, distinct.tolist())
         # Beside `+`, a dash is a negative result.
         dash = "-" if {"+", "++", "+++"} & set(texts[:MOST_LEVELS]) else None
         present = [text if text == dash or not values.is_missing(text) else None for text in texts]
-        merged, levels = pd.factorize(np.array(present, dtype=object))
-        return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(levels, dtype=object), validate=False)
+        return _recoded(codes, *pd.factorize(np.array(present, dtype=object)))
 
     @cached_property
     def labels(self) -> pd.Categorical:
@@ -127,8 +129,7 @@ class Column:
             commonest.setdefault(keys[place], texts[place])
         order = list(dict.fromkeys(keys)) if self.cells.declared else sorted(commonest, key=_sort_key)
         position = {key: place for place, key in enumerate(order)}
-        codes = np.array([*(position[key] for key in keys), -1])[written.codes]
-        return pd.Categorical.from_codes(codes, pd.Index([commonest[key] for key in order], dtype=object))
+        return _recoded(written.codes, [position[key] for key in keys], [commonest[key] for key in order])
 
     @cached_property
     def days(self) -> Floats:
@@ -184,6 +185,11 @@ class Column:
             if len(known) and np.mean(~np.isnan(dates.dates_from_numbers(known))) > 0.9:
                 return "date"
         return "number"
+
+
+def _recoded(codes: np.ndarray, level_of_code: ArrayLike, levels: Sequence[str]) -> pd.Categorical:
+    narrow = np.append(level_of_code, -1).astype(np.int8 if len(levels) < 127 else np.int32)
+    return pd.Categorical.from_codes(narrow[codes], pd.Index(levels, dtype=object), validate=False)
 
 
 def _without_unit(cells: Cells) -> Cells:

@@ -90,10 +90,11 @@ class Flow:
         if self.ids is None:
             return
         rows = np.flatnonzero(self.kept & (self.ids.codes >= 0))
-        patients = len(np.unique(self.ids.codes[rows]))
+        sizes = np.bincount(self.ids.codes[rows])
+        patients = np.count_nonzero(sizes)
         if patients == len(rows):
             return
-        rows = rows[pd.Series(self.ids.codes[rows]).duplicated(keep=False).to_numpy()]
+        rows = rows[sizes[self.ids.codes[rows]] > 1]
         outcomes = pd.DataFrame({"id": self.ids.codes[rows], "time": time[rows], "event": event[rows]}, index=rows)
         versions = outcomes.drop_duplicates()["id"]
         clashing = outcomes["id"].isin(versions[versions.duplicated()])

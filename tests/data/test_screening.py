@@ -114,3 +114,9 @@ def test_cautions():
         assert words in said(cohort)
     assert "30 patients" in said(read(FRAME[:30]))
     assert read(FRAME).notices == ()
+
+
+def test_a_rare_level_at_the_end_of_a_large_cohort():
+    frame = export(25_000)
+    frame.loc[24_999, "sex"] = "other"
+    assert 'fewer than 5 patients have "other"' in said(read(frame))

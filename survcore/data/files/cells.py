@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -43,7 +44,9 @@ class Cells:
         merged, distinct = pd.factorize(tidy)
         text_of = np.full(len(numbers) + 1, -1, dtype=np.int32)
         text_of[np.flatnonzero(np.isnan(numbers))] = merged
-        return cls(np.append(numbers, np.nan)[codes], text_of[codes] if len(distinct) else None, distinct.tolist())
+        # A column of labels alone takes no memory for its numbers.
+        by_row = np.append(numbers, np.nan)[codes] if len(texts) < len(numbers) else np.broadcast_to(np.nan, len(codes))
+        return cls(by_row, text_of[codes] if len(distinct) else None, distinct.tolist())
 
     @classmethod
     def from_series(cls, series: pd.Series) -> "Cells":
@@ -76,7 +79,7 @@ class Cells:
     def filled(self) -> Flags:
         return ~np.isnan(self.numbers) if self.codes is None else ~np.isnan(self.numbers) | (self.codes >= 0)
 
-    @property
+    @cached_property
     def counts(self) -> Integers:
         """How many rows hold each text."""
         if self.codes is None:

@@ -226,12 +226,13 @@ def _spans_rows(text: str, separator: str, width: int) -> bool:
 def _all_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     """The column as floats, unless that would lose something: a leading zero, a digit, or a word."""
     try:
+        column[:50].cast(pa.float64())  # Arrow goes on to the end after a failure, and slowly
         numbers = column.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
     if np.fmax.reduce(np.abs(numbers), initial=0) >= EXACT:
         return None
-    if (numbers[:50] % 1 > 0).any():
+    if (numbers[:50] % 1 > 0).any() or pc.max(pc.binary_length(column)).as_py() == 1:
         return numbers
     padded = pc.and_(pc.starts_with(column, "0"), pa.array(numbers >= 1))
     return None if pc.any(padded).as_py() else numbers
