@@ -34,7 +34,7 @@ def calibration_slope(outcome: Outcome, predicted: Floats, fold: Integers) -> Es
     if (spread := float(score.std())) < 1e-6:
         return None
     fit = fit_binomial(outcome, np.stack([np.ones(len(score)), score / spread]))
-    return fit and Estimate(float(fit.coefficients[1]) / spread, fit.influence[1] / spread)
+    return Estimate(float(fit.coefficients[1]) / spread, fit.influence[1] / spread) if fit else None
 
 
 def smooth_calibration(outcome: Outcome, predicted: Floats) -> tuple[Curve, Score]:
@@ -53,7 +53,7 @@ def smooth_calibration(outcome: Outcome, predicted: Floats) -> tuple[Curve, Scor
     if fit is None:
         return Curve(*np.empty((4, 0))), Score()
     size, root = len(fit.coefficients), _root(fit)
-    shown = np.linspace(*np.quantile(predicted, [0.01, 0.99]), 100)
+    shown = np.linspace(np.quantile(predicted, 0.01), np.quantile(predicted, 0.99), 100)
     line, margin = fit.coefficients @ terms(shown)[:size], Z95 * np.linalg.norm(root @ terms(shown)[:size], axis=0)
     curve = Curve(shown, chance_of(line), chance_of(line - margin), chance_of(line + margin))
 
@@ -76,8 +76,8 @@ def grouped_calibration(outcome: Outcome, predicted: Floats, horizon: float) -> 
         rows = np.flatnonzero(group == each)
         observed, low, high = map(float, AalenJohansen.estimate(time[rows], event[rows]).at(horizon))
         if min(observed, 1 - observed) < 1e-12:
-            known = max(1, np.count_nonzero(outcome.weight[rows]))
-            limits = Estimate(observed, np.zeros(0)).proportion(int(known))
+            known = int(np.count_nonzero(outcome.weight[rows]))
+            limits = Estimate(observed, np.zeros(0)).proportion(known or 1)
             low, high = limits.low, limits.high
         if not math.isnan(observed):
             points.append((predicted[rows].mean(), observed, low, high))

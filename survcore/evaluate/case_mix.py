@@ -109,7 +109,7 @@ def _unseen(column: Column, values: pd.Series) -> dict[str, int]:
 
 
 def _other_unit(column: Column, line: Line, outside: float, patients: int) -> bool:
-    """A change of unit moves most values out of range, or scales the mean and the spread alike. Case mix seldom does."""
+    """A change of unit moves most values out of range, or scales mean and spread alike. Case mix seldom does."""
     if column.low == column.high:
         return False
     if outside > 0.5 or (outside > 0.2 and column.whole and column.high - column.low == 1):

@@ -20,12 +20,9 @@ def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> float:
     Competing events (code 2 and up) give Wolbers' C. For the cause-specific C, pass `event == 1`.
     """
     times, codes, risks = _checked(time, event, risk)
-    place, cases = _harrell_places(times, codes), codes == 1
-    rank = np.unique(risks, return_inverse=True)[1]
-    agreeing, pairs = _against_later(place[cases], rank[cases], place, rank)
-    if not pairs.any():
-        raise InputError(_NO_PAIRS)
-    return float(agreeing.sum() / pairs.sum())
+    order = np.argsort(place := _harrell_places(times, codes))
+    place, cases, rank = place[order], codes[order] == 1, np.unique(risks[order], return_inverse=True)[1]
+    return _share(*_against_later(place[cases], rank[cases], place, rank))
 
 
 def harrell_c(time: Floats, event: Integers, risk: Floats, fold: Integers | None = None) -> Estimate:
@@ -75,30 +72,33 @@ def _pairs(
     Returns each patient's part as the case and as the other, each as (agreeing pairs, all pairs) x patients.
     """
     as_case, as_other = np.zeros((2, 2, len(place)))
-    rank = np.zeros(len(place), dtype=np.int64)
     for rows in fold_rows(fold, len(place)):
-        rank[rows] = np.unique(risk[rows], return_inverse=True)[1]
-        first, second = rows[cases[rows]], rows if others is None else rows[others[rows]]
-        mine = None if case_weight is None else case_weight[first]
-        theirs = None if other_weight is None else other_weight[second]
-        found = _against_later(place[first], rank[first], place[second], rank[second], theirs)
-        as_case[:, first] = found if mine is None else found * mine
-        found = _against_later(-place[second], rank[second], -place[first], rank[first], mine)
-        found[0] = found[1] - found[0]
-        as_other[:, second] = found if theirs is None else found * theirs
+        rows = rows[np.argsort(place[rows])]
+        places, rank = place[rows], np.unique(risk[rows], return_inverse=True)[1]
+        first = np.flatnonzero(cases[rows])
+        second = np.arange(len(rows)) if others is None else np.flatnonzero(others[rows])
+        theirs = None if other_weight is None else other_weight[rows[second]]
+        case_counts = _against_later(places[first], rank[first], places[second], rank[second], theirs)
+        as_case[:, rows[first]] = case_counts if case_weight is None else case_counts * case_weight[rows[first]]
+
+        # The same pairs from the other side: time runs backwards, and agreement is a higher rank.
+        first = first[::-1]
+        mine = None if case_weight is None else case_weight[rows[first]]
+        counts = _against_later(-places[second], rank[second], -places[first], rank[first], mine)
+        counts[0] = counts[1] - counts[0]
+        as_other[:, rows[second]] = counts if theirs is None else counts * theirs
     return as_case, as_other
 
 
 def _against_later(
     place: Integers, rank: Integers, other_place: Integers, other_rank: Integers, weight: Floats | None = None
 ) -> Floats:
-    """For each patient, the others in a later place: those of lower rank, and all of them. 2 x patients"""
-    order = np.argsort(-other_place)
-    later = np.searchsorted(-other_place[order], -place)
+    """For each patient, the others in a later place: those of lower rank, and all of them. `other_place` rises."""
+    later = len(other_place) - np.searchsorted(other_place, place, side="right")
     if weight is None:
-        return np.stack([count_below(other_rank[order], later, rank), later])
-    weight = weight[order]
-    return np.stack([count_below(other_rank[order], later, rank, weight), np.append(0.0, weight.cumsum())[later]])
+        return np.stack([count_below(other_rank[::-1], later, rank), later])
+    weight = weight[::-1]
+    return np.stack([count_below(other_rank[::-1], later, rank, weight), np.append(0.0, weight.cumsum())[later]])
 
 
 def _checked(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> tuple[Floats, Integers, Floats]:

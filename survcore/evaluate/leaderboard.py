@@ -108,7 +108,10 @@ def leaderboard(
 
 
 def _choose(entries: list[Entry], base: Entry) -> tuple[Entry, str]:
-    """The reference, unless another is clearly better on one score and not clearly worse on the other."""
+    """The reference, unless another is clearly better on one score and not clearly worse on the other.
+
+    A reference that overfits, or does no better than chance, loses the benefit of the doubt.
+    """
 
     def ranks_better(entry: Entry) -> bool:
         return entry.c_gain.low > 0 and entry.c_gain.estimate >= LEAST_C_GAIN
@@ -120,13 +123,15 @@ def _choose(entries: list[Entry], base: Entry) -> tuple[Entry, str]:
     def earns_it(entry: Entry) -> bool:
         if entry.c_gain.high < 0 or entry.brier_gain.high < 0:
             return False
-        return ranks_better(entry) or errs_less(entry) or (overfitted and entry.brier_gain.estimate > 0)
+        rescues = overfitted or base.harrell_c.low <= 0.5 < entry.harrell_c.low
+        return ranks_better(entry) or errs_less(entry) or (rescues and entry.brier_gain.estimate > 0)
 
     overfitted = base.calibration_slope.estimate < OVERFITTED_SLOPE and base.calibration_slope.high < 1
     others = [entry for entry in entries if entry is not base]
     best = min(filter(earns_it, others), key=lambda entry: entry.integrated_brier.estimate, default=base)
     c = f"held-out C {best.harrell_c.text()}"
-    if not best.harrell_c.low > 0.5:
+    # Where curves cross, a model can rank no better than chance overall and still be informative at the horizon.
+    if not (best.harrell_c.low > 0.5 or (errs_less(best) and best.calibration_slope.low > 0)):
         return best, (
             f"No model can be relied on here: {best.title}, the safest choice, does not clearly rank new patients "
             f"better than chance, with {c}."
@@ -143,6 +148,8 @@ def _choose(entries: list[Entry], base: Entry) -> tuple[Entry, str]:
         reason = f"it ranks new patients better than {base.title}, by {best.c_gain.text('.3f')} in C"
     elif overfitted:
         reason = f"{base.title} overfits here, so that its predictions are too extreme for new patients"
+    elif not errs_less(best):
+        reason = f"unlike {base.title}, it clearly ranks new patients better than chance"
     else:
         reason = (
             f"its predicted chances are more accurate than those of {base.title}, "

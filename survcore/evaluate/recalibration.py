@@ -7,13 +7,21 @@ import numpy as np
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
+from survcore.evaluate.calibration import calibration_slope
 from survcore.evaluate.horizons import FEWEST_EVENTS, check_horizon, model_limit, unit_ratio
 from survcore.evaluate.panel import ENOUGH_EVENTS
 from survcore.models.model import Model, _leaving
 from survcore.models.recalibrated import Recalibrated, hazards_until, log_score, rescale
 from survcore.stats.arrays import Floats
+from survcore.stats.binomial import log_hazard
 from survcore.stats.censoring import Censoring
+from survcore.stats.influence import Estimate, mean
 from survcore.words import count, duration
+
+_BEYOND_REPAIR = (
+    "Recalibration cannot mend this model here: its risks do not rise steadily with the observed ones. "
+    "Check the columns and units, or train a new model on these patients."
+)
 
 
 def recalibrate(
@@ -21,7 +29,7 @@ def recalibrate(
 ) -> Recalibrated:
     """A new model whose mean risk at the horizon is the one observed in this cohort, for competing events too.
 
-    With `slope`, the spread of its risks is refitted as well; by default that takes 100 events by the horizon.
+    With `slope`, its calibration slope here becomes 1 as well; by default that takes 100 events by the horizon.
     To test the result, cross-validate `lambda part: recalibrate(model, part, horizon)` on the cohort.
     """
     from scipy.optimize import approx_fprime, root
@@ -40,36 +48,37 @@ def recalibrate(
     score = log_score(hazard) - centre
     tilted = (events >= ENOUGH_EVENTS if slope is None else slope) and score.std() > 1e-6
     free = np.array([True, tilted, np.count_nonzero(competing) >= FEWEST_EVENTS and hazard[..., 1:].any()])
-    observed = np.stack([outcome.happened, outcome.happened * score, competing])[free]
+    observed = outcome.mean(outcome.happened), outcome.mean(competing)
 
     def shifts(values: Floats) -> Floats:
         every = np.zeros(len(free))
         every[free] = values
         return every
 
-    def expected(values: Floats) -> Floats:
-        """What each patient is predicted to add to `observed`."""
+    def faults(values: Floats) -> list[Estimate]:
+        """What validation would find wrong after these shifts, one fault for each. They are solved for 0."""
         scaled = rescale(hazard, score, shifts(values))
         chance = _leaving(scaled[:, :-1], scaled[:, 1:]).sum(1)
-        return np.stack([chance[:, 0], chance[:, 0] * score, chance[:, 1:].sum(1)])[free]
-
-    # The event's equations are solved for the risk as a whole, and for its rise with the score.
-    targets = [outcome.mean(each) for each in observed]
-    goal = np.array([target.value for target in targets])
+        found = [observed[0] - mean(chance[:, 0])]
+        if tilted:
+            fitted = calibration_slope(outcome, chance[:, 0], np.zeros(len(cohort), dtype=np.int64))
+            if fitted is None or fitted.value <= 0:
+                raise InputError(_BEYOND_REPAIR)
+            # The reciprocal is linear in the tilt.
+            found.append(Estimate(1 / fitted.value - 1, -fitted.influence / fitted.value**2))
+        return [*found, observed[1] - mean(chance[:, 1:].sum(1))] if free[2] else found
 
     def gap(values: Floats) -> Floats:
-        return expected(values).mean(1) - goal
+        return np.array([fault.value for fault in faults(values)])
 
-    start = np.log(-np.log1p(-goal[0])) - centre
-    found = root(gap, np.array([start, 0.0, 0.0])[free], method="lm").x
-    jacobian = np.atleast_2d(approx_fprime(found, gap, 1e-6))
-    if np.abs(gap(found)).max() > 1e-7 or np.linalg.cond(jacobian) > 1e8 or not -1 < shifts(found)[1] < 9:
-        raise InputError(
-            "Recalibration cannot mend this model here: its risks do not rise steadily with the observed ones. "
-            "Check the columns and units, or train a new model on these patients."
-        )
-    influence = np.stack([target.influence for target in targets]) - (expected(found) - goal[:, None]) / len(cohort)
-    influence = np.linalg.solve(jacobian, influence)
+    start = np.array([log_hazard(np.array(observed[0].value)) - centre, 0.0, 0.0])[free]
+    # The solver takes steps in proportion to the values, so it is kept away from 0.
+    found = root(lambda moved: gap(start + moved - 1), np.ones(len(start)), options={"eps": 1e-8, "factor": 0.5}).x
+    found += start - 1
+    jacobian = np.atleast_2d(approx_fprime(found, gap, 1e-4))
+    if np.abs(gap(found)).max() > 1e-5 or np.linalg.cond(jacobian) > 1e8:
+        raise InputError(_BEYOND_REPAIR)
+    influence = np.linalg.solve(jacobian, np.stack([fault.influence for fault in faults(found)]))
     covariance = np.zeros((len(free), len(free)))
     covariance[np.ix_(free, free)] = influence @ influence.T
     text = (

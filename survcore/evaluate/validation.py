@@ -63,7 +63,9 @@ def cross_validate(
     The whole pipeline is refitted in each fold. Other keywords go to `train`.
     """
     if not callable(kind):
-        settings_for(kind, {name: value for name, value in settings.items() if name != "device"})
+        checked = settings_for(kind, {name: value for name, value in settings.items() if name != "device"})
+        # Rubin's pooling serves only the hazard ratios, which no fold shows.
+        settings = {"pool": False} | settings if hasattr(checked, "pool") else settings
     elif settings:
         raise InputError("Settings apply only to a kind of model given by name. Put them inside your function.")
 
