@@ -5,6 +5,7 @@ import streamlit as st
 from pages.parts import cohort_view, recipe_details, session, text
 from pages.parts.charts import chart
 from pages.parts.outcome_form import outcome_form
+from pages.parts.recipe_widgets import start_again
 from pages.parts.upload import FORMATS, upload
 from survcore.data.recipe import Question
 from survcore.errors import InputError
@@ -48,7 +49,7 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
     elif st.button("Yes, that is right", type="primary", disabled=build is None):
         session.switch(intake.confirm(study), "train")
     if not confirmed and ("cohort" in study or build is None):
-        st.button("Undo changes" if "cohort" in study else "Start again", on_click=intake.start_again, args=(study,))
+        st.button("Undo changes" if "cohort" in study else "Start again", on_click=start_again)
 if not confirmed and "training" in study:
     st.info("Confirming these changes removes the models trained on the earlier cohort.", icon=":material/info:")
 
@@ -73,7 +74,7 @@ if build is not None:
         "Predictors: which columns are used, their types and labels", recipe_details.column_editor, build, recipe
     )
     text.detail("Table 1", cohort_view.characteristics, build.cohort)
-    text.detail("From rows to patients", lambda: chart(flow_figure(build.flow), "flow"))
+    text.detail("From rows to patients", lambda flow: chart(flow_figure(flow), "flow"), build.flow)
 text.detail("Eligibility and landmark", recipe_details.eligibility, table, recipe)
 text.detail("How the file is read", recipe_details.reading, table, recipe)
 text.detail("Save or load these choices", recipe_details.recipe_files, build)

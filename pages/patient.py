@@ -12,7 +12,7 @@ from survcore.words import duration
 def report() -> bytes:
     from survcore.report.patient import patient_report
 
-    return patient_report(desk.outlook(), desk.reference, desk.title, study.name, desk.trained.performance)
+    return patient_report(desk.outlook(), desk.reference, desk.title, study.name)
 
 
 @st.fragment
@@ -33,7 +33,7 @@ def show_outlook() -> None:
         if comparison := told.comparison(outlook):
             st.markdown(f"{text.escape(comparison)} :gray[{told.NOT_AN_EFFECT}]")
     text.detail("Chances over time, with 95% ranges", lambda: text.table(told.milestone_table(outlook)))
-    st.caption(text.escape(f"{told.similar_note(outlook)} {desk.trained.performance}"))
+    st.caption(text.escape(f"{told.similar_note(outlook)} {told.performance(desk.reference)}"))
 
 
 heading = st.container(horizontal=True, vertical_alignment="center")
@@ -51,8 +51,8 @@ with heading:
         type="primary",
         icon=":material/download:",
     )
-if not desk.trained.is_informative:
-    st.warning("This model did no better than guessing on patients it had not seen. Go by the whole cohort's curve.")
+for warning in told.model_warnings(desk.reference):
+    st.warning(warning, icon=":material/warning:")
 values, result = st.columns([1, 2.6], gap="medium")
 with values:
     consultation.value_fields(desk)

@@ -1,26 +1,83 @@
 """Train: which model is best here?"""
 
+from typing import cast
+
 import streamlit as st
 
 from pages.parts import session, text
 from pages.parts.charts import chart
+from pages.parts.model_choice import model_choice
 from pages.parts.progress import show_job
+from pages.parts.train_settings import train_settings
 from survcore.data.cohort import Cohort
+from survcore.evaluate.sample_size import sample_size
 from survcore.figures import training as told
+from survcore.models.blend import Blend
+from survcore.models.cox import Cox
 from survcore.study.training import Request, Trained, Training, start_training
+from survcore.words import listing
+
+
+def train_button(label: str, last: Request, primary: bool) -> None:
+    button = st.container()
+    with st.expander("Settings") if primary else st.container():
+        request = train_settings(last)
+    if (button if primary else st).button(label, type="primary" if primary else "secondary"):
+        start_training(study, request)
+        st.rerun()
+
+
+def risk_groups() -> None:
+    st.caption("What really happened, by the risk that the model in use gave each patient while they were held out.")
+    chart(told.risk_group_figure(cohort, in_use.held_out), "risk-groups")
+
+
+def hazard_ratios() -> None:
+    cox = cast(Cox, Trained(study, "cox").model)
+    st.caption("Each allows for all the other columns. They describe associations, and are not the effects of changes.")
+    chart(told.hazard_ratio_figure(cox), "hazard-ratios")
+    if len(cox.hazard_ratios) > told.MOST_RATIOS:
+        st.caption(f"These are the {told.MOST_RATIOS} of {len(cox.hazard_ratios):,} terms with the smallest p-values.")
+    st.markdown(text.bullets(cox.notices))
+
+
+def proportional_hazards() -> None:
+    st.markdown(text.escape(training.proportionality_note))
+    if training.proportionality is not None:
+        text.table(told.proportionality_table(training.proportionality))
+
 
 st.title("Train", anchor=False)
 study = session.require("cohort")
 cohort = study.load("cohort", Cohort)
 show_job(study, "training", losses=True)
 if "training" not in study:
-    if st.button("Train models", type="primary"):
-        start_training(study, Request())
-        st.rerun()
+    text.answer(sample_size(cohort).sentence)
+    st.markdown(
+        "Survcore fits Cox's model, a flexible version of it, two kinds of neural network, and a blend of them. "
+        "It tests each on patients it has not seen, and recommends the simplest that does as well as any."
+    )
+    train_button("Train models", Request(), primary=True)
     st.stop()
-board = study.load("training", Training).leaderboard
-text.answer(board.verdict)
-chart(told.ranking_figure(board), "ranking")
-text.table(told.leaderboard_table(board, cohort.unit))
-chart(told.hazard_ratio_figure(Trained(study, "cox").model), "hr")
-chart(told.risk_group_figure(cohort, Trained.in_use(study).held_out), "groups")
+
+training, in_use = study.load("training", Training), Trained.in_use(study)
+text.answer(training.leaderboard.verdict)
+chart(told.ranking_figure(training.leaderboard), "ranking")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    model_choice(study)
+    if st.button("Go to Patient", type="primary", icon=":material/arrow_forward:", icon_position="right"):
+        session.switch(study, "patient")
+text.notices(in_use.model.notices, "Notes on this model")
+text.table(told.leaderboard_table(training.leaderboard, cohort.unit))
+blend = cast(Blend, Trained(study, "blend").model)
+shares = listing(f"{weight:.0%} {blend.parts[name].title}" for name, weight in blend.weights.items())
+st.caption(
+    f"From {training.request.folds}-fold cross-validation, with 95% intervals; all models share the folds. C is how "
+    "often a model tells which of two patients has the event first. The Brier score is the error of its predicted "
+    f"chances, so lower is better; a gain above 0 beats Cox on either. The blend is {shares}."
+)
+text.detail("Kaplan-Meier curves by predicted risk", risk_groups)
+text.detail("Cox's hazard ratios", hazard_ratios)
+text.detail("Do Cox's hazard ratios hold over time?", proportional_hazards)
+text.detail("Is the cohort large enough?", lambda: st.markdown(sample_size(cohort).sentence))
+text.detail("Train again, with other settings", train_button, "Train again", training.request, False)

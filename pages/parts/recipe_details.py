@@ -86,10 +86,10 @@ def _condition(table: Table, rule: Filter, key: str) -> Filter:
     column = table.columns[rule.column]
     if column.kind == "number":
         low, high = (st.number_input(end, value=None, format="%g", key=key + end) for end in ("At least", "At most"))
-        return replace(rule, low=low, high=high)
+        return Filter(rule.column, low=low, high=high)
     if column.kind == "date":
         first, last = (st.text_input(end, placeholder="YYYY-MM-DD", key=key + end) for end in ("From", "Until"))
-        return replace(rule, low=first or None, high=last or None)
+        return Filter(rule.column, low=first or None, high=last or None)
     return replace(
         rule, values=tuple(st.multiselect("Is", column.labels.categories[:MOST_LEVELS].tolist(), key=key + "is"))
     )

@@ -14,6 +14,11 @@ def change(**choices: Any) -> None:
         intake.change(study, **choices)
 
 
+def start_again() -> None:
+    if study := session.current():
+        intake.start_again(study)
+
+
 def bound(field: str, value: Any, convert: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
     """The arguments that tie a widget to a field."""
     key = f"recipe-{field}"

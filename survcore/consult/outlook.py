@@ -99,8 +99,8 @@ def outlook(
     free = model.survival(patients, times, given=given).to_numpy()
     low, high = (limit.to_numpy() for limit in model.survival_interval(patients, times, given=given))
     causes = range(1, len(model.record.causes) + 1)
-    by_cause = [model.incidence(patients, times, cause=cause, given=given) for cause in causes[1:]]
-    by_cause = np.stack([np.maximum(1 - free - sum(by_cause), 0), *by_cause], axis=1)
+    competing = [model.incidence(patients, times, cause=cause, given=given) for cause in causes[1:]]
+    by_cause = np.stack([np.maximum(1 - free - sum(competing), 0), *competing], axis=1)
     curves = [Curve(times, *parts) for parts in zip(free, low, high, by_cause, strict=True)]
 
     group = reference.group_of(float(model.risk(patients).iloc[0]))

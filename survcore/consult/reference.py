@@ -8,6 +8,7 @@ from survcore.data.cohort import Cohort, kaplan_meier
 from survcore.evaluate.horizons import default_horizon, round_horizons, supported
 from survcore.models.model import Model
 from survcore.stats.arrays import Floats
+from survcore.stats.influence import Score
 from survcore.stats.kaplan_meier import KaplanMeier
 
 SMALLEST_GROUP, MOST_GROUPS = 40, 5
@@ -24,9 +25,10 @@ class Reference:
     end: float  # the last time at which enough patients were followed to draw a curve
     horizon: float  # the one to start from
     milestones: tuple[float, ...]  # the usual ones, such as 1, 2, 5 and 10 years
+    harrell_c: Score  # on patients whom the model had not seen
 
     @classmethod
-    def of(cls, model: Model, cohort: Cohort, percentile: Floats) -> "Reference":
+    def of(cls, model: Model, cohort: Cohort, percentile: Floats, harrell_c: Score) -> "Reference":
         """`percentile` places each patient, from 0 to 1, by the risk from a model that had not seen them.
 
         Groups formed on the model's own training risks would look further apart than they are for a new patient.
@@ -36,7 +38,7 @@ class Reference:
         # Patients with one risk must share a group, so a model with few distinct risks has fewer groups.
         cuts = np.unique(np.quantile(risk, np.arange(1, number) / max(number, 1), method="lower"))
         while len(cuts) and (sizes := np.bincount(np.searchsorted(cuts, risk), minlength=len(cuts) + 1)).min() < 10:
-            cuts = np.delete(cuts, min(sizes.argmin(), len(cuts) - 1))
+            cuts = np.delete(cuts, min(int(sizes.argmin()), len(cuts) - 1))
         group = np.searchsorted(np.searchsorted(np.sort(risk), cuts, side="right") / len(risk), percentile)
         members = [group == place for place in range(len(cuts) + 1)]
         if not len(cuts) or min(rows.sum() for rows in members) < 10:
@@ -51,9 +53,8 @@ class Reference:
         medians = sample[[column.name for column in numbers]].median().tolist()
         typical = {each.name: each.low if np.isnan(at) else at for each, at in zip(numbers, medians, strict=True)}
         order, end = tuple(schema.columns[place].name for place in ranked), supported(cohort.time, cohort.event)[1]
-        return cls(
-            kaplan_meier(cohort), groups, cuts, order, typical, end, default_horizon(cohort), round_horizons(cohort)
-        )
+        horizons = default_horizon(cohort), round_horizons(cohort)
+        return cls(kaplan_meier(cohort), groups, cuts, order, typical, end, *horizons, harrell_c)
 
     def group_of(self, risk: float) -> int | None:
         return int(np.searchsorted(self.cuts, risk)) if self.groups else None

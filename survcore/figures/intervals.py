@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import plotly.graph_objects as go
 
@@ -45,7 +46,7 @@ def forest_figure(rows: Sequence[Row], title: str, neutral: float | None, ratio:
         reach = max((abs(x) for trace in traces for x in trace["x"] if not math.isnan(x)), default=1)
         ticks = (0.5, 0.67, 0.8, 1, 1.25, 1.5, 2) if reach < 1 else (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
         across |= {"tickvals": [place(tick) for tick in ticks], "ticktext": [f"{tick:g}" for tick in ticks]}
-    down = {
+    down: dict[str, Any] = {
         "range": [len(rows) - 0.5, -0.5],
         "tickvals": list(range(len(rows))),
         "showgrid": False,

@@ -4,6 +4,7 @@ import plotly.graph_objects as go
 
 from survcore.consult.outlook import Chance, Outlook
 from survcore.consult.patient import shown
+from survcore.consult.reference import Reference
 from survcore.figures import style
 from survcore.figures.curves import Observed, band, capitalised, curve_figure, free_of, line
 from survcore.stats.kaplan_meier import KaplanMeier
@@ -72,6 +73,21 @@ def similar_note(outlook: Outlook) -> str:
         f"predicted risk (group {place} of {groups}, where 1 is the lowest). Their curve and the whole cohort's show "
         "what really happened (Kaplan-Meier). Shading is the 95% range."
     )
+
+
+def performance(reference: Reference) -> str:
+    c = reference.harrell_c
+    return (
+        "Tested on patients it had not seen, the model told which of two would have the event first "
+        f"{c.estimate:.0%} of the time ({c.low:.0%} to {c.high:.0%}; guessing gives 50%)."
+    )
+
+
+def model_warnings(reference: Reference) -> list[str]:
+    """What a clinician must know before going by the model."""
+    if reference.harrell_c.low > 0.5:
+        return []
+    return ["This model did not clearly beat guessing on patients it had not seen. Go by the whole cohort's curve."]
 
 
 def people(outlook: Outlook) -> list[tuple[int, str, str]]:

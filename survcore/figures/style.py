@@ -22,7 +22,7 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW = (
 )
 GREY = "#7D8996"
 GROUP_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY, YELLOW, INK)
-MODEL_COLOURS = {"Cox": GREY, "DeepSurv": ORANGE, "Discrete time": GREEN, "Blend": BLUE}
+MODEL_COLOURS = {"Cox": GREY, "Spline Cox": SKY, "DeepSurv": ORANGE, "Discrete time": GREEN, "Blend": BLUE}
 
 Trace = dict[str, Any]
 

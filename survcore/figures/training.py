@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from survcore.data.cohort import Cohort
 from survcore.evaluate.leaderboard import Leaderboard
 from survcore.evaluate.predictions import Predictions
+from survcore.evaluate.proportionality import Proportionality
 from survcore.figures import style
 from survcore.figures.curves import kaplan_meier_figure
 from survcore.figures.intervals import Row, forest_figure
@@ -35,11 +36,11 @@ def leaderboard_table(board: Leaderboard, unit: str | None) -> dict[str, list[st
     return {
         "Model": [each.title for each in entries],
         "Held-out C": [each.harrell_c.text(".3f") for each in entries],
-        "Gain in C over Cox": [against(each.name, each.c_gain.text("+.3f")) for each in entries],
+        "Gain in C over Cox": [against(each.name, each.c_gain.text("+z.3f")) for each in entries],
         f"Brier score over {duration(board.horizon, unit)}": [
             f"{each.integrated_brier.estimate:.3f}" for each in entries
         ],
-        "Gain in Brier over Cox": [against(each.name, each.brier_gain.text("+.3f")) for each in entries],
+        "Gain in Brier over Cox": [against(each.name, each.brier_gain.text("+z.3f")) for each in entries],
         "Log-rank χ², median split": [f"{each.log_rank:.1f} ({p_value(each.log_rank_p)})" for each in entries],
     }
 
@@ -56,7 +57,8 @@ def risk_group_figure(cohort: Cohort, held_out: Predictions) -> go.Figure:
 
 def hazard_ratio_figure(model: Cox) -> go.Figure:
     """In the columns' order; of very many terms, those with the smallest p-values."""
-    table, wording = model.hazard_ratios, {}
+    table = model.hazard_ratios
+    wording: dict[str, tuple[str, float]] = {}
     for column in model.encoder.schema.columns:
         if column.levels:
             versus = (f"{column.label}: {level} vs {column.levels[0]}" for level in column.levels)
@@ -72,6 +74,16 @@ def hazard_ratio_figure(model: Cox) -> go.Figure:
         ratio, low, high = (line[["ratio", "low", "high"]] ** step).tolist()
         rows.append(Row(label, ratio, low, high, _ratio_text(ratio, low, high, line["p"])))
     return forest_figure(rows, "Hazard ratio, with its 95% interval (above 1 is worse)", 1.0, ratio=True)
+
+
+def proportionality_table(found: Proportionality) -> dict[str, list[str]]:
+    trends = [found.overall, *sorted(found.columns, key=lambda trend: trend.p)[:MOST_RATIOS]]
+    return {
+        "Column": [trend.label for trend in trends],
+        "χ²": [f"{trend.statistic:.1f}" for trend in trends],
+        "Degrees of freedom": [str(trend.degrees) for trend in trends],
+        "Test of a change over time": [p_value(trend.p) for trend in trends],
+    }
 
 
 def _ratio_text(ratio: float, low: float, high: float, p: float) -> str:

@@ -86,7 +86,8 @@ def _panel(page: Figure, layout: dict[str, Any], name: str) -> Axes:
 
 def _scatter(panel: Axes, trace: dict[str, Any], below: dict[str, Any] | None) -> Any:
     x, y = np.asarray(trace["x"], dtype=float), np.asarray(trace["y"], dtype=float)
-    line, handle = trace.get("line", {}), None
+    line = trace.get("line", {})
+    handle: Any = None
     stepped = line.get("shape") == "hv"
     if fill := trace.get("fill"):
         floor = np.asarray(below["y"], dtype=float) if fill == "tonexty" and below else 0

@@ -17,11 +17,10 @@ from survcore.words import RESEARCH_ONLY, count, duration, shortened
 MOST_VALUES = 27
 
 
-def patient_report(outlook: Outlook, reference: Reference, patient: str, study: str, performance: str) -> bytes:
-    """`performance` is a sentence on how the model did on patients it had not seen."""
+def patient_report(outlook: Outlook, reference: Reference, patient: str, study: str) -> bytes:
     groups, table = told.people(outlook), told.milestone_table(outlook)
     content = {
-        **heading(outlook.model, patient, study, performance),
+        **heading(outlook.model, reference, patient, study),
         **value_list(outlook, reference),
         "headline": told.headline(outlook),
         "comparison": (sentence := told.comparison(outlook)) and f"{sentence} {told.NOT_AN_EFFECT}",
@@ -35,15 +34,16 @@ def patient_report(outlook: Outlook, reference: Reference, patient: str, study: 
     return typeset("patient", content)
 
 
-def heading(model: Model, patient: str, study: str, performance: str) -> dict[str, Any]:
+def heading(model: Model, reference: Reference, patient: str, study: str) -> dict[str, Any]:
     record = model.record
     return {
         "patient": shortened(patient, 50),
         "study": shortened(study, 70),
         "date": f"{date.today().day} {date.today():%B %Y}",
         "model": (
-            f"{model.title} model {fingerprint(model)}, trained on {record.date} "
-            f"on {count(record.patients, 'patient')} with {count(record.events, 'event')} (Survcore {record.version}, seed {record.seed}). {performance}"
+            f"{model.title} model {fingerprint(model)}, trained on {record.date} on "
+            f"{count(record.patients, 'patient')} with {count(record.events, 'event')} "
+            f"(Survcore {record.version}, seed {record.seed}). {told.performance(reference)}"
         ),
         "model_warnings": [notice.text for notice in model.notices if notice.warning][:2],
         "disclaimer": RESEARCH_ONLY,
@@ -63,4 +63,8 @@ def value_list(outlook: Outlook, reference: Reference) -> dict[str, Any]:
     if len(outlook.warnings) > 3:
         warnings[2] = f"{len(outlook.warnings) - 2:,} more values are outside the range in the cohort."
     notes = (f"The model also used {count(more, 'other value')}, not listed here." * bool(more), outlook.note)
-    return {"values": values, "values_note": " ".join(filter(None, notes)), "warnings": warnings}
+    return {
+        "values": values,
+        "values_note": " ".join(filter(None, notes)),
+        "warnings": told.model_warnings(reference) + warnings,
+    }

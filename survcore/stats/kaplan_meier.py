@@ -31,7 +31,7 @@ class KaplanMeier:
 
     @classmethod
     def from_counts(cls, times: Floats, at_risk: Integers, events: Integers) -> "KaplanMeier":
-        survival = np.cumprod(1 - events / at_risk)
+        survival = np.cumprod(1 - events / at_risk, dtype=np.float64)
         with np.errstate(divide="ignore", invalid="ignore"):
             greenwood = np.cumsum(events / (at_risk * (at_risk - events)))
             power = np.exp(Z95 * np.sqrt(greenwood) / -np.log(survival))

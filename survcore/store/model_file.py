@@ -10,6 +10,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from survcore.errors import InputError
 from survcore.models.model import Model
+from survcore.models.recalibrated import Recalibrated
 from survcore.models.training import KINDS
 from survcore.store.atomic import write_atomically
 from survcore.store.container import converter, pack, unpack
@@ -17,7 +18,9 @@ from survcore.store.container import converter, pack, unpack
 LARGEST = 2**31  # bytes
 
 # A file can name only these classes, so opening one runs no code of its author's.
-_CLASSES: dict[str, type[Model]] = {model.kind: model for model, _ in KINDS.values()}
+_CLASSES: dict[str, type[Model]] = {
+    model.kind: model for model in (*(kind for kind, _ in KINDS.values()), Recalibrated)
+}
 
 
 def _to_tree(model: Model) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
 from survcore.errors import Cancelled, InputError
+from survcore.nets.monitor import Progress
 
 
 @dataclass
@@ -24,6 +25,14 @@ class Job:
     @property
     def running(self) -> bool:
         return not self.finished.is_set()
+
+    def follow(self, progress: Progress) -> None:
+        """What a fit reports to."""
+        self.fraction = max(self.fraction, min(progress.fraction, 1.0))
+        if progress.training_loss is not None and progress.held_out_loss is not None:
+            network = progress.stage or "Network"
+            earlier = self.losses.get(network, []) if progress.epoch != 1 else []
+            self.losses = self.losses | {network: [*earlier, (progress.training_loss, progress.held_out_loss)]}
 
 
 _jobs: dict[tuple[str, str], Job] = {}

@@ -5,12 +5,12 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from filelock import FileLock
 from platformdirs import user_data_path
@@ -70,7 +70,7 @@ class Study:
         return self.folder / self.version(part)
 
     def load(self, part: str, hint: type[Stored]) -> Stored:
-        return _load(self.path(part), hint)
+        return _load(self.path(part), cast(Hashable, hint))
 
     def choice(self, name: str, default: Any = None) -> Any:
         return self.manifest.choices.get(name, default)
@@ -168,7 +168,7 @@ def _as_bytes(value: Any) -> bytes | None:
 
 
 @lru_cache(maxsize=24)
-def _load(path: Path, hint: type[Any]) -> Any:
+def _load(path: Path, hint: Any) -> Any:
     from survcore.store.container import unpack
 
     try:

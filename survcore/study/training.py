@@ -2,29 +2,43 @@
 
 from dataclasses import asdict, dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 from survcore.consult.reference import Reference
 from survcore.data.cohort import Cohort
+from survcore.errors import InputError
 from survcore.evaluate.cross_validation import out_of_fold
 from survcore.evaluate.leaderboard import Leaderboard, leaderboard
 from survcore.evaluate.predictions import Predictions
+from survcore.evaluate.proportionality import Proportionality, proportionality
+from survcore.models.blend import NETWORKS, Blend
+from survcore.models.cox import Cox
+from survcore.models.encoder import with_encoder
 from survcore.models.model import Model
-from survcore.models.training import train
-from survcore.nets.monitor import Monitor, Progress
-from survcore.store.model_file import AnyModel
+from survcore.models.network_model import FEWEST_EVENTS
+from survcore.models.training import settings_for, train
+from survcore.nets.device import pick_device
+from survcore.nets.monitor import Monitor
+from survcore.store.model_file import Any
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.study import Study
 
-PER_MODEL = ("model", "held-out", "reference")
+PER_MODEL = ("model.", "held-out.", "reference.")
+# The papers' own recipes, which may join the leaderboard: their kind and title.
+PUBLISHED = {
+    "katzman": ("deepsurv", "DeepSurv, as published"),
+    "cox-nnet": ("deepsurv", "Cox-nnet"),
+    "dl-survival": ("discrete", "DL-Survival"),
+    "nnet-survival": ("discrete", "Nnet-survival"),
+}
 
 
 @dataclass(frozen=True)
 class Request:
-    """What to train beside Cox's model, and how."""
+    """Cox's model and the blend are always trained. `settings` are those of the blend's networks."""
 
-    kind: str = "deepsurv"
     settings: dict[str, Any] = field(default_factory=dict)
+    published: list[str] = field(default_factory=list)
     folds: int = 5
     seed: int = 0
     device: str = "auto"
@@ -34,6 +48,8 @@ class Request:
 class Training:
     request: Request
     leaderboard: Leaderboard
+    proportionality: Proportionality | None
+    proportionality_note: str  # its verdict, or why it could not be checked
 
 
 @dataclass(frozen=True)
@@ -59,21 +75,16 @@ class Trained:
     def reference(self) -> Reference:
         return self.study.load(f"reference.{self.name}", Reference)
 
-    @property
-    def performance(self) -> str:
-        c = self.study.load("training", Training).leaderboard[self.name].harrell_c
-        return (
-            f"Tested on patients it had not seen, the model told which of two would have the event first "
-            f"{c.estimate:.0%} of the time ({c.low:.0%} to {c.high:.0%}; guessing gives 50%)."
-        )
 
-    @property
-    def is_informative(self) -> bool:
-        return self.study.load("training", Training).leaderboard[self.name].harrell_c.low > 0.5
+def models_of(study: Study) -> dict[str, str]:
+    """The titles of the study's models, by name."""
+    titles = study.choice("titles")
+    return {name: title for name, title in titles.items() if f"model.{name}" in study}
 
 
 def start_training(study: Study, request: Request) -> Job:
     """The request is saved first, so that training cut short by a restart can be taken up again."""
+    settings_for("blend", request.settings)
     study = study.save(pending=asdict(request))
 
     def work(job: Job) -> None:
@@ -88,35 +99,53 @@ def start_training(study: Study, request: Request) -> Job:
 
 
 def run_training(study: Study, request: Request, job: Job) -> Study:
-    cohort, fits = study.load("cohort", Cohort), count()
+    cohort, rounds, stop = study.load("cohort", Cohort), count(), Monitor(cancel=job.cancel)
+
+    with_networks = cohort.events * (request.folds - 1) // request.folds >= FEWEST_EVENTS
 
     def fit(patients: Cohort) -> dict[str, Model]:
-        done = next(fits)
+        done = next(rounds)
         last = done == request.folds
-        job.step = (
-            "Fitting on all patients" if last else f"Testing on held-out patients, round {done + 1} of {request.folds}"
-        )
+        job.step = f"Testing on held-out patients, round {done + 1} of {request.folds}"
+        job.step = "Fitting on all patients" if last else job.step
+        whole = Monitor(job.follow, job.cancel).part(done / (request.folds + 1.2), (done + 1) / (request.folds + 1.2))
+        return _fit_all(patients, request, whole, with_networks, pool=last)
 
-        def progress(step: Progress) -> None:
-            job.fraction = max(job.fraction, 0.97 * (done + step.fraction) / (request.folds + 1))
-            if step.training_loss is not None and step.held_out_loss is not None:
-                earlier = job.losses.get("DeepSurv", []) if step.epoch != 1 else []
-                job.losses = job.losses | {"DeepSurv": [*earlier, (step.training_loss, step.held_out_loss)]}
-
-        shared: dict[str, Any] = {"seed": request.seed, "device": request.device, "cancel": job.cancel}
-        model = train(patients, request.kind, progress=progress, **shared, **request.settings)
-        return {"cox": train(patients, "cox", **shared), model.kind: model}
-
-    held_out = out_of_fold(cohort, fit, folds=request.folds, seed=request.seed, monitor=Monitor(cancel=job.cancel))
+    held_out = out_of_fold(cohort, fit, folds=request.folds, seed=request.seed, monitor=stop)
     models = fit(cohort)
     job.step = "Comparing and saving"
-    board = leaderboard(cohort, held_out, titles={name: model.title for name, model in models.items()})
+    titles = {name: PUBLISHED[name][1] if name in PUBLISHED else model.title for name, model in models.items()}
+    board = leaderboard(cohort, held_out, titles=titles)
     parts: dict[str, Any] = {part: None for part in study.manifest.parts if part.startswith(PER_MODEL)}
     for name, model in models.items():
-        results = (model, held_out[name], Reference.of(model, cohort, held_out[name].percentile))
-        parts |= {f"{part}.{name}": result for part, result in zip(PER_MODEL, results, strict=True)}
-    Monitor(cancel=job.cancel).check()
-    return study.save({"training": Training(request, board), **parts}, basis=["cohort"], model=board.best, pending=None)
+        stop.check()
+        reference = Reference.of(model, cohort, held_out[name].percentile, board[name].harrell_c)
+        parts |= {part + name: each for part, each in zip(PER_MODEL, (model, held_out[name], reference), strict=True)}
+    try:
+        trends = proportionality(cast(Cox, models["cox"]), cohort)
+        parts["training"] = Training(request, board, trends, trends.sentence)
+    except InputError as error:
+        parts["training"] = Training(request, board, None, str(error))
+    stop.check()
+    return study.save(parts, basis=["cohort"], model=board.best, titles=titles, pending=None)
+
+
+def _fit_all(cohort: Cohort, request: Request, monitor: Monitor, with_networks: bool, pool: bool) -> dict[str, Model]:
+    """One imputer serves them all, and the blend's parts are the single networks."""
+    cohort = with_encoder(cohort, request.seed, pick_device(request.device), monitor.silent())
+    turns = count()
+
+    def trained(kind: str, **settings: Any) -> Model:
+        turn, every = next(turns), 1 + len(request.published)
+        share = monitor.part(turn / every, (turn + 1) / every) if turn < every else monitor.silent()
+        options = {"seed": request.seed, "device": request.device, "progress": share.report, "cancel": monitor.cancel}
+        return train(cohort, kind, **options | settings)
+
+    blend = cast(Blend, trained("blend", **request.settings))
+    published = {name: trained(PUBLISHED[name][0], preset=name) for name in request.published if with_networks}
+    # A small cohort's blend leaves the networks out, but they can still be tested alone.
+    networks = {kind: blend.parts.get(kind) or trained(kind, **request.settings) for kind in NETWORKS if with_networks}
+    return {"cox": trained("cox", pool=pool), "spline": blend.parts["spline"], **networks, "blend": blend, **published}
 
 
 def resume_training(study: Study) -> None:

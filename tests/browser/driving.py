@@ -12,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 SURVCORE = shutil.which("survcore", path=Path(sys.executable).parent)
-PATIENCE = 90_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 expect.set_options(timeout=PATIENCE)
 
 
@@ -100,9 +100,10 @@ class Tab:
         self.settle()
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label, exact=True).click()
-        self.page.keyboard.press("ControlOrMeta+a")
-        self.page.keyboard.type(option)
+        box = self.page.get_by_role("combobox", name=label, exact=True)
+        box.click()
+        expect(self.page.get_by_role("option").first).to_be_visible()
+        box.fill(option)
         self.page.get_by_role("option", name=option, exact=True).click()
         self.page.keyboard.press("Tab")
         self.settle()

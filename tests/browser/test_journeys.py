@@ -62,7 +62,7 @@ def test_a_cold_deep_link_opens_the_whole_dashboard_behind_its_guards(tab):
 
 
 def test_training_outlives_a_refresh_and_a_restart_and_can_be_cancelled(browser, home):
-    endless = Request("deepsurv", {"epochs": 100_000, "patience": 100_000})
+    endless = Request({"epochs": 100_000, "patience": 100_000})
     confirmed().save(pending=vars(endless))
     for restarted in (False, True):
         with serving(home) as address:

@@ -7,8 +7,6 @@ import pytest
 import survcore as sc
 from survcore.evaluate.case_mix import case_mix
 from survcore.evaluate.mapping import apply_mapping, propose_mapping
-from survcore.models.recalibrated import Recalibrated
-from survcore.store import model_file
 from tests.evaluate.simulated import cox, simulated
 
 
@@ -101,7 +99,7 @@ def test_units_are_suspected_and_a_different_case_mix_is_not(model, name, change
 
 
 @pytest.mark.parametrize("competing", [False, True])
-def test_recalibration_mends_new_patients_and_keeps_the_old_model(competing, tmp_path, monkeypatch):
+def test_recalibration_mends_new_patients_and_keeps_the_old_model(competing, tmp_path):
     model = cox(simulated(3000, 0, competing=competing))
     here, later = (simulated(4000, seed, level=2, strength=0.6, competing=competing) for seed in (1, 2))
     before = sc.validate(model, later, 5).scores
@@ -123,7 +121,6 @@ def test_recalibration_mends_new_patients_and_keeps_the_old_model(competing, tmp
     survival, (low, high) = new.survival(patients, times), new.survival_interval(patients, times)
     assert ((low <= survival) & (survival <= high)).all(axis=None)
     assert new.member_survival(patients, times).mean(0) == pytest.approx(survival.to_numpy(), abs=0.01)
-    monkeypatch.setitem(model_file._CLASSES, Recalibrated.kind, Recalibrated)
     new.save(tmp_path / "new.survmodel")
     pd.testing.assert_frame_equal(sc.load_model(tmp_path / "new.survmodel").survival(patients, times), survival)
 
