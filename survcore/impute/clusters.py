@@ -21,9 +21,9 @@ from survcore.stats.arrays import Floats, Integers
 LAYERS = (30, 20, 10)
 RUNS, CLUSTERS = 20, 21
 CLUSTERING_WEIGHT = 1.0
-BATCH, STEPS = 128, 20  # the steps are for each layer's pretraining, and for each round of joint training
+BATCH, STEPS = 96, 16  # the steps are for each layer's pretraining, and for each round of joint training
 ROUNDS = 2
-MOST_CLUSTERED = 1024  # patients from whom the centres are found
+MOST_CLUSTERED = 640  # patients from whom the centres are found
 LARGEST_INPUT = 4.0
 OUT_OF_REACH = 100.0  # a code lies between -1 and 1
 FEWEST_PATIENTS = 10  # in anything that a model keeps

@@ -141,7 +141,11 @@ def signature(terms: Floats) -> Floats:
     return total.round(9)
 
 
+def most_rows(terms: int) -> int:
+    return int(np.clip(MOST_CELLS // terms, FEWEST_ROWS, MOST_ROWS))
+
+
 def sample_rows(terms: Floats, seed: int) -> Floats:
     """As many rows as learning needs, shuffled in a way that does not depend on the order they came in."""
-    most = int(np.clip(MOST_CELLS // terms.shape[1], FEWEST_ROWS, MOST_ROWS))
+    most = most_rows(terms.shape[1])
     return terms[np.argsort(signature(terms))[np.random.default_rng(seed).permutation(len(terms))[:most]]]

@@ -9,7 +9,7 @@ import torch
 from survcore.impute.clusters import Clusters
 from survcore.impute.donors import Donors, cluster_sums
 from survcore.impute.gaussian import Gaussian, expectation_maximisation
-from survcore.impute.restorer import Restorer, split_for
+from survcore.impute.restorer import Restorer, plan_for, split_for
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import Spread
 from survcore.impute.tails import Tails
@@ -18,7 +18,6 @@ from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 
 PARTS = 8  # the rehearsal hides one part of each patient's columns at a time
-MOST_REHEARSED = 8000  # rows
 PRIOR_CELLS = 50  # for a term's network weight, the other terms count for as much as this many of its own cells
 SHARED_NOISE = 0.3
 
@@ -48,7 +47,7 @@ class Refinement:
         clusters = Clusters.learn(expectation.rows, seed, device, monitor)
 
         training, held = (rows.numpy() for rows in split_for(len(terms), seed))
-        repeats = int(np.clip(MOST_REHEARSED // held.size, 1, PARTS))
+        repeats = int(np.clip(plan_for(len(terms)).rehearsals // held.size, 1, PARTS))
         truth, hidden = _hide(terms[held], scaling, repeats, np.random.default_rng(seed))  # members x rows x terms
         shown = zip(training, np.where(hidden, np.nan, truth), strict=True)
         linear, deviation = np.stack([tails.expect(expectation.gaussian(others), rows) for others, rows in shown], 1)

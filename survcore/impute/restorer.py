@@ -30,15 +30,17 @@ class Plan:
     members: int
     units: int
     batch: int
+    exercises: int  # the most rows to train on, counting each copy of a patient
+    rehearsals: int  # likewise, to weigh the parts on
     schedule: Schedule
 
 
 # A small cohort needs five members, so that every patient is held out by one. In a large one a fifth is plenty.
 LARGE_COHORT = 2000
-SMALL = Plan(FOLDS, 32, 256, Schedule(rate=0.02, weight_decay=0.1, averaging=0.9, epochs=8, patience=2, tolerance=3e-3))
-LARGE = Plan(
-    1, 128, 384, Schedule(rate=0.01, rate_decay=0.05, weight_decay=0.1, averaging=0.98, epochs=40, tolerance=5e-4)
-)
+QUICK = Schedule(rate=0.02, weight_decay=0.1, averaging=0.9, epochs=8, patience=2, tolerance=5e-3)
+THOROUGH = Schedule(rate=0.01, rate_decay=0.05, weight_decay=0.1, averaging=0.98, epochs=40, tolerance=5e-4)
+SMALL = Plan(members=FOLDS, units=32, batch=192, exercises=4_000, rehearsals=3_500, schedule=QUICK)
+LARGE = Plan(members=1, units=128, batch=384, exercises=100_000, rehearsals=16_000, schedule=THOROUGH)
 
 
 def plan_for(patients: int) -> Plan:
@@ -68,7 +70,7 @@ class Restorer:
         generator, random = seeded(seed), np.random.default_rng([seed, 1])
         low, middle, high = np.percentile(np.nan_to_num(terms), [5, 50, 95], axis=0).round(2)
         untrained = cls(middle, np.clip((high - low) / 3, 0.1, 1.0), {})
-        copies = int(np.clip(MOST_CELLS // terms.size, 1, MOST_COPIES))
+        copies = int(np.clip(min(MOST_CELLS // terms.size, plan.exercises // patients), 1, MOST_COPIES))
         table = torch.cat([untrained._exercise(terms, expect, scaling, random, monitor) for _ in range(copies)]).to(
             device
         )
