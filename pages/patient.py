@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.parts import charts, consultation, session, text
+from pages.parts.downloads import download
 from survcore.figures import outlook as told
 from survcore.figures.curves import free_of
 from survcore.study.consulting import Desk
@@ -42,15 +43,7 @@ study = session.require("training")
 desk = Desk(study)
 with heading:
     consultation.patient_picker(desk)
-    st.download_button(
-        "Download PDF",
-        report,
-        "patient-outlook.pdf",
-        "application/pdf",
-        on_click="ignore",
-        type="primary",
-        icon=":material/download:",
-    )
+    download("Download PDF", "patient-outlook.pdf", report, primary=True)
 for warning in told.model_warnings(desk.reference):
     st.warning(warning, icon=":material/warning:")
 values, result = st.columns([1, 2.6], gap="medium")

@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages.parts import text
 from pages.parts.charts import chart
+from pages.parts.downloads import table_downloads
 from survcore.data.cohort import Cohort, kaplan_meier
 from survcore.data.describe import compare, median_follow_up, table_one
 from survcore.figures.curves import kaplan_meier_figure
@@ -54,5 +55,7 @@ def overview(cohort: Cohort) -> None:
 
 def characteristics(cohort: Cohort) -> None:
     table = table_one(cohort, group_by("Columns by", cohort, "table-by", start=cohort.treatment))
-    table.loc[table["Characteristic"] == table["Characteristic"].shift(), "Characteristic"] = ""
-    text.table(table.to_dict("list"))
+    names = table["Characteristic"]
+    text.table(table.assign(Characteristic=names.mask(names == names.shift(), "")).to_dict("list"))
+    st.caption("Measurements are medians, with their quartiles. Shares are of the patients who have a value.")
+    table_downloads("table-1", lambda: table)

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.parts import session
+from pages.parts.downloads import download
 from pages.parts.recipe_widgets import bound, change, choose
 from pages.parts.text import escape, show_error
 from survcore.data.build import Build
@@ -124,9 +125,7 @@ def recipe_files(build: Build | None) -> None:
         "A recipe holds every choice on this page. Load it with next month's export to make the cohort the same way."
     )
     if build is not None:
-        st.download_button(
-            "Download the recipe", build.recipe.to_json(), "recipe.json", "application/json", on_click="ignore"
-        )
+        download("Download the recipe", "recipe.json", build.recipe.to_json)
     key = f"recipe-file-{st.session_state.get('uploads', 0)}"
     if (file := st.file_uploader("Load a recipe", type="json", key=key, max_upload_size=20)) and (
         study := session.current()

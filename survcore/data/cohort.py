@@ -30,6 +30,7 @@ class Cohort:
     predictors. Both are indexed by patient ID, or by row number in the file where there is no ID.
     `event` is 0 for censored, 1 for the event and 2 upwards for competing events; `causes` names 1 upwards.
     `unit` is a key of `words.DAYS_IN`, or None when unknown. `labels` gives columns another name on screen.
+    With delayed entry, a patient is at risk only after `entry`, which is on the same clock as `time`.
     """
 
     features: pd.DataFrame
@@ -41,6 +42,7 @@ class Cohort:
     labels: Mapping[str, str] = field(default_factory=dict)
     kept_out: pd.DataFrame | None = None
     notices: tuple[Notice, ...] = ()
+    entry: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.time)
@@ -56,8 +58,14 @@ class Cohort:
     def take(self, rows: Integers) -> "Cohort":
         """The patients at these positions."""
         kept_out = None if self.kept_out is None else self.kept_out.iloc[rows]
+        entry = None if self.entry is None else self.entry[rows]
         return replace(
-            self, features=self.features.iloc[rows], time=self.time[rows], event=self.event[rows], kept_out=kept_out
+            self,
+            entry=entry,
+            features=self.features.iloc[rows],
+            time=self.time[rows],
+            event=self.event[rows],
+            kept_out=kept_out,
         )
 
 

@@ -19,7 +19,7 @@ from survcore.models.network_model import FEWEST_EVENTS
 from survcore.models.training import settings_for, train
 from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor
-from survcore.store.model_file import Any
+from survcore.store.model_file import AnyModel
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.study import Study
 
