@@ -19,7 +19,7 @@ from survcore.nets.intervals import LEAST, MOST, IntervalOutcomes, hazards_from_
 from survcore.stats.arrays import Floats
 
 BLOCK = 2048  # patients whose hazards in every interval are held at once
-DAMP = 1.0
+FADING = 4.0
 
 
 class Head:
@@ -31,7 +31,7 @@ class Head:
         if settings.curves is not None:
             # Faster waves are fainter, so that the network leaves proportional hazards only where it pays.
             wave = torch.arange(min(settings.curves, intervals))[:, None]
-            self.curves = torch.cos(torch.pi * wave * (torch.arange(intervals) + 0.5) / intervals) / (1 + DAMP * wave)
+            self.curves = torch.cos(torch.pi * wave * (torch.arange(intervals) + 0.5) / intervals) / (1 + FADING * wave)
 
     def __call__(self, output: Tensor, curves: Tensor | None = None) -> Tensor:
         """`curves` is a copy of the head's own, already on the output's device."""
@@ -70,9 +70,8 @@ class IntervalLikelihood:
     def baseline(self, output: Tensor) -> Baseline:
         """The most likely level of each interval's hazards, for each member and for their mean, by EM."""
         exposure, at_event = torch.zeros(len(output) + 1, *self.shape, dtype=torch.float64), []
-        for block, place, code in zip(
-            output.split(BLOCK, 1), self.place.split(BLOCK), self.code.split(BLOCK), strict=True
-        ):
+        blocks = output.split(BLOCK, 1), self.place.split(BLOCK), self.code.split(BLOCK)
+        for block, place, code in zip(*blocks, strict=True):
             outcomes, members = IntervalOutcomes.of(place, code, *self.shape[::-1]), self.head(block)
             ratio = _ratio(torch.cat([members.mean(0, keepdim=True), members]))
             at_event.append(ratio.take_along_dim(outcomes.interval[None], -1)[:, code > 0, :, 0].double())

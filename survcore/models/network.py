@@ -13,7 +13,7 @@ from torch import Tensor
 from survcore.errors import InputError
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut, judges
-from survcore.models.network_inputs import NetworkInputs
+from survcore.models.inputs import Inputs
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.prepared import Prepared
 from survcore.nets.batches import FOLDS, epoch_batches
@@ -52,19 +52,19 @@ class Objective(Protocol):
 @dataclass(frozen=True, eq=False)
 class Network:
     settings: NetworkSettings
-    inputs: NetworkInputs
+    inputs: Inputs
     outputs: int
     weights: dict[str, np.ndarray]
 
     @cached_property
     def _module(self) -> Perceptron:
-        module = _build(self.settings, self.inputs.width, self.outputs)
+        module = _build(self.settings, self.inputs.network_width, self.outputs)
         module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
         return module.double().eval().requires_grad_(False)
 
     def __call__(self, terms: Floats) -> Tensor:
         """members x patients x outputs"""
-        return _forward(self._module, torch.from_numpy(self.inputs(terms)))
+        return _forward(self._module, torch.from_numpy(self.inputs.for_network(terms)))
 
     def reach(self) -> float:
         """How many of the members' standard deviations make a 95% margin."""
@@ -92,7 +92,7 @@ class Trained:
         members = judges(self.held_rows, timeline)
         return self.objective.held_out(self.held_rows[:members], self.held_output[:members].cpu())
 
-    def network(self, inputs: NetworkInputs) -> Network:
+    def network(self, inputs: Inputs) -> Network:
         weights = {name: tensor.cpu().numpy() for name, tensor in self.module.state_dict().items()}
         return Network(self.settings, inputs, self.objective.outputs, weights)
 

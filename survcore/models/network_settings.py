@@ -50,7 +50,7 @@ class NetworkSettings(Schedule):
     head: str = "hazard"  # what the discrete-time network gives for each interval
     intervals: int = 24
     spacing: str = "events"
-    curves: int | None = 5  # smooth curves over time that its outputs weight; None gives each interval an output
+    curves: int | None = 4  # smooth curves over time that its outputs weight; None gives each interval an output
 
     def __post_init__(self) -> None:
         for name, (least, most) in _WHOLE.items():

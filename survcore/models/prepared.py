@@ -10,8 +10,8 @@ from torch import Tensor
 from survcore.data.cohort import Cohort
 from survcore.models.baseline import Timeline
 from survcore.models.encoder import Encoder
+from survcore.models.inputs import Inputs
 from survcore.models.model import Record
-from survcore.models.network_inputs import NetworkInputs
 from survcore.nets.batches import member_split
 from survcore.nets.device import seeded
 from survcore.nets.monitor import Monitor
@@ -24,7 +24,7 @@ class Prepared:
 
     record: Record
     encoder: Encoder
-    inputs: NetworkInputs
+    inputs: Inputs
     terms: Floats
     timeline: Timeline
     device: torch.device
@@ -36,12 +36,12 @@ class Prepared:
         signature = (terms @ np.sqrt(np.arange(2, terms.shape[1] + 2))).round(9)
         order = np.lexsort((signature, cohort.event, -cohort.time))
         terms, timeline = terms[order], Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
-        return cls(record, encoder, NetworkInputs.learn(terms, encoder.schema), terms, timeline, device)
+        return cls(record, encoder, Inputs.learn(terms, encoder.schema), terms, timeline, device)
 
     @cached_property
     def x(self) -> Tensor:
         """What a network sees: patients x inputs, on the device."""
-        return torch.from_numpy(self.inputs(self.terms)).float().to(self.device)
+        return torch.from_numpy(self.inputs.for_network(self.terms)).float().to(self.device)
 
     def split(self, members: int, seed: int) -> tuple[Tensor, Tensor]:
         """Each member's training and held-out rows. With one seed, every kind of model holds out the same patients."""

@@ -6,23 +6,22 @@ from survcore.errors import InputError
 from survcore.words import listing
 
 # None of the papers has the linear path, the weight averaging or the decoupled decay of the defaults.
-_PLAIN: dict[str, Any] = {"skip": False, "averaging": 0.0, "weight_decay": 0.0, "epochs": 1000, "patience": 30}
-_EVERY_INTERVAL = _PLAIN | {"intervals": 36, "spacing": "widening", "curves": None}
+_PLAIN: dict[str, Any] = {"skip": False, "averaging": 0.0, "weight_decay": 0.0, "epochs": 2000, "patience": 50}
+_EVERY_INTERVAL = _PLAIN | {"intervals": 36, "spacing": "widening", "curves": None, "hidden": (32,), "l2": 0.003}
 
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "deepsurv": {
+        # The authors' settings for METABRIC, on whole-cohort batches. Their penalty of 10.9 is here per event.
         "katzman": _PLAIN
-        | {"hidden": (41,), "activation": "selu", "dropout": 0.16, "rate": 0.01, "rate_decay": 0.004169, "l2": 0.001}
-        | {"momentum": 0.844, "clip": 5.0},
-        "cox-nnet": _PLAIN
-        | {"hidden": (32,), "activation": "tanh", "optimiser": "sgd", "rate": 0.01, "momentum": 0.9, "l2": 0.01},
+        | {"hidden": (41,), "activation": "selu", "dropout": 0.16, "l2": 0.024, "batch": 2**14}
+        | {"rate": 0.0103, "rate_decay": 0.00417, "momentum": 0.844},
+        "cox-nnet": _PLAIN | {"hidden": (32,), "activation": "tanh", "l2": 0.01, "optimiser": "sgd", "rate": 0.01},
     },
     "discrete": {
         "dl-survival": _EVERY_INTERVAL
-        | {"head": "probability", "hidden": (32,), "activation": "sigmoid", "l2": 0.001, "batch": 32}
-        | {"optimiser": "sgd", "rate": 0.005, "rate_drop": 0.8, "drop_every": 100, "momentum": 0.9},
-        "nnet-survival": _EVERY_INTERVAL
-        | {"head": "hazard", "hidden": (32,), "activation": "relu", "rate": 0.005, "l2": 0.001},
+        | {"head": "probability", "activation": "sigmoid", "optimiser": "sgd", "patience": 300}
+        | {"rate": 0.005, "rate_drop": 0.8, "drop_every": 100},
+        "nnet-survival": _EVERY_INTERVAL | {"head": "hazard", "activation": "relu", "rate": 0.005},
     },
 }
 

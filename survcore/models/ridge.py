@@ -26,10 +26,8 @@ def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ri
     likelihood, is_line = Likelihood(x, sets), groups == 0
     membership = (groups == torch.arange(int(groups.max()) + 1, device=x.device)[:, None]).to(x.dtype)
     spread = torch.linalg.vector_norm(x, dim=0) ** 2 / len(x)
-    lines, waves = (
-        x.new_tensor(prior) / (spread @ chosen.to(x)).clamp(min=1e-6)
-        for prior, chosen in ((LINES, is_line), (WAVES, ~is_line))
-    )
+    lines = x.new_tensor(LINES) / spread[is_line].sum().clamp(min=1e-6)
+    waves = x.new_tensor(WAVES) / spread[~is_line].sum().clamp(min=1e-6)
     pooled, variance = waves[0], torch.where(is_line, lines[0], waves[0])
     point = likelihood.at(x.new_zeros(x.shape[1]))
     for _ in range(2):

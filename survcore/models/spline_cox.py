@@ -11,11 +11,11 @@ from survcore.data.cohort import Cohort
 from survcore.models.cox import CoxSettings
 from survcore.models.cox_estimate import _draws as normal_draws
 from survcore.models.held_out import HeldOut, judges
+from survcore.models.inputs import Inputs
 from survcore.models.model import Record
 from survcore.models.prepared import Prepared
 from survcore.models.proportional import Proportional
 from survcore.models.ridge import Ridge, fit_ridge, refit
-from survcore.models.splines import Splines
 from survcore.nets.device import seeded, with_float64
 from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
@@ -28,7 +28,7 @@ MOST_AXES = 600  # that are solved for; a wider design is cut to its leading pri
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    splines: Splines
+    inputs: Inputs
     coefficients: Floats  # spline terms x causes
     draws: Floats  # members x spline terms x causes: departures from the coefficients
 
@@ -52,9 +52,9 @@ class SplineCox(Proportional):
     def learn(cls, prepared: Prepared, members: int, monitor: Monitor) -> tuple["SplineCox", HeldOut | None]:
         """With `members`, it is also refitted without the patients whom so many networks hold out."""
         timeline, generator = prepared.timeline, seeded(prepared.record.seed)
-        splines = Splines.learn(prepared.terms, prepared.inputs)
-        design = torch.from_numpy(splines(prepared.terms))
-        x, groups = design.to(with_float64(prepared.device)), torch.from_numpy(splines.groups)
+        inputs = prepared.inputs
+        design = torch.from_numpy(inputs.for_spline(prepared.terms))
+        x, groups = design.to(with_float64(prepared.device)), torch.from_numpy(inputs.spline_groups)
         axes = _leading_axes(x, generator) if x.shape[1] > min(MOST_AXES, max(len(x), 400)) else None
         if axes is not None:
             x, groups = x @ axes, groups.new_zeros(axes.shape[1])
@@ -67,18 +67,18 @@ class SplineCox(Proportional):
                 coefficients[cause], draws[:, cause] = _on_terms(ridges[cause], axes, generator)
         member_scores = (score for some in (coefficients + draws).split(8) for score in some @ design.T)
         baseline = timeline.ensemble_baseline(coefficients @ design.T, member_scores)
-        effects = Effects(splines, coefficients.T.numpy(), draws.transpose(1, 2).numpy())
+        effects = Effects(inputs, coefficients.T.numpy(), draws.transpose(1, 2).numpy())
         model = cls(prepared.record, prepared.encoder, (), baseline, effects)
         return model, _held_out(prepared, x, ridges, members, monitor) if members else None
 
     def _scores(self, terms: Floats) -> Floats:
         # Summed row by row: a matrix product can round identical patients differently, which would break their tie.
-        design = self.effects.splines(terms)
+        design = self.effects.inputs.for_spline(terms)
         return np.stack([(design * column).sum(1) for column in self.effects.coefficients.T], axis=1)
 
     def _member_scores(self, terms: Floats) -> Floats:
         effects = self.effects
-        return (effects.splines(terms) @ (effects.coefficients + effects.draws).T).T
+        return (effects.inputs.for_spline(terms) @ (effects.coefficients + effects.draws).T).T
 
     def _reach(self) -> float:
         return Z95

@@ -1,0 +1,95 @@
+"""Standardised terms as the flexible models see them: outliers tamed, skewed numbers also as ranks, and bends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.data.schema import Schema
+from survcore.models.splines import Splines
+from survcore.stats.arrays import Floats, Integers
+
+SOFT_LIMIT = 3.0  # standard deviations, which a network's input approaches
+HARD_LIMIT = 4.0  # standard deviations, at which a line stops
+SKEWED = 1.0
+RANK_LEVELS = np.linspace(0.0, 1.0, 21)
+MOST_ROWS = 20_000  # that ranks and knots are learnt from
+MOST_CURVED = 100  # numbers; with more, nothing bends
+BEND = 0.25  # the standard deviation of a bend among a network's inputs
+FULL_WIDTH = 32  # more inputs than this are scaled down, or a network's first step would overshoot
+POWER = 0.5
+BLOCK = 2**15  # values worked on at once, which stay in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    kept: Integers  # every term that varies, less the first level of a category with only two
+    ranked: Integers
+    quantiles: Floats  # ranked terms x RANK_LEVELS
+    curved: Integers  # positions among the kept and then the ranked terms
+    splines: Splines
+
+    @classmethod
+    def learn(cls, terms: Floats, schema: Schema) -> "Inputs":
+        varies = terms.max(axis=0) > terms.min(axis=0)
+        pairs = [start for start, column in zip(schema.starts, schema.columns, strict=True) if len(column.levels) == 2]
+        varies[pairs] = False
+        sample, kept = terms[:: 1 + len(terms) // MOST_ROWS], np.flatnonzero(varies)
+        ranked = np.flatnonzero(varies & ~schema.is_level & (np.abs((sample * sample * sample).mean(axis=0)) > SKEWED))
+        quantiles = np.quantile(sample[:, ranked], RANK_LEVELS, axis=0).T
+        graded = (np.diff(quantiles, axis=1) > 0).sum(axis=1) > 2
+        ranked, quantiles = ranked[graded], quantiles[graded]
+
+        tamed = _tamed(sample, kept, ranked, quantiles)
+        bends = ((tamed > tamed.min(axis=0)) & (tamed < tamed.max(axis=0))).any(axis=0)
+        bends[: len(kept)] &= ~schema.is_level[kept] & ~np.isin(kept, ranked)  # a skewed number bends on its ranks
+        curved = np.flatnonzero(bends & (bends.sum() <= MOST_CURVED))
+        return cls(kept, ranked, quantiles, curved, Splines.learn(tamed[:, curved]))
+
+    @property
+    def network_width(self) -> int:
+        return len(self.kept) + len(self.ranked) + int(self.splines.used[:, 0].sum())
+
+    @property
+    def spline_groups(self) -> Integers:
+        """For each term of the spline model: 0 for a line, and from 1 up the number whose wave it is."""
+        return np.pad(1 + np.nonzero(self.splines.used)[0], (len(self.kept) + len(self.ranked), 0))
+
+    def for_network(self, terms: Floats) -> Floats:
+        """With each number's gentlest bend ready made, which a small network is slow to find for itself."""
+        width = self.network_width
+
+        def inputs(block: Floats, tamed: Floats) -> list[Floats]:
+            return [tamed, BEND * self.splines(tamed[:, self.curved], waves=1)]
+
+        result = self._in_blocks(terms, width, inputs)
+        result *= (FULL_WIDTH / max(width, FULL_WIDTH)) ** POWER
+        return result
+
+    def for_spline(self, terms: Floats) -> Floats:
+        def design(block: Floats, tamed: Floats) -> list[Floats]:
+            lines = np.clip(block[:, self.kept], -HARD_LIMIT, HARD_LIMIT)
+            return [lines, tamed[:, len(self.kept) :], self.splines(tamed[:, self.curved])]
+
+        return self._in_blocks(terms, len(self.spline_groups), design)
+
+    def _in_blocks(self, terms: Floats, width: int, columns: Callable[[Floats, Floats], list[Floats]]) -> Floats:
+        result, size = np.empty((len(terms), width)), max(BLOCK // (1 + width), 512)
+        for start in range(0, len(terms), size):
+            block = terms[start : start + size]
+            tamed = _tamed(block, self.kept, self.ranked, self.quantiles)
+            np.concatenate(columns(block, tamed), axis=1, out=result[start : start + size])
+        return result
+
+
+def _tamed(terms: Floats, kept: Integers, ranked: Integers, quantiles: Floats) -> Floats:
+    """The kept terms softly clipped, and then the ranked ones as ranks with a deviation of 1."""
+    tamed = np.empty((len(terms), len(kept) + len(ranked)))
+    plain = np.clip(terms[:, kept], -1e6, 1e6)
+    tamed[:, : len(kept)] = plain / np.sqrt(1 + (plain / SOFT_LIMIT) ** 2)
+    # A value shared by many patients takes the middle of their ranks.
+    tied = quantiles[:, :, None] == quantiles[:, None]
+    ranks = ((tied @ RANK_LEVELS) / tied.sum(-1) - 0.5) * np.sqrt(12)
+    for position, term in enumerate(ranked):
+        tamed[:, len(kept) + position] = np.interp(terms[:, term], quantiles[position], ranks[position])
+    return tamed
