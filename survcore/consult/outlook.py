@@ -1,18 +1,20 @@
 """A patient's outlook: their curve, their chances at round times, and the patients to compare them with."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from survcore.consult.patient import Values, as_frame, outside_range, unknown_note
+from survcore.consult.patient import Value, Values, as_frame, outside_range, unknown_note
 from survcore.consult.reference import Reference
 from survcore.errors import InputError
 from survcore.models.model import Model
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
+from survcore.stats.round_times import round_times
 from survcore.words import duration
 
-MOST_POINTS = 120
+MOST_POINTS = 100
 
 
 @dataclass(frozen=True)
@@ -88,34 +90,57 @@ def outlook(
     if not 0 <= given < horizon <= end:
         raise InputError(f"Choose a horizon after the time already lived, and no later than {duration(end, unit)}.")
     changes = {name: value for name, value in (changes or {}).items() if value != values.get(name)}
-    rows = [values, {**values, **changes}] if changes else [values]
-    patients = as_frame(rows, schema)
-
+    other = {**values, **changes}
     later = [time for time in reference.milestones if time > given]
     milestones = sorted({horizon, *later[:: -(1 + len(later) // 8)]})
-    steps = model.event_times[(model.event_times > given) & (model.event_times < end)]
-    steps = steps if len(steps) <= MOST_POINTS else np.linspace(given, end, MOST_POINTS)
-    times = np.unique(np.concatenate([[given, end], steps, milestones]))
-    free = model.survival(patients, times, given=given).to_numpy()
-    low, high = (limit.to_numpy() for limit in model.survival_interval(patients, times, given=given))
-    causes = range(1, len(model.record.causes) + 1)
-    competing = [model.incidence(patients, times, cause=cause, given=given) for cause in causes[1:]]
-    by_cause = np.stack([np.maximum(1 - free - sum(competing), 0), *competing], axis=1)
-    curves = [Curve(times, *parts) for parts in zip(free, low, high, by_cause, strict=True)]
-
-    group = reference.group_of(float(model.risk(patients).iloc[0]))
+    times = _times(model, reference, given, horizon)
+    group = reference.group_of(_risk(model, tuple(values.items())))
     return Outlook(
         model,
         values,
         horizon,
         given,
-        curves[0],
+        _curve(model, tuple(values.items()), times),
         tuple(milestones),
         whole=reference.whole.given(given),
         similar=None if group is None else reference.groups[group].given(given),
         group=None if group is None else (group + 1, len(reference.groups)),
         changes=changes,
-        compared=curves[1] if changes else None,
-        warnings=tuple(dict.fromkeys(text for row in rows for text in outside_range(row, schema))),
+        compared=_curve(model, tuple(other.items()), times) if changes else None,
+        warnings=tuple(dict.fromkeys(outside_range(values, schema) + outside_range(other, schema))),
         note=unknown_note(values, schema),
     )
+
+
+def _times(model: Model, reference: Reference, given: float, horizon: float) -> tuple[float, ...]:
+    """Every horizon on offer is among them, so that moving the horizon needs no new prediction."""
+    steps = model.event_times[(model.event_times > given) & (model.event_times < reference.end)]
+    steps = steps if len(steps) <= MOST_POINTS else np.linspace(given, reference.end, MOST_POINTS)
+    times = np.unique([given, horizon, reference.end, *steps, *offered_horizons(model, reference)])
+    return tuple(times[times >= given].tolist())
+
+
+def offered_horizons(model: Model, reference: Reference, *others: float) -> list[float]:
+    """The times to offer, one for each way of saying it."""
+    unit = model.record.unit
+    times = (*round_times(reference.end, unit, 24), *reference.milestones, *others)
+    return sorted({duration(time, unit): time for time in times}.values())
+
+
+# A slider changes one patient of the two, so the other's results are remembered.
+@lru_cache(maxsize=8)
+def _risk(model: Model, values: tuple[tuple[str, Value], ...]) -> float:
+    return float(model.risk(as_frame([dict(values)], model.encoder.schema)).iloc[0])
+
+
+@lru_cache(maxsize=8)
+def _curve(model: Model, values: tuple[tuple[str, Value], ...], times: tuple[float, ...]) -> Curve:
+    patient, given = as_frame([dict(values)], model.encoder.schema), times[0]
+    causes = range(2, len(model.record.causes) + 1)
+    tables = (
+        model.survival(patient, times, given=given),
+        *model.survival_interval(patient, times, given=given),
+        *(model.incidence(patient, times, cause=cause, given=given) for cause in causes),
+    )
+    free, low, high, *competing = (table.to_numpy()[0] for table in tables)
+    return Curve(np.array(times), free, low, high, np.stack([np.maximum(1 - free - sum(competing), 0), *competing]))

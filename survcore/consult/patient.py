@@ -25,11 +25,8 @@ def values_of(cohort: Cohort, row: int, schema: Schema) -> dict[str, Value]:
 
 def as_frame(patients: Sequence[Values], schema: Schema) -> pd.DataFrame:
     """Raw rows for a model. A value that a patient lacks is unknown."""
-    numbers = [column.name for column in schema.columns if not column.levels]
-    cells = np.array([[values.get(name) for name in numbers] for values in patients], dtype=float)
-    frame = pd.DataFrame(cells.reshape(len(patients), len(numbers)), columns=numbers)
-    labels = {each.name: [values.get(each.name) for values in patients] for each in schema.columns if each.levels}
-    return pd.concat([frame, pd.DataFrame(labels, dtype=object)], axis=1) if labels else frame
+    names = [column.name for column in schema.columns]
+    return pd.DataFrame(np.array([[values.get(name) for name in names] for values in patients], object), columns=names)
 
 
 def shown(value: Value) -> str:

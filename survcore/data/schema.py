@@ -1,6 +1,6 @@
 """The columns a model was trained on, and new patients' raw rows as numbers in that layout."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,8 @@ from survcore.data.values import is_missing, label_key, parse_numbers
 from survcore.errors import InputError
 from survcore.stats.arrays import Floats, Integers
 from survcore.words import listing
+
+FEW_PATIENTS = 64
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,35 @@ class Column:
     def terms(self) -> list[str]:
         return [f"{self.name}={level}" for level in self.levels] or [self.name]
 
-    def codes(self, values: pd.Series) -> Integers:
+    def codes(self, values: pd.Series | np.ndarray) -> Integers:
         """Each value's position in `levels`, whatever its case and spacing: -1 for a gap, -2 for a level not seen."""
         seen, distinct = pd.factorize(values)
-        exact = {level: code for code, level in enumerate(self.levels)}
-        loose = {label_key(level): code for level, code in exact.items()} | {None: -1}
-        return np.array([*(exact.get(value, loose.get(label_key(value), -2)) for value in distinct), -1])[seen]
+        return np.array([*map(self._code, distinct), -1])[seen]
 
-    def has_unseen(self, values: pd.Series) -> bool:
-        """Whether any value is neither a level nor a way of writing a gap."""
-        return not all(map(is_missing, pd.unique(values.to_numpy()[self.codes(values) == -2])))
+    def _code(self, value: object) -> int:
+        if value in self._exact:
+            return self._exact[value]
+        return self._loose.get(label_key(value), -1 if is_missing(value) else -2)
+
+    @cached_property
+    def _exact(self) -> dict[object, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _loose(self) -> dict[str | None, int]:
+        return {label_key(level): code for code, level in enumerate(self.levels)}
+
+    def numbers(self, values: pd.Series | np.ndarray) -> Floats:
+        """Text is read as it would be in a cohort's file."""
+        if values.dtype == object and pd.api.types.infer_dtype(values) in ("floating", "integer", "empty"):
+            return np.where(pd.isna(values), np.nan, values).astype(float)
+        numbers, unread = parse_numbers(pd.Series(values))
+        if unread.any():
+            raise InputError(
+                f'Column "{self.name}" must hold numbers, but row {np.argmax(unread) + 1} does not. '
+                "Correct it, or leave it empty if it is unknown."
+            )
+        return numbers
 
 
 @dataclass(frozen=True)
@@ -95,24 +116,27 @@ class Schema:
             matrix = patients.to_numpy(dtype=float, copy=True)
         else:
             matrix = np.empty((len(patients), len(self.owner)), order="F")
-            matrix[:, self.starts[is_plain]] = patients.loc[:, is_plain].to_numpy(dtype=float)
-        for position in np.flatnonzero(~is_plain):
-            column, start, values = self.columns[position], self.starts[position], patients.iloc[:, position]
+            if is_plain.any():
+                matrix[:, self.starts[is_plain]] = patients.loc[:, is_plain].to_numpy(dtype=float)
+        for position, values in _columns(patients, np.flatnonzero(~is_plain)):
+            column, start = self.columns[position], self.starts[position]
             if column.levels:
-                indicators = np.vstack([np.eye(len(column.levels)), np.full((2, len(column.levels)), np.nan)])
-                matrix[:, start : start + len(column.levels)] = indicators[column.codes(values)]
+                codes = column.codes(values)[:, None]
+                terms = matrix[:, start : start + len(column.levels)]
+                terms[:] = codes == np.arange(len(column.levels))
+                terms[codes[:, 0] < 0] = np.nan
             else:
-                matrix[:, start], unread = parse_numbers(values)
-                if unread.any():
-                    raise InputError(
-                        f'Column "{column.name}" must hold numbers, but row {np.argmax(unread) + 1} does not. '
-                        "Correct it, or leave it empty if it is unknown."
-                    )
+                matrix[:, start] = column.numbers(values)
         if (infinite := np.isinf(matrix).any(axis=0)).any():
             raise InputError(
                 f'Column "{self.terms[np.argmax(infinite)]}" holds an infinite value. Correct or empty it.'
             )
         return matrix
+
+    def unseen(self, patients: pd.DataFrame) -> list[str]:
+        """The categories in which some patient has a value that is neither a level nor a way of writing a gap."""
+        found = _columns(self.select(patients), np.flatnonzero(self.is_level[self.starts]))
+        return [self.columns[place].name for place, values in found if (self.columns[place].codes(values) == -2).any()]
 
     def select(self, patients: pd.DataFrame) -> pd.DataFrame:
         """The model's columns, in its order."""
@@ -127,3 +151,10 @@ class Schema:
         if repeated := [f'"{name}"' for name in names if len(positions[name.strip()]) > 1]:
             raise InputError(f"The patients have more than one column {listing(repeated)}. Keep only the right one.")
         return patients.iloc[:, [positions[name.strip()][0] for name in names]]
+
+
+def _columns(patients: pd.DataFrame, positions: Integers) -> Iterator[tuple[int, pd.Series | np.ndarray]]:
+    """For a few patients, one array of objects is far quicker than a Series for each column."""
+    few = patients.to_numpy(dtype=object) if len(positions) and len(patients) <= FEW_PATIENTS else None
+    for position in positions.tolist():
+        yield position, patients.iloc[:, position] if few is None else few[:, position]

@@ -11,7 +11,7 @@ from survcore.figures.style import TimeAxis, Trace
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
 
-MOST_POINTS = 240
+MOST_POINTS = 200
 ROW_HEIGHT = 19  # pixels
 
 

@@ -1,6 +1,7 @@
 """The look that all figures share. Colours are from Okabe and Ito's colour-blind safe set."""
 
 import html
+import math
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def faint(colour: str, opacity: float = 0.16) -> str:
 
 def points(values: ArrayLike) -> list[float]:
     """As a short list: Plotly sends these quicker than arrays, at the sizes that are drawn."""
-    return np.asarray(values, dtype=np.float32).astype(float).round(6).tolist()
+    return np.asarray(values, dtype=float).round(4).tolist()
 
 
 def axis(title: str = "", **options: Any) -> dict[str, Any]:
@@ -67,10 +68,11 @@ class TimeAxis:
     def __init__(self, end: float, unit: str | None) -> None:
         self.end = end
         self.name, self.size = reading_unit(end, unit)
+        self._decimals = 4 - math.floor(math.log10(end / self.size))
         self.ticks = np.array([0.0, *round_times(end, unit, 8)])
 
     def __call__(self, times: ArrayLike) -> list[float]:
-        return (np.asarray(times, dtype=float) / self.size).tolist()
+        return (np.asarray(times, dtype=float) / self.size).round(self._decimals).tolist()
 
     def layout(self, **options: Any) -> dict[str, Any]:
         title = "Follow-up time" if self.name == "time units" else f"{self.name.capitalize()} of follow-up"

@@ -196,10 +196,9 @@ class Model(ABC):
         if not isinstance(patients, pd.DataFrame):
             raise InputError("Give the patients as a DataFrame with one row each, or as a cohort.")
         selected = self.encoder.schema.select(patients)
-        for position, column in enumerate(self.encoder.schema.columns):
-            if column.levels and column.has_unseen(selected.iloc[:, position]):
-                message = f'Column "{column.name}" holds a value that training never saw. It is treated as unknown.'
-                warnings.warn(message, stacklevel=3)
+        for name in self.encoder.schema.unseen(selected):
+            message = f'Column "{name}" holds a value that training never saw. It is treated as unknown.'
+            warnings.warn(message, stacklevel=3)
         return selected
 
     def _times(self, times: ArrayLike, given: float) -> Floats:

@@ -5,14 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from survcore.consult.outlook import Outlook, outlook
+from survcore.consult.outlook import Outlook, offered_horizons, outlook
 from survcore.consult.patient import Scale, Value, unknown_note, values_of
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Column
-from survcore.stats.round_times import round_times
 from survcore.study.study import Study
 from survcore.study.training import Trained
-from survcore.words import duration
 
 MOST_VARIABLE = 3000
 
@@ -55,10 +53,7 @@ class Desk:
 
     @property
     def horizons(self) -> list[float]:
-        """The times to offer, one for each way of saying it."""
-        unit = self.model.record.unit
-        times = (*round_times(self.reference.end, unit, 24), *self.reference.milestones, self.state.horizon)
-        return sorted({duration(time, unit): time for time in times}.values())
+        return offered_horizons(self.model, self.reference, self.state.horizon)
 
     @property
     def note(self) -> str | None:
