@@ -1,0 +1,42 @@
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import pytest
+
+from survcore.figures.outlook import headline, outlook_figure
+from survcore.report.patient import patient_report
+from survcore.store.model_file import fingerprint
+from survcore.study.consulting import Desk
+from tests.browser.journeys import pdf_pages
+from tests.simulated import export
+from tests.studies import trained
+
+AWKWARD = {"age": "年龄（岁）", "marker": '#panic("x") $a$ <b>', "stage": "Stade à l’entrée -> *II*"}
+
+
+@pytest.fixture
+def desk():
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(240, 35))).add_prefix("a rather long name for gene ")
+    return Desk(trained(export().rename(columns=AWKWARD).join(noise)))
+
+
+def test_a_crowded_report_is_one_page_with_everything_literal(desk):
+    for name in desk.reference.order[-4:]:
+        desk.edit(name, 1e4)
+    desk.suppose(AWKWARD["age"], 80.0)
+    outlook = desk.outlook()
+    go.Figure(outlook_figure(outlook).to_dict())
+    reference = replace(desk.reference, order=(*AWKWARD.values(), *desk.reference.order))
+    (page,) = pdf_pages(patient_report(outlook, reference, "= 张伟 \U0010fffd", "`study`"))
+    expected = [
+        headline(outlook),
+        fingerprint(desk.model),
+        f"{date.today():%B %Y}",
+        "outside the range",
+        "not listed here",
+    ]
+    for words in [*expected, *AWKWARD.values(), "= 张伟 [U+10FFFD]", "`study`", "Similar patients", "80 instead of 63"]:
+        assert words.replace(" ", "") in page.replace(" ", "")
