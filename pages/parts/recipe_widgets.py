@@ -1,6 +1,8 @@
-"""Widgets whose value is a field of the study's draft recipe. A change is saved at once."""
+"""Widgets whose value is a field of a file's draft recipe. A change is saved at once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import streamlit as st
@@ -8,21 +10,34 @@ import streamlit as st
 from pages.parts import session
 from survcore.study import intake
 
+_drawing = ContextVar("drawing", default=intake.OWN)
+
+
+@contextmanager
+def editing(source: intake.Source) -> Iterator[None]:
+    """Widgets drawn inside belong to this file, and not to the study's own. A page edits one file at a time."""
+    token = _drawing.set(source)
+    try:
+        yield
+    finally:
+        _drawing.reset(token)
+
 
 def change(**choices: Any) -> None:
     if study := session.current():
-        intake.change(study, **choices)
+        intake.change(study, st.session_state["edited"], **choices)
 
 
 def start_again() -> None:
     if study := session.current():
-        intake.start_again(study)
+        intake.start_again(study, st.session_state["edited"])
 
 
 def bound(field: str, value: Any, convert: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
     """The arguments that tie a widget to a field."""
     key = f"recipe-{field}"
-    st.session_state[key] = value
+    # Callbacks run before the next drawing starts, so they need to be told whose widgets are on screen.
+    st.session_state[key], st.session_state["edited"] = value, _drawing.get()
     return {"key": key, "on_change": lambda: change(**{field: convert(st.session_state[key])})}
 
 

@@ -1,6 +1,7 @@
-"""A study's file, the choices being made about it, and the cohort once they are confirmed."""
+"""A study's files, the choices being made about each, and its cohort once they are confirmed."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -20,13 +21,27 @@ _tables: dict[tuple[Path, str], Table] = {}  # the latest few, so that changing 
 KEPT_TABLES = 2
 
 
+@dataclass(frozen=True)
+class Source:
+    """One of a study's files. Its parts (`source`, `cohort`) and choices (`file_name`, `draft`, `recipe`, `size`) have
+    those names for the study's own file, and `prefix` before them for any other.
+    """
+
+    prefix: str = ""
+
+    def key(self, name: str) -> str:
+        return self.prefix + name
+
+    def choices(self, **values: Any) -> dict[str, Any]:
+        return {self.key(name): value for name, value in values.items()}
+
+
+OWN = Source()
+
+
 def start_study(file_name: str, content: bytes, given: Recipe | None = None) -> Study:
     """A new study of an uploaded file, with its outcome proposed. A file that cannot be read makes no study."""
-    file_name = PureWindowsPath(file_name).name
-    try:
-        table = read_table(content, given, name=file_name)
-    except Question:
-        table = None
+    file_name, table = _read(file_name, content, given)
     recipe = given or (Recipe() if table is None else propose(table))
     name = Path(file_name.removesuffix(".gz")).stem
     study = create_study(name, {"source": content}, file_name=file_name, draft=recipe.to_json())
@@ -35,33 +50,54 @@ def start_study(file_name: str, content: bytes, given: Recipe | None = None) -> 
     return study
 
 
+def attach(
+    study: Study, source: Source, file_name: str, content: bytes, offer: Callable[[Table], Recipe] = propose
+) -> Study:
+    """Add or replace a further file. Whatever came of the earlier one goes, unless this one cannot be read."""
+    file_name, table = _read(file_name, content, None)
+    recipe = Recipe() if table is None else offer(table)
+    choices = source.choices(file_name=file_name, draft=recipe.to_json(), recipe=None, size=None)
+    study = study.save({source.key("source"): content}, **choices)
+    if table is not None:
+        _remember(study.path(source.key("source")), recipe, table)
+    return study
+
+
+def detach(study: Study, source: Source) -> Study:
+    """Remove a further file, and whatever came of it."""
+    forget_files()
+    return study.save(
+        {source.key("source"): None}, **source.choices(file_name=None, draft=None, recipe=None, size=None)
+    )
+
+
 def start_demo(demo: Demo) -> Study:
     recipe = Recipe(time="Follow-up (days)", event="Event", treatment="Treatment", event_name=demo.event_name)
     study = start_study("demo.csv", demo.table().to_csv(index=False).encode(), replace(recipe, unit="days"))
     return confirm(study.save(name=f"{demo.title} demo"))
 
 
-def draft(study: Study) -> Recipe:
-    return Recipe.from_json(study.choice("draft"))
+def draft(study: Study, source: Source = OWN) -> Recipe:
+    return Recipe.from_json(study.choice(source.key("draft")))
 
 
-def table_of(study: Study) -> Table:
-    return _table(study.path("source"), study.choice("file_name"), draft(study))
+def table_of(study: Study, source: Source = OWN) -> Table:
+    return _table(*_file(study, source), draft(study, source))
 
 
-def build_of(study: Study) -> Build:
+def build_of(study: Study, source: Source = OWN) -> Build:
     """The cohort that the draft would give."""
-    return _build(study.path("source"), study.choice("file_name"), study.choice("draft"))
+    return _build(*_file(study, source), study.choice(source.key("draft")))
 
 
-def change(study: Study, **choices: Any) -> Study:
+def change(study: Study, source: Source = OWN, /, **choices: Any) -> Study:
     """Change the draft. What a change leaves open, such as the event's value in a new status column, is proposed."""
-    before = draft(study)
+    before = draft(study, source)
     recipe = before.changed(**choices)
     try:
-        table = _table(study.path("source"), study.choice("file_name"), recipe)
+        table = _table(*_file(study, source), recipe)
     except InputError:
-        return replay(study, recipe)
+        return replay(study, recipe, source)
     if recipe.reading != before.reading and not (before.event in table.columns and _fits(table, recipe)):
         recipe = propose(table, recipe.reading)
     elif choices.keys() & {"time", "start", "end"}:
@@ -69,7 +105,7 @@ def change(study: Study, **choices: Any) -> Study:
     elif choices.get("event"):
         offer = propose(table, recipe)
         recipe = replace(recipe, event_value=offer.event_value, censored=offer.censored, event_name=offer.event_name)
-    return replay(study, recipe)
+    return replay(study, recipe, source)
 
 
 def change_column(study: Study, use: ColumnUse, predictor: bool | None, kind: str | None, label: str | None) -> Study:
@@ -84,37 +120,49 @@ def change_column(study: Study, use: ColumnUse, predictor: bool | None, kind: st
     if label is not None:
         recipe = replace(recipe, labels=recipe.labels | {name: label.strip() or name})
     # A choice that cannot work is refused here, since the table of columns would vanish with the cohort.
-    _build(study.path("source"), study.choice("file_name"), recipe.to_json())
+    _build(*_file(study, OWN), recipe.to_json())
     return replay(study, recipe)
 
 
-def replay(study: Study, recipe: Recipe) -> Study:
-    return study.save(draft=recipe.to_json())
+def replay(study: Study, recipe: Recipe, source: Source = OWN) -> Study:
+    return study.save(**source.choices(draft=recipe.to_json()))
 
 
-def start_again(study: Study) -> Study:
+def start_again(study: Study, source: Source = OWN) -> Study:
     """Go back to the confirmed choices, or to the proposed ones if none are confirmed."""
-    if confirmed := study.choice("recipe"):
-        return study.save(draft=confirmed)
-    return replay(study, propose(_table(study.path("source"), study.choice("file_name"), Recipe())))
+    if confirmed := study.choice(source.key("recipe")):
+        return study.save(**source.choices(draft=confirmed))
+    return replay(study, propose(_table(*_file(study, source), Recipe())), source)
 
 
-def confirm(study: Study) -> Study:
-    """Make the draft the study's cohort. Every result from an earlier cohort goes."""
-    build = build_of(study)
-    stop_jobs(study.id)
-    recipe, size = (
-        build.recipe.to_json(),
-        f"{count(len(build.cohort), 'patient')}, {count(build.cohort.events, 'event')}",
-    )
-    return study.save(
-        {"cohort": build.cohort}, draft=recipe, recipe=recipe, size=size, consult=None, horizon=None, pending=None
-    )
+def confirm(study: Study, source: Source = OWN) -> Study:
+    """Make the draft the file's cohort. Every result from its earlier cohort goes."""
+    build = build_of(study, source)
+    recipe, cohort = build.recipe.to_json(), build.cohort
+    size = f"{count(len(cohort), 'patient')}, {count(cohort.events, 'event')}"
+    choices = source.choices(draft=recipe, recipe=recipe, size=size)
+    if source == OWN:
+        stop_jobs(study.id)
+        choices |= {"consult": None, "horizon": None, "pending": None}
+    return study.save({source.key("cohort"): cohort}, basis=[source.key("source")], **choices)
 
 
 def forget_files() -> None:
     _tables.clear()
     _build.cache_clear()
+
+
+def _read(file_name: str, content: bytes, given: Recipe | None) -> tuple[str, Table | None]:
+    """The file's bare name, and its table unless reading it raises a question."""
+    file_name = PureWindowsPath(file_name).name
+    try:
+        return file_name, read_table(content, given, name=file_name)
+    except Question:
+        return file_name, None
+
+
+def _file(study: Study, source: Source) -> tuple[Path, str]:
+    return study.path(source.key("source")), study.choice(source.key("file_name"))
 
 
 def _fits(table: Table, recipe: Recipe) -> bool:
