@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import survcore as sc
+from survcore.stats.folds import assign_folds
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -16,9 +17,22 @@ def from_table(table: pd.DataFrame) -> sc.Cohort:
 
 
 def deepsurv_split(name: str) -> tuple[sc.Cohort, sc.Cohort]:
-    """The DeepSurv paper's training and test patients. Its validation rows are not used."""
-    table = pd.read_csv(DATA / "deepsurv" / f"{name}.csv")
-    return from_table(table[table["split"] == "train"]), from_table(table[table["split"] == "test"])
+    """The DeepSurv paper's training and test patients. Its validation rows are not used.
+
+    The paper's WHAS split has most test rows among its training rows too. `whas, no leak` drops them from training.
+    """
+    table = pd.read_csv(DATA / "deepsurv" / f"{name.removesuffix(', no leak')}.csv")
+    training, test = (table[table["split"] == part].drop(columns="split") for part in ("train", "test"))
+    if name.endswith(", no leak"):
+        training = training[~pd.MultiIndex.from_frame(training).isin(pd.MultiIndex.from_frame(test))]
+    return from_table(training), from_table(test)
+
+
+def seer_split() -> tuple[sc.Cohort, sc.Cohort]:
+    """Four fifths of the SEER breast cohort, and the other fifth."""
+    cohort = sc.read_cohort(DATA / "cohorts" / "seer_breast.csv", time="survival_months", event="status")
+    tested = assign_folds(cohort.event, 5, 0) == 0
+    return cohort.take(np.flatnonzero(~tested)), cohort.take(np.flatnonzero(tested))
 
 
 def linear_cohort(patients: int, features: int, seed: int = 0, tied: bool = True) -> sc.Cohort:

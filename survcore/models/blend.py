@@ -23,7 +23,9 @@ from survcore.words import count
 
 NETWORKS: dict[str, type[NetworkModel]] = {DeepSurv.kind: DeepSurv, Discrete.kind: Discrete}
 FEWEST_EVENTS = 40  # for the networks to take part
-PRIOR_EVENTS = 1.0  # imagined events that only one part foresaw, for each part; they keep chance from deciding
+# Imagined events that only spline Cox, only DeepSurv and only the discrete network foresaw. They keep chance from
+# deciding the weights, and make a small cohort lean on Cox.
+PRIOR_EVENTS = (2.0, 0.5, 0.5)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -52,3 +53,6 @@ class DeepSurv(NetworkModel, Proportional):
 
     def _reach(self) -> float:
         return self.network.reach()
+
+    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+        return np.maximum(super()._margin(terms, times, given), self._least_margin)

@@ -133,7 +133,8 @@ class Discrete(NetworkModel):
         shares = met(lambda _, at: shares_passed(ends, at), terms, times, given).T
         hazard = (ratio * self.baseline.jumps).sum(-1) @ shares
         variance = (ratio**2 * self.baseline.variances).sum(-1) @ shares**2
-        return margin(met(self._member_hazards, terms, times, given), self.network.reach(), hazard, variance)
+        members = met(self._member_hazards, terms, times, given)
+        return np.maximum(margin(members, self.network.reach(), hazard, variance), self._least_margin)
 
 
 def _ratio(log_ratio: Tensor) -> Tensor:

@@ -17,7 +17,6 @@ MOST_ROWS = 20_000  # that ranks and knots are learnt from
 MOST_CURVED = 100  # numbers; with more, nothing bends
 BEND = 0.25  # the standard deviation of a bend among a network's inputs
 FULL_WIDTH = 32  # more inputs than this are scaled down, or a network's first step would overshoot
-POWER = 0.5
 BLOCK = 2**15  # values worked on at once, which stay in the cache
 
 
@@ -63,7 +62,7 @@ class Inputs:
             return [tamed, BEND * self.splines(tamed[:, self.curved], waves=1)]
 
         result = self._in_blocks(terms, width, inputs)
-        result *= (FULL_WIDTH / max(width, FULL_WIDTH)) ** POWER
+        result *= FULL_WIDTH / max(width, FULL_WIDTH)
         return result
 
     def for_spline(self, terms: Floats) -> Floats:

@@ -33,6 +33,7 @@ class Record:
     patients: int
     events: int
     follow_up: float
+    event_quantiles: tuple[float, ...]  # of the times of the event, evenly spaced from the first to the last
     unit: str | None
     causes: tuple[str, ...]
     treatment: str | None
@@ -145,7 +146,10 @@ class Model(ABC):
         return np.exp(-self._in_blocks(known, DRAWS * (len(grid) + known.shape[1]), hazards).swapaxes(0, 1))
 
     def risk(self, patients: Patients) -> pd.Series:
-        """The mean cumulative incidence of the event over the training follow-up. Higher is worse."""
+        """The mean cumulative incidence of the event over the training follow-up. Higher is worse.
+
+        Each stretch of follow-up counts by its share of the training events, so a long, sparse tail cannot dominate.
+        """
         frame, (grid, weights) = self._rows(patients), self._risk_grid
         knots = grid[: len(grid) * (len(self.record.causes) > 1)]
         values = self._predict(
@@ -161,10 +165,8 @@ class Model(ABC):
     @cached_property
     def _risk_grid(self) -> tuple[Floats, Floats]:
         """Times and trapezoid weights. Early times are in, so that patients who are sure to die still differ."""
-        levels = np.linspace(0, 1, 13)
-        grid = np.union1d(np.quantile(self.event_times, levels), levels * self.record.follow_up)
-        edges = np.concatenate([[0], (grid[1:] + grid[:-1]) / 2, grid[-1:]])
-        return grid, np.diff(edges) / grid[-1]
+        grid, place = np.unique(self.record.event_quantiles, return_inverse=True)
+        return grid, np.bincount(place, np.pad(np.ones(len(place) - 2), 1, constant_values=0.5)) / (len(place) - 1)
 
     def _incidence(self, terms: Floats, times: Floats, knots: Floats, given: float) -> Floats:
         """patients x times x causes. Between knots, those who leave are shared among the causes by their hazards."""

@@ -22,10 +22,12 @@ from survcore.nets.layers import Perceptron
 from survcore.nets.loop import fit
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
+from survcore.stats.kaplan_meier import Z95
 
 # Members share most of their patients, so they agree more than repeated studies would. benchmarks/coverage.py
 # measures what this factor achieves.
 SPREAD = 1.5
+LEAST = 1.0
 GATHERED = 2**22  # values of several steps' batches, which are quicker to gather at once
 
 
@@ -65,6 +67,13 @@ class Network:
     def __call__(self, terms: Floats) -> Tensor:
         """members x patients x outputs"""
         return _forward(self._module, torch.from_numpy(self.inputs.for_network(terms)))
+
+    def least_margin(self, events: int) -> float:
+        """What a linear model of the same inputs would admit to, from a prior variance of 1 for the log hazard.
+
+        Members that stop before they have learnt anything agree closely, and that is no sign of knowing.
+        """
+        return LEAST * Z95 / math.sqrt(1 + events / max(len(self.inputs.kept), 1))
 
     def reach(self) -> float:
         """How many of the members' standard deviations make a 95% margin."""

@@ -54,3 +54,7 @@ class NetworkModel(Model):
     def settings(self) -> NetworkSettings:
         """Those it was trained with: after a search, the ones that won."""
         return self.network.settings
+
+    @property
+    def _least_margin(self) -> float:
+        return self.network.least_margin(self.record.events)

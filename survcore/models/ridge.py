@@ -10,8 +10,10 @@ from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
 
 # The prior variance of the log hazard that all the lines, and all the waves, explain: where it starts, and its range.
-LINES, WAVES = (0.5, 0.003, 25.0), (0.1, 0.003, 5.0)
-POOLING = 1.0  # how many terms' worth of evidence pulls each number's waves towards the variance of them all
+LINES, WAVES = (0.3, 0.01, 25.0), (0.1, 0.003, 5.0)
+DOUBT = 1.0  # terms' worth of evidence that the waves must overcome before anything bends
+POOLING = 1.0  # terms' worth of evidence that pulls each number's waves towards the variance of them all
+SHARING = 3  # rounds in which they move away from it
 
 
 @dataclass(frozen=True)
@@ -28,23 +30,30 @@ def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ri
     spread = torch.linalg.vector_norm(x, dim=0) ** 2 / len(x)
     lines = x.new_tensor(LINES) / spread[is_line].sum().clamp(min=1e-6)
     waves = x.new_tensor(WAVES) / spread[~is_line].sum().clamp(min=1e-6)
-    pooled, variance = waves[0], torch.where(is_line, lines[0], waves[0])
-    point = likelihood.at(x.new_zeros(x.shape[1]))
+    line, wave = lines[0], waves[0]
+    variance, point = torch.where(is_line, line, wave), likelihood.at(x.new_zeros(x.shape[1]))
+
+    def evidence(variance: Tensor) -> tuple[Tensor, Tensor]:
+        """Each group's sum of squared coefficients and effective number of terms, on the quadratic at `point`."""
+        monitor.check()
+        covariance = torch.cholesky_inverse(torch.linalg.cholesky(point.information + (1 / variance).diag()))
+        coefficients = covariance @ (point.information @ point.coefficients + point.gradient)
+        return membership @ coefficients**2, membership @ (1 - covariance.diagonal() / variance).clamp(min=1e-12)
+
     for _ in range(2):
         point = maximise(likelihood, point, 1 / variance, monitor).point
-        # MacKay's fixed point, on the quadratic approximation there, so that no step goes back to the patients.
-        target = point.information @ point.coefficients + point.gradient
-        for _ in range(15):
-            monitor.check()
-            covariance = torch.cholesky_inverse(torch.linalg.cholesky(point.information + (1 / variance).diag()))
-            squares = membership @ (covariance @ target) ** 2
-            effective = membership @ (1 - covariance.diagonal() / variance).clamp(min=1e-12)
-            pooled = (squares[1:].sum() / effective[1:].sum()).nan_to_num(0).clamp(waves[1], waves[2])
-            each = (squares + POOLING * pooled) / (effective + POOLING)
-            each[0] = (squares[0] / effective[0]).clamp(lines[1], lines[2])
-            before, variance = variance, each[groups]
-            if (variance / before).log().abs().max() < 0.05:
+        # MacKay's fixed point: a prior variance is the mean square of the effective terms.
+        for _ in range(20):
+            squares, effective = evidence(variance)
+            line = (squares[0] / effective[0]).clamp(lines[1], lines[2])
+            wave = (squares[1:].sum() / (effective[1:].sum() + DOUBT)).clamp(waves[1], waves[2])
+            before, variance = variance, torch.where(is_line, line, wave)
+            if (variance / before).log().abs().max() < 0.02:
                 break
+    # Then the waves' variance is shared out, so that a number that really bends is not held back by those that do not.
+    for _ in range(SHARING if len(membership) > 1 else 0):
+        squares, effective = evidence(variance)
+        variance = torch.where(is_line, line, ((squares + POOLING * wave) / (effective + POOLING))[groups])
     solution = maximise(likelihood, point, 1 / variance, monitor)
     return Ridge(solution.point.coefficients, solution.covariance, 1 / variance)
 

@@ -36,9 +36,8 @@ class Splines:
 
     def __call__(self, values: Floats, waves: int = WAVES) -> Floats:
         """patients x numbers -> patients x those of the first `waves` waves that are used."""
-        return np.einsum("npb,nbw->pnw", _natural(values, self.knots), self.mixing[..., :waves])[
-            :, self.used[:, :waves]
-        ]
+        every = np.einsum("npb,nbw->pnw", _natural(values, self.knots), self.mixing[..., :waves])
+        return every[:, self.used[:, :waves]]
 
 
 def _natural(values: Floats, knots: Floats) -> Floats:

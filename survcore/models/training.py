@@ -61,6 +61,7 @@ def train(
         patients=len(cohort),
         events=cohort.events,
         follow_up=float(cohort.time.max()),
+        event_quantiles=tuple(np.quantile(cohort.time[cohort.event == 1], np.linspace(0, 1, 17)).tolist()),
         unit=cohort.unit,
         causes=cohort.causes,
         treatment=cohort.treatment,

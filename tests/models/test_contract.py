@@ -107,7 +107,10 @@ def test_curves_fall_within_their_intervals(variant, rows, competing):
     model = fitted(variant, competing)
     rows.loc[:1, "age"], rows.loc[2:3, "marker"] = (1e30, -1e30), (1e30, 0)
     times = np.linspace(0, model.record.follow_up, 60)
-    survival, (low, high) = model.survival(rows, times).to_numpy(), map(np.asarray, model.survival_interval(rows, times))
+    survival, (low, high) = (
+        model.survival(rows, times).to_numpy(),
+        map(np.asarray, model.survival_interval(rows, times)),
+    )
     assert (survival[:, 0] == 1).all()
     assert (np.diff(survival) <= 0).all()
     assert ((low >= 0) & (low <= survival) & (survival <= high) & (high <= 1)).all()
@@ -132,7 +135,9 @@ def test_causes_and_survival_add_to_one(variant, rows, given):
     first, second = (model.incidence(rows, TIMES, cause=cause, given=given).to_numpy() for cause in (1, 2))
     assert_allclose(first + second + model.survival(rows, TIMES, given=given), 1)
     assert (np.diff([first, second]) >= -1e-15).all()
-    assert second[:, -1].mean() / (first + second)[:, -1].mean() == pytest.approx(1 / 3, abs=0.08)
+    later = cohort(competing=True).event[cohort().time > given]
+    share = second[:, -1].mean() / (first + second)[:, -1].mean()
+    assert share == pytest.approx((later == 2).sum() / (later > 0).sum(), abs=0.06)
 
 
 def test_a_cause_that_never_occurs_has_no_incidence(variant):

@@ -19,7 +19,9 @@ def followed(features, death, seed, cause=1, causes=("death",)):
 
 def weibull(features, scale, shape=1.0, seed=0):
     """A cohort whose survival is exp(-(t / scale) ** shape)."""
-    return followed(features, scale * np.random.default_rng([seed, 3]).exponential(size=len(features)) ** (1 / shape), seed)
+    return followed(
+        features, scale * np.random.default_rng([seed, 3]).exponential(size=len(features)) ** (1 / shape), seed
+    )
 
 
 def curves(scale, shape, times):

@@ -37,7 +37,9 @@ class Watch(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         devices = {leaf.device for leaf in tree_leaves((args, kwargs)) if torch.is_tensor(leaf) and leaf.ndim}
         assert len(devices) < 2, f"{operation} mixes devices"
-        reads = operation is torch.ops.aten._local_scalar_dense.default or (kwargs or {}).get("device") == torch.device("cpu")
+        reads = operation is torch.ops.aten._local_scalar_dense.default or (kwargs or {}).get("device") == torch.device(
+            "cpu"
+        )
         if reads and args and torch.is_tensor(args[0]) and args[0].is_meta:
             raise HostRead(tuple(args[0].shape))
         return operation(*args, **(kwargs or {}))
@@ -106,4 +108,6 @@ def test_a_gpu_gives_the_cpus_model_and_repeats_itself(kind, tmp_path):
     expected, times = on_cpu.incidence(FEATURES, [1, 5]), [1, 5]
     assert first.record.device == GPUS[0]
     assert_allclose(first.incidence(FEATURES, times), expected, atol=1e-6 if kind in ("cox", "spline") else 0.02)
-    assert_array_equal(sc.load_model(tmp_path / "gpu.survmodel").incidence(FEATURES, times), second.incidence(FEATURES, times))
+    assert_array_equal(
+        sc.load_model(tmp_path / "gpu.survmodel").incidence(FEATURES, times), second.incidence(FEATURES, times)
+    )
