@@ -19,7 +19,7 @@ from sklearn.impute import IterativeImputer, KNNImputer
 import survcore as sc
 from benchmarks.cohorts import DATA
 
-MOST_ROWS, MOST_COLUMNS = 9200, 120
+PHYSIONET_ROWS = 3000  # so that chained trees finish its 114 columns in a minute or two
 NOT_FEATURES = ["patient_id", "time_days", "death", "hospital_days", "hospital_death", "set"]
 PEERS = {
     "KNN": lambda: KNNImputer(n_neighbors=10),
@@ -38,8 +38,8 @@ def public_tables() -> dict[str, pd.DataFrame]:
         "PhysioNet": "physionet2012_icu.csv.gz",
     }.items():
         table = pd.read_csv(DATA / "cohorts" / file).drop(columns=NOT_FEATURES, errors="ignore")
-        tables[name] = table.select_dtypes("number").astype(float).iloc[:MOST_ROWS, :MOST_COLUMNS]
-    return tables
+        tables[name] = table.select_dtypes("number").astype(float)
+    return tables | {"PhysioNet": tables["PhysioNet"].iloc[:PHYSIONET_ROWS]}
 
 
 def hidden_cells(table: pd.DataFrame, seed: int, dependent: bool) -> np.ndarray:

@@ -95,7 +95,7 @@ def compare(
         covered.append(((low - 1e-9 <= truth) & (truth <= high + 1e-9))[hidden[:, schema.owner] & ~schema.is_level])
     monitor.report(Progress(1.0))
     inside = np.concatenate(covered)
-    return Comparison(*features.shape, tuple(scores), float(inside.mean()) if len(inside) else None)
+    return Comparison(len(features), features.shape[1], tuple(scores), float(inside.mean()) if len(inside) else None)
 
 
 def _draws(imputer: Imputer, terms: Floats, random: np.random.Generator) -> Floats:
@@ -128,8 +128,10 @@ def _score(method: str, share: float, filled: Floats, truth: Floats, hidden: Fla
     # The cohort's real gaps are at the mean in both tables.
     truth, filled = np.nan_to_num(truth), np.where(np.isnan(truth), 0.0, filled)
     low, high = scaling.ranges
-    unit = [(scaling.raw(table) - low) / np.where(high > low, high - low, 1) for table in (truth, filled)]
-    cosine = torch.cosine_similarity(*map(torch.from_numpy, unit))[torch.from_numpy(unit[0].any(axis=1))].mean()
+    true_row, row = torch.from_numpy(
+        (scaling.raw(np.stack([truth, filled])) - low) / np.where(high > low, high - low, 1)
+    )
+    cosine = torch.cosine_similarity(true_row, row)[true_row.any(dim=1)].mean()
     true_apart, apart = (
         torch.pdist(torch.from_numpy(table[:MOST_PAIRED] * np.sqrt(scaling.importance))).mean()
         for table in (truth, filled)

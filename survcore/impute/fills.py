@@ -51,7 +51,7 @@ def patient_fills(review: Review, cohort: Cohort, position: int) -> PatientFills
     fills = []
     for place in gaps[:MOST_FILLS]:
         if (column := schema.columns[place]).levels:
-            chances = dict(zip(column.levels, scaling.raw(filled)[schema.owner == place].tolist(), strict=True))
+            chances = dict(zip(column.levels, scaling.raw(filled)[scaling.terms_of(place)].tolist(), strict=True))
             fills.append(Fill(column, column.levels[int(values[place])], None, None, chances))
         else:
             value = float(values[place])

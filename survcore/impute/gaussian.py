@@ -68,8 +68,9 @@ class Gaussian:
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
         """count x terms: departures from the mean."""
-        shared = random.standard_normal((count, self.loadings.shape[1])) @ self.loadings.T
-        return shared + random.standard_normal(shared.shape) * np.sqrt(self.noise)
+        shared: Floats = random.standard_normal((count, self.loadings.shape[1])) @ self.loadings.T
+        shared += random.standard_normal(shared.shape) * np.sqrt(self.noise)
+        return shared
 
     def expect(self, terms: Floats) -> tuple[Floats, Floats]:
         """Patients x terms with NaN gaps: the same with each gap at its conditional mean, and its deviation."""

@@ -92,7 +92,7 @@ class Imputer:
         drawn[rows, :, places] = (np.where(is_count, values.round(), values).clip(low, high) - centre) / scale
 
         for column in np.unique(schema.owner[gaps.any(axis=0) & schema.is_level]):
-            levels = np.flatnonzero(schema.owner == column)
+            levels = scaling.terms_of(column)
             rows, centre, scale = np.flatnonzero(gaps[:, levels[0]]), scaling.centre[levels], scaling.scale[levels]
             cells = np.ix_(rows, np.arange(DRAWS), levels)
             chance = LEVELS[(noise[cells] @ (scale * np.arange(len(levels)))).argsort().argsort()]

@@ -102,7 +102,7 @@ def _distribution(column: Column, values: Floats, gaps: Flags) -> Distribution:
     observed, filled = (
         np.bincount(bins[part], minlength=len(edges) - 1) / max(part.sum(), 1) for part in (~gaps, gaps)
     )
-    return Distribution(column, edges[:0] if column.levels else edges, observed, filled)
+    return Distribution(column, np.zeros(0) if column.levels else edges.astype(float), observed, filled)
 
 
 def _projection(after: Floats, gaps: Flags) -> Projection:
@@ -114,4 +114,4 @@ def _projection(after: Floats, gaps: Flags) -> Projection:
     axes[:, : top.shape[1]] = centred.T @ top / np.sqrt(values[::-1][:3].clip(min=1e-9)) if wide else top
     before = (np.where(gaps, 0.0, after) - after.mean(0)) @ axes
     explained = ((centred @ axes) ** 2).sum(0) / max(values.sum(), 1e-9)
-    return Projection(before, centred @ axes, gaps.any(axis=1), explained)
+    return Projection(before, centred @ axes, gaps.sum(axis=1) > 0, explained)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.data.schema import Schema
-from survcore.stats.arrays import Flags, Floats
+from survcore.stats.arrays import Flags, Floats, Integers
 
 LEAST_SHARE = 0.02  # no patient's chance of a level falls below this much of the level's share of the cohort
 
@@ -70,6 +70,10 @@ class Scaling:
         """For each term, the sum over its column's terms."""
         return np.add.reduceat(values, self.schema.starts, axis=-1)[..., self.schema.owner]
 
+    def terms_of(self, position: int) -> Integers:
+        """The places of the terms of the column at this position."""
+        return self.schema.starts[position] + np.arange(len(self.schema.columns[position].levels) or 1)
+
     def raw(self, terms: Floats) -> Floats:
         return terms * self.scale + self.centre
 
@@ -86,7 +90,7 @@ class Scaling:
         raw = np.clip(self.raw(terms), *self.ranges)
         values = np.where(self.is_count, raw.round() + 0.0, raw)[..., self.schema.starts]
         for position in np.flatnonzero(self.schema.is_level[self.schema.starts]):
-            values[..., position] = raw[..., self.schema.owner == position].argmax(axis=-1)
+            values[..., position] = raw[..., self.terms_of(position)].argmax(axis=-1)
         return values
 
 

@@ -30,6 +30,9 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     from: an empty one, dates, or text that differs for nearly every patient. Leave the outcome out of the table.
     """
 
+    imputer_: Imputer | PublishedRule
+    scaling_: Scaling
+
     def __init__(
         self, seed: int = 0, *, rule: str = "corrected", treatment: str | None = None, device: str = "auto"
     ) -> None:
@@ -51,7 +54,6 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not schema.columns:
             raise InputError("The table has no column of numbers or categories with a known value to learn from.")
         seed, device = int(self.seed), pick_device(self.device)
-        self.imputer_: Imputer | PublishedRule
         if self.rule == "published":
             self.scaling_, terms, _ = Scaling.learn(schema, features)
             self.imputer_ = PublishedRule.learn(terms, seed, device, Monitor())

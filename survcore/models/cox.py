@@ -11,6 +11,7 @@ import torch
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.schema import Schema
 from survcore.errors import InputError
+from survcore.impute.imputer import signature
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import Estimate, estimate
 from survcore.models.cox_pooling import MOST_TERMS, Pooled, pool
@@ -55,7 +56,9 @@ class Cox(Proportional):
         cls, cohort: Cohort, record: Record, settings: CoxSettings, device: torch.device, monitor: Monitor
     ) -> "Cox":
         encoder, terms = Encoder.learn(cohort, record.seed, device, monitor)
-        order = np.argsort(-cohort.time)
+        has_gaps = bool((encoder.had_gaps & ~encoder.imputer.treatment).any())
+        # Pooling draws for each row in turn, so there the file's order must not decide between tied patients.
+        order = np.lexsort((signature(terms), cohort.event, -cohort.time)) if has_gaps else np.argsort(-cohort.time)
         timeline = Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
         used = _estimable(encoder.schema)
         no_arm = _unknown_arm(encoder, cohort)
@@ -80,13 +83,12 @@ class Cox(Proportional):
         coefficients[used] = fitted.T[own]
         baseline = timeline.baseline(torch.from_numpy(fitted) @ x.T, lambda totals: np.exp(-drift / totals))
 
-        has_gaps, pooled = bool((encoder.had_gaps & ~encoder.imputer.treatment).any()), None
-        too_wide = x.shape[1] > min(MOST_TERMS, len(x) - 2)
+        too_wide, pooled = x.shape[1] > min(MOST_TERMS, len(x) - 2), None
         if has_gaps and settings.pool and not too_wide:
             gappy = encoder.standardise(cohort.features)
             gappy[np.isnan(gappy) & encoder.imputer.treatment] = 0
             design = _design(gappy, used, no_arm, order).numpy()
-            pooled = pool(design, own, timeline, fits[0], record.seed, on_device.device, monitor)
+            pooled = pool(design, own, timeline, fits, record.seed, on_device.device, monitor)
         notices += _gap_notices(int(np.count_nonzero(no_arm)), has_gaps and too_wide)
         skipped = has_gaps and not settings.pool
         return cls(

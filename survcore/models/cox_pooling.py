@@ -5,16 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from survcore.impute.inference import proper_imputations
+from survcore.impute.inference import Chain, Outcome
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import Estimate
 from survcore.models.newton import Likelihood, maximise
 from survcore.nets.monitor import Monitor
+from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Floats
 
 FEWEST_TABLES, MOST_TABLES = 5, 20
 MOST_CELLS = 20_000_000  # in all the tables together, beyond the fewest
 MOST_TERMS = 1000
+WARM_UP, SPACING = 3, 2  # steps of the chain before the first table, and between tables
+PRECISION = 5e-3  # of a log hazard in a refit, which is far finer than the tables agree
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +49,34 @@ def pool(
     design: Floats,
     reported: slice,
     timeline: Timeline,
-    first: Estimate,
+    fits: dict[int, Estimate],
     seed: int,
     device: torch.device,
     monitor: Monitor,
 ) -> Pooled:
-    """design: patients x terms with NaN gaps, latest first. Terms stay dropped or penalised as in the `first` fit."""
+    """design: patients x terms with NaN gaps, latest first. Terms stay dropped or penalised as in each cause's fit."""
     tables = int(np.clip(MOST_CELLS // design.size, FEWEST_TABLES, MOST_TABLES))
-    start, penalty = (torch.from_numpy(part).to(device) for part in (first.coefficients, first.penalty))
-    fits = []
-    for table in proper_imputations(design, timeline.time, timeline.code, tables, seed, monitor):
-        likelihood = Likelihood(torch.from_numpy(np.ascontiguousarray(table)).to(device), timeline.sets[0])
-        solution = maximise(likelihood, likelihood.at(start), penalty, monitor)
-        fits.append(torch.stack([solution.point.coefficients, solution.covariance.diagonal()]))
-    return Pooled.of(*torch.stack(fits, dim=1).cpu().numpy()[..., reported])
+    chain, kept = Chain(design, seed, monitor), []
+    drawn = np.stack([fit.coefficients for fit in fits.values()], axis=1)
+    starts = {cause: torch.from_numpy(fit.coefficients).to(device) for cause, fit in fits.items()}
+    for step in range(-WARM_UP, SPACING * (tables - 1) + 1):
+        chain.step(_outcome(chain.table, drawn, [timeline.sets[cause] for cause in fits]))
+        x = torch.from_numpy(chain.table).to(device)
+        for place, (cause, fit) in enumerate(fits.items()):
+            likelihood, penalty = Likelihood(x, timeline.sets[cause]), torch.from_numpy(fit.penalty).to(device)
+            solution = maximise(likelihood, likelihood.at(starts[cause]), penalty, monitor, PRECISION)
+            mean, covariance = solution.point.coefficients.cpu().numpy(), solution.covariance.cpu().numpy()
+            if not solution.diverging.any():
+                starts[cause] = solution.point.coefficients
+                drawn[:, place] = chain.random.multivariate_normal(
+                    mean, covariance, check_valid="ignore", method="eigh"
+                )
+            if cause == 0 and step >= 0 and step % SPACING == 0:
+                kept.append([mean, covariance.diagonal()])
+    return Pooled.of(*np.stack(kept, axis=1)[..., reported])
+
+
+def _outcome(table: Floats, coefficients: Floats, causes: list[RiskSets]) -> Outcome:
+    scores = torch.from_numpy(coefficients.T @ table.T)
+    hazards = [sets.expected(*sets.likelihood(score)[1:]) for sets, score in zip(causes, scores, strict=True)]
+    return Outcome(coefficients, np.stack([sets.event.numpy() for sets in causes], 1), torch.stack(hazards, 1).numpy())

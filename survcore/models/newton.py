@@ -55,7 +55,9 @@ class Likelihood:
             drift.addcmul_(leaving, once, value=-1)
             information.addmm_(leaving.T, (at_risk * once).addcmul_(leaving, twice, value=-1))
         information.addmm_(at_risk.T, drift, alpha=-1)
-        return Point(coefficients, likelihood, (sets.event - expected) @ x, information, drift.mul_((-score.max()).exp()))
+        return Point(
+            coefficients, likelihood, (sets.event - expected) @ x, information, drift.mul_((-score.max()).exp())
+        )
 
 
 def _bags(values: Tensor, rows: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
@@ -70,8 +72,11 @@ class Solution:
     diverging: Tensor  # terms whose coefficient was still growing when the likelihood no longer was
 
 
-def maximise(likelihood: Likelihood, start: Point, penalty: Tensor, monitor: Monitor) -> Solution:
-    """`penalty` is each term's prior precision: 0 leaves it free, and infinity holds it at 0."""
+def maximise(likelihood: Likelihood, start: Point, penalty: Tensor, monitor: Monitor, within: float = 1e-7) -> Solution:
+    """`penalty` is each term's prior precision: 0 leaves it free, and infinity holds it at 0.
+
+    It stops when no term would move a log hazard by more than `within`.
+    """
     free = penalty.isfinite()
     precision, both_free = torch.where(free, penalty, 1.0), free[:, None] & free
     reach = likelihood.x.amax(0) - likelihood.x.amin(0)
@@ -90,7 +95,7 @@ def maximise(likelihood: Likelihood, start: Point, penalty: Tensor, monitor: Mon
         gradient = point.gradient - precision * point.coefficients
         step = covariance @ gradient
         moved = step.abs() * reach
-        if moved.max() < 1e-7 or gradient @ step < 1e-14:
+        if moved.max() < within or gradient @ step < 1e-14:
             break
         floor = objective(point) - 1e-11 * abs(objective(point))
         # A step that shifts a log hazard by more than this is a leap of faith, which an outlier can provoke.

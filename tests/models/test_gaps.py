@@ -101,6 +101,15 @@ def test_pooling_recovers_the_effect_and_owns_up_to_the_gaps():
     assert 1.1 < pooled["standard_error"]["age"] / full["standard_error"]["age"] < 1.8
 
 
+def test_pooling_with_a_competing_event_and_tied_times_in_any_order():
+    event = np.where((np.arange(600) % 4 == 0) & (GAPPY.event == 1), 2, GAPPY.event)
+    outcome = {"time": np.ceil(GAPPY.time * 20), "event": event, "causes": ("relapse", "death")}
+    cohort, full = replace(GAPPY, **outcome), sc.train(replace(COMPLETE, **outcome), "cox").hazard_ratios
+    pooled, backwards = (sc.train(each, "cox").hazard_ratios for each in (cohort, cohort.take(np.arange(600)[::-1])))
+    assert ((pooled["coefficient"] - full["coefficient"]).abs() < 1.5 * pooled["standard_error"]).all()
+    pd.testing.assert_frame_equal(pooled, backwards, rtol=1e-3)
+
+
 def test_pooling_can_be_skipped_and_changes_no_prediction():
     pooled, quick = sc.train(SHARED, "cox"), sc.train(SHARED, "cox", pool=False)
     assert quick.risk(GAPPY).equals(pooled.risk(GAPPY))
