@@ -49,7 +49,7 @@ def plan_for(patients: int) -> Plan:
 
 def split_for(patients: int, seed: int) -> tuple[Tensor, Tensor]:
     """Training and held-out row numbers, each members x patients."""
-    return member_split(torch.zeros(patients), plan_for(patients).members, seeded(seed))
+    return member_split(torch.zeros(patients, dtype=torch.int64), plan_for(patients).members, seeded(seed))
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,8 +89,8 @@ class Scaling:
         """... x columns, as in a table: numbers in their units, whole counts, and the likeliest level's code."""
         raw = np.clip(self.raw(terms), *self.ranges)
         values = np.where(self.is_count, raw.round() + 0.0, raw)[..., self.schema.starts]
-        for position in np.flatnonzero(self.schema.is_level[self.schema.starts]):
-            values[..., position] = raw[..., self.terms_of(position)].argmax(axis=-1)
+        for position in np.flatnonzero(self.schema.is_level[self.schema.starts]).tolist():
+            values[..., position] = raw.take(self.terms_of(position), axis=-1).argmax(axis=-1)
         return values
 
 
