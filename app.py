@@ -13,6 +13,7 @@ from survcore.words import RESEARCH_ONLY
 SECTIONS = {
     "": [("studies", "Studies", "folder_open")],
     "Build": [("data", "Data", "table_view"), ("train", "Train", "model_training")],
+    "Check": [("validate", "Validate", "fact_check")],
     "Consult": [("patient", "Patient", "person")],
 }
 

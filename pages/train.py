@@ -6,7 +6,7 @@ import streamlit as st
 
 from pages.parts import session, text
 from pages.parts.charts import chart
-from pages.parts.model_choice import model_choice
+from pages.parts.model_choice import model_choice, warn_of_loss
 from pages.parts.progress import show_job
 from pages.parts.train_settings import train_settings
 from survcore.data.cohort import Cohort
@@ -22,14 +22,17 @@ def train_button(label: str, last: Request, primary: bool) -> None:
     button = st.container()
     with st.expander("Settings") if primary else st.container():
         request = train_settings(last)
+    if not primary:
+        warn_of_loss(study, "Training again")
     if (button if primary else st).button(label, type="primary" if primary else "secondary"):
         start_training(study, request)
         st.rerun()
 
 
 def risk_groups() -> None:
-    st.caption("What really happened, by the risk that the model in use gave each patient while they were held out.")
-    chart(told.risk_group_figure(cohort, in_use.held_out), "risk-groups")
+    title = in_use.base.title
+    st.caption(f"What really happened, by the risk that {title} gave each patient while they were held out.")
+    chart(told.risk_group_figure(cohort, in_use.base.held_out), "risk-groups")
 
 
 def hazard_ratios() -> None:
@@ -65,8 +68,14 @@ text.answer(training.leaderboard.verdict)
 chart(told.ranking_figure(training.leaderboard), "ranking")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     model_choice(study)
+    if st.button("Validate it"):
+        session.switch(study, "validate")
     if st.button("Go to Patient", type="primary", icon=":material/arrow_forward:", icon_position="right"):
         session.switch(study, "patient")
+if in_use.is_recalibrated:
+    st.caption(
+        "The model in use is recalibrated to another hospital, so it is scored on the Validate page and not here."
+    )
 text.notices(in_use.model.notices, "Notes on this model")
 text.table(told.leaderboard_table(training.leaderboard, cohort.unit))
 blend = cast(Blend, Trained(study, "blend").model)

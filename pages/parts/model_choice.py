@@ -2,8 +2,10 @@
 
 import streamlit as st
 
+from pages.parts import text
 from survcore.study.study import Study
-from survcore.study.training import models_of
+from survcore.study.training import RECALIBRATED, Trained, models_of
+from survcore.words import listing
 
 
 def model_choice(study: Study) -> None:
@@ -11,5 +13,14 @@ def model_choice(study: Study) -> None:
         study.save(basis=["training"], model=st.session_state["model"])
 
     titles = models_of(study)
-    st.session_state["model"] = study.choice("model")
+    st.session_state["model"] = Trained.in_use(study).name
     st.selectbox("Model in use", list(titles), format_func=titles.__getitem__, key="model", on_change=choose, width=260)
+
+
+def warn_of_loss(study: Study, action: str) -> None:
+    """Name the recalibrated models that `action` would remove."""
+    if titles := [f'"{title}"' for name, title in models_of(study).items() if name.startswith(RECALIBRATED)]:
+        st.info(
+            f"{action} removes {text.escape(listing(titles))}. You can recalibrate again afterwards.",
+            icon=":material/info:",
+        )

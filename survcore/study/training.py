@@ -24,6 +24,7 @@ from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.study import Study
 
 PER_MODEL = ("model.", "held-out.", "reference.")
+RECALIBRATED = "recalibrated-"  # and then the name of the model that it was made from
 # The papers' own recipes, which may join the leaderboard: their kind and title.
 PUBLISHED = {
     "katzman": ("deepsurv", "DeepSurv, as published"),
@@ -52,6 +53,21 @@ class Training:
     proportionality_note: str  # its verdict, or why it could not be checked
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HospitalReference(Reference):
+    """A recalibrated model's. Its curves and its C are of the other hospital's patients, and not the study's own."""
+
+    file_name: str
+
+    @property
+    def origin(self) -> str:
+        """To be said wherever these curves are shown."""
+        return (
+            f'This model is recalibrated to another hospital. The observed curves and "the cohort" are that '
+            f'hospital\'s {self.whole.patients:,} patients, from "{self.file_name}".'
+        )
+
+
 @dataclass(frozen=True)
 class Trained:
     """One of a study's models, with what was learnt of it from held-out patients."""
@@ -61,7 +77,27 @@ class Trained:
 
     @classmethod
     def in_use(cls, study: Study) -> "Trained":
-        return cls(study, study.choice("model"))
+        """A recalibrated model goes when its hospital's file does, and its base model then takes its place."""
+        chosen = cls(study, study.choice("model"))
+        return chosen if f"model.{chosen.name}" in study else chosen.base
+
+    @property
+    def is_recalibrated(self) -> bool:
+        return self.name.startswith(RECALIBRATED)
+
+    @property
+    def base(self) -> "Trained":
+        """The model as it was trained on the study's own cohort: itself, unless it is recalibrated."""
+        return Trained(self.study, self.name.removeprefix(RECALIBRATED))
+
+    @property
+    def recalibrated(self) -> "Trained | None":
+        name = RECALIBRATED + self.name
+        return Trained(self.study, name) if f"model.{name}" in self.study else None
+
+    @property
+    def title(self) -> str:
+        return str(self.study.choice("titles")[self.base.name]) + ", recalibrated" * self.is_recalibrated
 
     @property
     def model(self) -> Model:
@@ -69,17 +105,20 @@ class Trained:
 
     @property
     def held_out(self) -> Predictions:
+        """For the study's own cohort. A recalibrated model has none, so ask its `base`."""
+        if self.is_recalibrated:
+            raise InputError("A recalibrated model is not tested on this cohort. Use the model it was made from.")
         return self.study.load(f"held-out.{self.name}", Predictions)
 
     @property
     def reference(self) -> Reference:
-        return self.study.load(f"reference.{self.name}", Reference)
+        return self.study.load(f"reference.{self.name}", HospitalReference if self.is_recalibrated else Reference)
 
 
 def models_of(study: Study) -> dict[str, str]:
     """The titles of the study's models, by name."""
-    titles = study.choice("titles")
-    return {name: title for name, title in titles.items() if f"model.{name}" in study}
+    names = [prefix + name for prefix in ("", RECALIBRATED) for name in study.choice("titles")]
+    return {name: Trained(study, name).title for name in names if f"model.{name}" in study}
 
 
 def start_training(study: Study, request: Request) -> Job:
@@ -138,8 +177,8 @@ def _fit_all(cohort: Cohort, request: Request, monitor: Monitor, with_networks: 
     def trained(kind: str, **settings: Any) -> Model:
         turn, every = next(turns), 1 + len(request.published)
         share = monitor.part(turn / every, (turn + 1) / every) if turn < every else monitor.silent()
-        options = {"seed": request.seed, "device": request.device, "progress": share.report, "cancel": monitor.cancel}
-        return train(cohort, kind, **options | settings)
+        options: dict[str, Any] = {"seed": request.seed, "device": request.device, "progress": share.report}
+        return train(cohort, kind, cancel=monitor.cancel, **options | settings)
 
     blend = cast(Blend, trained("blend", **request.settings))
     published = {name: trained(PUBLISHED[name][0], preset=name) for name in request.published if with_networks}

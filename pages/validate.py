@@ -1,0 +1,127 @@
+"""Validate: can I trust its probabilities, here and at another hospital?"""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from pages.parts import hospital_file, panel_view, session, text
+from pages.parts.hospital_columns import case_mix_view, columns_step
+from pages.parts.kept import wait_for
+from pages.parts.model_choice import model_choice
+from pages.parts.progress import show_job
+from survcore.study.hospital import FILE, Hospital, predictions_for
+from survcore.study.recalibrating import job_name, retested, start_recalibration
+from survcore.study.scoring import Scoring
+from survcore.study.study import open_study
+from survcore.study.training import Trained, Training
+from survcore.words import duration
+
+HERE, ELSEWHERE = "Your own cohort", "Another hospital"
+
+
+def turn() -> None:
+    study.save(elsewhere=st.session_state["validated-on"] == ELSEWHERE)
+
+
+def own_cohort() -> None:
+    if in_use.is_recalibrated:
+        st.info(
+            f"The model in use is meant for the other hospital. These are the scores of {in_use.base.title}, "
+            "which it was made from.",
+            icon=":material/info:",
+        )
+    scoring, folds = Scoring.held_out(in_use.base), study.load("training", Training).request.folds
+    method = f"Each patient's risk comes from a model trained without them ({folds}-fold cross-validation)."
+    if panel := panel_view.summary(scoring, method):
+        panel_view.details(scoring, panel, "out-of-fold-predictions")
+
+
+def other_hospital() -> None:
+    if FILE not in study:
+        with st.container(border=True):
+            st.subheader("Upload another hospital's patients", anchor=False)
+            st.markdown("A model often does worse away from home. Later patients of your own are a test too.")
+            hospital_file.upload_hospital(study)
+        return
+    step = st.session_state.get(hospital_file.STEP)
+    if step == "outcome" or not hospital_file.outcome_is_confirmed(study):
+        hospital_file.file_bar(study, {})
+        hospital_file.outcome_step(study)
+    elif not (hospital := Hospital(study)).confirmed or step == "columns":
+        hospital_file.file_bar(study, {"outcome": "Change the outcome"})
+        columns_step(hospital)
+    else:
+        hospital_file.file_bar(study, {"outcome": "Change the outcome", "columns": "Change the columns"})
+        hospital_scores(hospital)
+
+
+def hospital_scores(hospital: Hospital) -> None:
+    wanted = hospital.matched()
+    if (matched := wait_for(wanted)) is None:
+        return
+    cohort, mix = matched.cohort, matched.mix
+    if mix.seen:
+        text.answer(
+            "These are the patients that the model was trained on, so scores from them would flatter it and none are "
+            f'shown. "{HERE}" tests it fairly on them. Upload a file of other patients.'
+        )
+        return
+    if in_use.is_recalibrated:
+        scoring = retested(in_use, cohort, mix.notices)
+        method = (
+            "Each patient's risk comes from a recalibration made without them. Recalibrating sets the average risk "
+            "right by design, so only later patients can show that it stays right."
+        )
+    else:
+        predictions = predictions_for(replace(in_use, study=open_study(study.id)), wanted)
+        if wait_for(predictions) is None:
+            return
+        scoring = Scoring(open_study(study.id), predictions.part, cohort, mix.notices, mix.seen)
+        method = "The model was not changed for this test."
+    if panel := panel_view.summary(scoring, method):
+        recalibration(replace(in_use, study=scoring.study), wanted.part, panel.horizon)
+        panel_view.details(scoring, panel, "hospital-predictions")
+    text.detail("How do these patients differ from yours?", case_mix_view, mix)
+
+
+def recalibration(trained: Trained, matched: str, horizon: float) -> None:
+    base, local = trained.base, trained.base.recalibrated
+    show_job(study, job_name(base, matched))
+
+    def use(model: Trained) -> None:
+        study.save(basis=[f"model.{model.name}"], model=model.name)
+
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        if local is None:
+            about = (
+                "**Recalibrating** adjusts the risks to fit this hospital. It makes a new model and keeps this one. "
+                "It cannot make the model better at telling patients apart."
+            )
+        else:
+            about = f"**{local.title}** is {'in use' if trained.is_recalibrated else 'ready'}. "
+            about += text.escape(local.model.notices[-1])
+        st.markdown(about, width="stretch")
+        if trained.is_recalibrated:
+            st.button(f"Go back to {base.title}", on_click=use, args=(base,))
+        elif local is not None:
+            st.button("Use it", type="primary", on_click=use, args=(local,))
+        if local is None or local.reference.horizon != horizon:
+            label = f"Recalibrate {'again ' * bool(local)}at {duration(horizon, base.model.record.unit)}"
+            if st.button(label):
+                start_recalibration(base, matched, horizon)
+                st.rerun()
+
+
+heading = st.container(horizontal=True, vertical_alignment="bottom")
+heading.title("Validate", anchor=False)
+study = session.require("training")
+in_use = Trained.in_use(study)
+with heading:
+    st.session_state["validated-on"] = ELSEWHERE if study.choice("elsewhere") else HERE
+    st.segmented_control("Test it on", (HERE, ELSEWHERE), key="validated-on", required=True, on_change=turn)
+    model_choice(study)
+    panel_view.horizon_choice(study, in_use.model.record.unit)
+if study.choice("elsewhere"):
+    other_hospital()
+else:
+    own_cohort()

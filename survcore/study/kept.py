@@ -1,0 +1,41 @@
+"""Results that a page asks for as it is drawn: worked out once, in the background, and then kept in the study."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic
+
+from survcore.nets.monitor import Monitor
+from survcore.study.jobs import Job, start_job
+from survcore.study.study import Stored, Study
+
+MOST_OF_A_KIND = 16  # beyond this the oldest go, and are worked out again if they are asked for
+
+
+@dataclass(frozen=True)
+class Kept(Generic[Stored]):
+    """What `make` gives from the parts in `basis`. `asked` holds whatever else it depends on, such as the horizon."""
+
+    study: Study
+    kind: str
+    hint: type[Stored]
+    basis: tuple[str, ...]
+    make: Callable[[], Stored]
+    step: str  # said while it is being made
+    asked: tuple[str | float, ...] = ()
+
+    @property
+    def part(self) -> str:
+        """Also the name of its job."""
+        question = repr(([self.study.version(part) for part in self.basis], self.asked))
+        return f"{self.kind}.{hashlib.sha256(question.encode()).hexdigest()[:16]}"
+
+    def start(self) -> Job:
+        def work(job: Job) -> None:
+            job.step = self.step
+            result = self.make()
+            Monitor(cancel=job.cancel).check()
+            earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]
+            self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)
+
+        return start_job(self.study.id, self.part, work)
