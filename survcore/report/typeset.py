@@ -2,16 +2,14 @@
 
 import json
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import matplotlib
 import typst
 from matplotlib.ft2font import FT2Font
 
 from survcore.locations import ASSETS
 
-_FOLDERS = [ASSETS / "fonts", Path(matplotlib.get_data_path()) / "fonts" / "ttf"]
+FONTS = ASSETS / "fonts"
 
 
 def typeset(template: str, content: dict[str, Any]) -> bytes:
@@ -36,11 +34,12 @@ def _compile(template: str, content: str) -> bytes:
 
 @cache
 def _fonts() -> typst.Fonts:
-    return typst.Fonts(font_paths=list(_FOLDERS))
+    """Ours, and the computer's own for other scripts."""
+    return typst.Fonts(font_paths=[FONTS])
 
 
 @cache
 def _printable() -> frozenset[int]:
-    files = (_FOLDERS[0] / "Inter-Regular.otf", _FOLDERS[0] / "wqy-microhei.ttc", _FOLDERS[1] / "DejaVuSans.ttf")
+    files = (FONTS / "Inter-Regular.otf", FONTS / "wqy-microhei.ttc")
     codes = (code for file in files for code in FT2Font(str(file)).get_charmap())
     return frozenset(code for code in codes if chr(code).isprintable())
