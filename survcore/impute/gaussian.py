@@ -63,7 +63,7 @@ class Gaussian:
     def precision(self) -> Floats:
         """Of the terms when `full`, and otherwise of the factors given every term."""
         if self.full:
-            return np.linalg.inv(self.loadings @ self.loadings.T + np.diag(self.noise))
+            return np.linalg.inv(self.loadings @ self.loadings.T + np.diag(self.noise)).astype(float)
         return np.eye(self.loadings.shape[1]) + self.loadings.T @ (self.loadings / self.noise[:, None])
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:

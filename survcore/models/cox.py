@@ -14,7 +14,7 @@ from survcore.errors import InputError
 from survcore.impute.imputer import signature
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import Estimate, estimate
-from survcore.models.cox_pooling import MOST_TERMS, Pooled, pool
+from survcore.models.cox_pooling import MOST_TERMS, Pooled, pool, repeats_where_known
 from survcore.models.encoder import Encoder
 from survcore.models.model import Record
 from survcore.models.proportional import Proportional
@@ -64,6 +64,12 @@ class Cox(Proportional):
         no_arm = _unknown_arm(encoder, cohort)
         x = _design(terms, used, no_arm, order)
         del terms
+        too_wide, gappy = x.shape[1] > min(MOST_TERMS, len(x) - 2), None
+        if has_gaps and not too_wide:
+            gappy = encoder.standardise(cohort.features)
+            gappy[np.isnan(gappy) & encoder.imputer.treatment] = 0
+            gappy = _design(gappy, used, no_arm, order).numpy()
+            x[:, repeats_where_known(x.numpy(), np.isnan(gappy))] = 0
         on_device, generator = x.to(with_float64(device)), seeded(record.seed)
         members, own = min(max(x.shape[1] + 1, FEWEST_MEMBERS), MOST_MEMBERS), slice(int(used.sum()))
 
@@ -83,12 +89,9 @@ class Cox(Proportional):
         coefficients[used] = fitted.T[own]
         baseline = timeline.baseline(torch.from_numpy(fitted) @ x.T, lambda totals: np.exp(-drift / totals))
 
-        too_wide, pooled = x.shape[1] > min(MOST_TERMS, len(x) - 2), None
-        if has_gaps and settings.pool and not too_wide:
-            gappy = encoder.standardise(cohort.features)
-            gappy[np.isnan(gappy) & encoder.imputer.treatment] = 0
-            design = _design(gappy, used, no_arm, order).numpy()
-            pooled = pool(design, own, timeline, fits, record.seed, on_device.device, monitor)
+        pooled = None
+        if gappy is not None and settings.pool:
+            pooled = pool(gappy, own, timeline, fits, record.seed, on_device.device, monitor)
         notices += _gap_notices(int(np.count_nonzero(no_arm)), has_gaps and too_wide)
         skipped = has_gaps and not settings.pool
         return cls(

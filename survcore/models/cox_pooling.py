@@ -8,14 +8,15 @@ import torch
 from survcore.impute.inference import Chain, Outcome
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import Estimate
-from survcore.models.newton import Likelihood, maximise
+from survcore.models.newton import Likelihood, maximise, redundant
 from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Flags, Floats
 
 FEWEST_TABLES, MOST_TABLES = 5, 20
 MOST_CELLS = 20_000_000  # in all the tables together, beyond the fewest
 MOST_TERMS = 1000
+LEAST_INFLATION = 15.0  # of a term's variance by the others, for it to be checked as a repeat
 WARM_UP, SPACING = 3, 2  # steps of the chain before the first table, and between tables
 PRECISION = 5e-3  # of a log hazard in a refit, which is far finer than the tables agree
 
@@ -43,6 +44,22 @@ class Pooled:
         from scipy.special import stdtr, stdtrit
 
         return stdtrit(self.freedom, 0.975), 2 * stdtr(self.freedom, -np.abs(statistics))
+
+
+def repeats_where_known(filled: Floats, gaps: Flags) -> list[int]:
+    """The terms with gaps that only repeat other terms wherever they are known. Both arrays are patients x terms.
+
+    Their fills would hide that, and Cox would give them and their twins huge opposite coefficients.
+    """
+    inflation = np.linalg.inv(filled.T @ filled / len(filled) + 1e-6 * np.eye(filled.shape[1])).diagonal()
+    suspects = np.flatnonzero(inflation > LEAST_INFLATION)
+    suspects = suspects[np.argsort(gaps[:, suspects].sum(0), kind="stable")]
+    known = filled[np.ix_(~gaps[:, suspects].any(axis=1), suspects)]
+    if not len(suspects) or len(known) < len(suspects) + 10:
+        return []
+    covariance = np.atleast_2d(np.cov(known.T))
+    repeats = redundant(torch.from_numpy(covariance), 1e-4).numpy() & (covariance.diagonal() > 0.01)
+    return suspects[repeats & gaps[:, suspects].any(axis=0)].tolist()
 
 
 def pool(

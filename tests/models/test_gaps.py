@@ -110,6 +110,16 @@ def test_pooling_with_a_competing_event_and_tied_times_in_any_order():
     pd.testing.assert_frame_equal(pooled, backwards, rtol=1e-3)
 
 
+@pytest.mark.parametrize("gaps_in_age", [0, 0.1])
+def test_a_column_that_repeats_another_where_it_is_known_gets_no_hazard_ratio(gaps_in_age):
+    shown = TRUTH.assign(age=with_gaps(TRUTH["age"], gaps_in_age), months=with_gaps(12 * TRUTH["age"], 0.3, seed=4))
+    model = sc.train(replace(COMPLETE, features=shown), "cox")
+    assert model.hazard_ratios.loc["months"].isna().all()
+    expected = sc.train(COMPLETE, "cox").hazard_ratios["coefficient"]["age"]
+    assert model.hazard_ratios["coefficient"]["age"] == pytest.approx(expected, rel=0.15)
+    assert any('"months"' in str(notice) for notice in model.notices)
+
+
 def test_pooling_can_be_skipped_and_changes_no_prediction():
     pooled, quick = sc.train(SHARED, "cox"), sc.train(SHARED, "cox", pool=False)
     assert quick.risk(GAPPY).equals(pooled.risk(GAPPY))
