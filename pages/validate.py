@@ -91,7 +91,7 @@ def recalibration(trained: Trained, matched: str, horizon: float) -> None:
     def use(model: Trained) -> None:
         study.save(basis=[f"model.{model.name}"], model=model.name)
 
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
         if local is None:
             about = (
                 "**Recalibrating** adjusts the risks to fit this hospital. It makes a new model and keeps this one. "

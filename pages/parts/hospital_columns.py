@@ -103,14 +103,14 @@ def _column(hospital: Hospital, draft: Matching, column: Column, suspicious: boo
 
 
 def _label(hospital: Hospital, column: Column, label: str, meaning: str | None) -> None:
-    key, title = f"label-{(column.name, label)}", text.escape(f'"{label}" means')
+    key, title = f"label-{(column.name, label)}", f"“{text.escape(label)}” means"
 
     def respell() -> None:
         hospital.respell(column.name, label, st.session_state[key])
 
     if column.levels:
         st.session_state[key] = meaning
-        st.selectbox(title, column.levels, None, key=key, placeholder="Unknown", on_change=respell, width=130)
+        st.selectbox(title, column.levels, None, key=key, placeholder="Unknown", on_change=respell, width=200)
     else:
         st.session_state[key] = None if meaning is None else float(meaning)
-        st.number_input(title, value=None, format="%g", key=key, placeholder="Unknown", on_change=respell, width=130)
+        st.number_input(title, value=None, format="%g", key=key, placeholder="Unknown", on_change=respell, width=200)

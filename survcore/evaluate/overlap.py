@@ -13,8 +13,8 @@ MOST_COLUMNS = 200  # far more than it takes to tell patients apart
 def shared_patients(schema: Schema, training: Cohort, other: Cohort) -> Flags:
     """Which of `other` are training patients. It has the schema's columns, and the training cohort's unit of time.
 
-    IDs are no guide, since two hospitals both count from 1. Patients are compared by their values, which finds them
-    even after further follow-up, and by values and outcome where the values alone are too coarse.
+    IDs are no guide, since two hospitals both count from 1. Patients are compared by values and outcome, and then by
+    values alone, which finds those who have been followed further.
     """
     if len(other) == len(training) and np.array_equal(_outcomes(training), _outcomes(other)):
         return np.ones(len(other), dtype=bool)
@@ -28,7 +28,9 @@ def shared_patients(schema: Schema, training: Cohort, other: Cohort) -> Flags:
 
     ours, theirs = rows(training), rows(other)
     found = _beyond_chance(ours, theirs)
-    return found | _beyond_chance(ours.iloc[:, :-2], theirs.iloc[:, :-2]) if columns else found
+    if columns:
+        found[~found] = _beyond_chance(ours.iloc[:, :-2], theirs.iloc[~found, :-2])
+    return found
 
 
 def _outcomes(cohort: Cohort) -> np.ndarray:

@@ -50,7 +50,7 @@ def score_table(panel: Panel, names: Iterable[str] = LABELS) -> dict[str, list[s
     names = list(names)
     return {
         "Score": [LABELS[name] for name in names],
-        "Value (95% interval)": [_unbroken(score_text(name, panel.results.get(name))) for name in names],
+        _unbroken("Value (95% interval)"): [_unbroken(score_text(name, panel.results.get(name))) for name in names],
         "What it means": [MEANINGS[name][1] for name in names],
     }
 
@@ -110,7 +110,7 @@ def decision_figure(panel: Panel) -> go.Figure:
     ]
     return style.figure(
         traces,
-        xaxis=style.axis(f"The {duration(panel.horizon, panel.unit)} risk at which you would act", tickformat="~%"),
+        xaxis=style.axis(f"Risk by {duration(panel.horizon, panel.unit)} at which you would act", tickformat="~%"),
         yaxis=style.axis("Net benefit per 100 patients", range=[-0.15 * top, 1.05 * top], hoverformat=".1f"),
         hovermode="x unified",
     )
@@ -120,9 +120,9 @@ def decision_sentence(panel: Panel) -> str:
     if (useful := panel.decision.useful) is None:
         return "At no threshold does going by the model beat both acting on everyone and acting on no one."
     low, high = (f"{number(100 * threshold)}%" for threshold in useful)
-    span = low if low == high else f"between {low} and {high}"
+    span = f"of {low}" if low == high else f"between {low} and {high}"
     return (
-        f"If you would act at a risk of {span}, going by the model is estimated to do better than acting on everyone "
+        f"If you would act at a risk {span}, going by the model is estimated to do better than acting on everyone "
         "or on no one. Where its shading overlaps another line, that could be chance."
     )
 
@@ -133,7 +133,7 @@ def subgroup_figure(found: Sequence[Subgroup], name: str) -> go.Figure:
     rows = [Row(label, each.estimate, each.low, each.high, score_text(name, each)) for label, each in scores]
     if name == "auc":
         return forest_figure(rows, "AUC (0.5 is guessing)", 0.5)
-    return forest_figure(rows, "Observed / expected (1 is right)", 1.0, ratio=True)
+    return forest_figure(rows, "Observed / expected (1 is right)", 1.0)
 
 
 def subgroup_scores(found: Sequence[Subgroup]) -> dict[str, list[str]]:
@@ -152,7 +152,7 @@ def case_mix_table(mix: CaseMix) -> dict[str, list[str]]:
 
     def told(line: Line, mean: float, deviation: float) -> str:
         if math.isnan(mean):
-            return "not recorded"
+            return "unknown"
         return f"{abs(mean):.0%}" if line.level else f"{number(mean, 3)} ± {number(deviation, 3)}"
 
     return {
@@ -173,7 +173,7 @@ def _difference(deviations: float) -> str:
 
 
 def _unbroken(text: str) -> str:
-    return text.replace(" to ", "\u00a0to\u00a0")
+    return text.replace(" ", "\u00a0")
 
 
 def _line(

@@ -161,7 +161,7 @@ class Hospital:
             rows = np.flatnonzero(~shared)
             mapped, cohort = mapped.take(rows), cohort.take(rows)
             text = (
-                f"{int(shared.sum()):,} of this file's patients are the same as patients whom the model was trained "
+                f"{int(shared.sum()):,} of this file's patients have the same values as patients the model was trained "
                 f"on, so they are no test of it. They are left out, which leaves {count(len(rows), 'patient')}."
             )
             notices.insert(0, Notice(text, warning=True))

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+
+import survcore as sc
+from survcore.evaluate.calibration import Curve
+from survcore.evaluate.case_mix import case_mix
+from survcore.evaluate.panel import LABELS, Subgroup, subgroups
+from survcore.figures import validation as told
+from survcore.stats.influence import Score
+from tests.simulated import export
+
+
+def cohort_of(table):
+    return sc.read_cohort(table, time="time_days", event="death", id="patient_id")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return sc.train(cohort_of(export()), "cox")
+
+
+@pytest.fixture(scope="module")
+def result(model):
+    return sc.validate(model, cohort_of(export(600, seed=1)), 1826)
+
+
+def named(figure):
+    return {trace.name: trace for trace in go.Figure(figure.to_dict()).data}
+
+
+def test_the_calibration_figure_draws_observed_against_predicted(result):
+    traces, groups = named(told.calibration_figure(result)), result.calibration_groups
+    assert traces["Smoothed"].x == pytest.approx(result.calibration.predicted, abs=1e-4)
+    assert traces["Smoothed"].y == pytest.approx(result.calibration.observed, abs=1e-4)
+    dots = traces["Groups of patients"]
+    assert np.add(dots.y, dots.error_y.array) == pytest.approx(groups.high, abs=2e-4)
+    assert np.subtract(dots.y, dots.error_y.arrayminus) == pytest.approx(groups.low, abs=2e-4)
+    assert sum(traces["Patients"].y) == 600
+
+
+def test_acting_on_everyone_breaks_even_at_the_observed_risk(result):
+    everyone = named(told.decision_figure(result))["Act on everyone"]
+    assert np.interp(0, everyone.y[::-1], everyone.x[::-1]) == pytest.approx(result.scores.estimate.observed, abs=0.01)
+    assert "between {:.0%} and {:.0%}".format(*result.decision.useful) in told.decision_sentence(result)
+    useless = replace(result, decision=replace(result.decision, model=result.decision.everyone))
+    assert "At no threshold" in told.decision_sentence(useless)
+
+
+def test_what_cannot_be_estimated_is_said_to_be_absent(result):
+    lacking = replace(result, results=dict.fromkeys(LABELS, Score()), calibration=Curve(*[np.empty(0)] * 4))
+    assert set(list(told.score_table(lacking).values())[1]) == {"not\u00a0available"}
+    assert "Smoothed" not in named(told.calibration_figure(lacking))
+    found = (*subgroups(result.cohort, result.predictions, "stage", 1826), Subgroup("<b>rare", 3, 1, {}, "Too few."))
+    assert told.subgroup_scores(found)["Harrell's C"][2:] == [found[2].results["harrell_c"].text(".3f"), told.ABSENT]
+    for name in ("auc", "observed_expected"):
+        assert go.Figure(told.subgroup_figure(found, name).to_dict()).layout.yaxis.ticktext[-1] == "&lt;b&gt;rare"
+
+
+def test_the_case_mix_keeps_the_lines_that_differ_most(model, monkeypatch):
+    table = export(seed=1)
+    mix = case_mix(model, cohort_of(table.assign(age=table["age"] + 15)))
+    assert told.case_mix_table(mix)["Unknown here"][:2] == ["", "5%"]
+    monkeypatch.setattr(told, "MOST_LINES", 1)
+    shown = told.case_mix_table(mix)
+    assert shown["Column"] == ["age"]
+    assert shown["Difference"][0].endswith("large")
