@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from survcore.data.cohort import Cohort as Cohort
+    from survcore.data.cohort import aalen_johansen as aalen_johansen
     from survcore.data.cohort import kaplan_meier as kaplan_meier
     from survcore.data.read import read_cohort as read_cohort
     from survcore.errors import Cancelled as Cancelled
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from survcore.models.model import Model as Model
     from survcore.models.training import train as train
     from survcore.store.model_file import load_model as load_model
+    from survcore.treatment.fitting import fit_recommender as fit_recommender
+    from survcore.treatment.trial import Trial as Trial
 
 __version__ = "0.1.0"
 
@@ -26,8 +29,11 @@ _HOMES = {
     "DECImputer": "impute.transformer",
     "InputError": "errors",
     "Model": "models.model",
+    "aalen_johansen": "data.cohort",
+    "Trial": "treatment.trial",
     "concordance": "evaluate.concordance",
     "cross_validate": "evaluate.validation",
+    "fit_recommender": "treatment.fitting",
     "kaplan_meier": "data.cohort",
     "load_model": "store.model_file",
     "read_cohort": "data.read",

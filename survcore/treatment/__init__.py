@@ -1,0 +1,1 @@
+"""Which treatment is best for a patient, by how much, and when the data cannot say."""

@@ -1,0 +1,153 @@
+"""What is known of a patient before treatment, as the terms of the recommender's models. The arm is no part of it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+
+from survcore.data.cohort import Cohort
+from survcore.data.schema import Schema
+from survcore.impute.scaling import Scaling
+from survcore.models.encoder import Encoder
+from survcore.models.inputs import Inputs
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.treatment.penalised import Groups
+from survcore.treatment.propensity import Propensity, telling_products
+from survcore.treatment.subgroups import Subgroup, without_an_arm
+
+MOST_COLUMNS, KEPT_COLUMNS = 150, 60  # a wider cohort is cut down to so many
+FEWEST_GAPS = 10  # for a column's being unrecorded to count as a finding
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """The design holds splines, telling products, subgroups that lacked an arm, and then which values were unrecorded.
+
+    The last matter only in fitting, since a test may have been ordered for the same reasons as a treatment.
+    """
+
+    encoder: Encoder
+    inputs: Inputs
+    blank: bool  # the cohort has nothing but the treatment, and the encoder holds a stand-in
+    subgroups: tuple[Subgroup, ...]
+    products: Integers  # pairs x 2
+    gappy: Integers  # the first terms of the columns that had gaps
+    centre: Floats  # of the design
+    limits: Floats  # 2 x terms, standardised: a value beyond these is unlike any in the cohort
+
+    @classmethod
+    def learn(
+        cls, cohort: Cohort, arm: Integers, randomised: bool, seed: int, monitor: Monitor
+    ) -> tuple["Covariates", Floats, Floats]:
+        """From a cohort without its treatment column. Also gives its terms with their gaps, and its design."""
+        if blank := not cohort.features.notna().to_numpy().any():
+            cohort = replace(cohort, features=cohort.features[[]].assign(nothing=0.0))
+        encoder, filled = Encoder.learn(cohort, seed, torch.device("cpu"), monitor.silent())
+        known, starts = encoder.standardise(cohort.features), encoder.schema.starts
+        unrecorded = np.isnan(known[:, starts]).sum(0)
+        learnt = cls(
+            encoder,
+            Inputs.learn(filled, encoder.schema),
+            blank,
+            without_an_arm(known, arm, encoder.imputer.scaling, randomised, monitor),
+            np.zeros((0, 2), dtype=np.int64),
+            starts[(unrecorded >= FEWEST_GAPS) & (not randomised)],
+            np.zeros(1),
+            _limits(known),
+        )
+        learnt, x = learnt._centred(known, filled)
+        if not randomised and arm.any():
+            chance = Propensity.fit(x, arm, learnt.groups, randomised, monitor)(x)
+            products = telling_products(x[:, : len(learnt.inputs.kept)], arm, chance)
+            learnt, x = replace(learnt, products=products)._centred(known, filled)
+        return learnt, known, x
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(()) if self.blank else self.encoder.schema
+
+    @cached_property
+    def splined(self) -> int:
+        """How many of the design's first terms are lines and waves of single columns."""
+        return len(self.inputs.spline_groups)
+
+    @cached_property
+    def groups(self) -> Groups:
+        inputs, wave = self.inputs, self.inputs.spline_groups
+        lines = self.encoder.schema.owner[np.concatenate([inputs.kept, inputs.ranked])]
+        others = len(self.centre) - self.splined
+        column = np.concatenate([lines, lines[inputs.curved[wave[wave > 0] - 1]], -1 - np.arange(others)])
+        return Groups(column, np.pad(wave > 0, (0, others)))
+
+    def standardise(self, patients: pd.DataFrame) -> tuple[Floats, Flags]:
+        """patients x terms with NaN in the gaps, and patients x columns: which hold a level the cohort never had."""
+        if self.blank:
+            return np.zeros((len(patients), 1)), np.zeros((len(patients), 1), dtype=bool)
+        schema, selected = self.schema, self.schema.select(patients)
+        known = self.encoder.standardise(selected)
+        unseen = np.isnan(known[:, schema.starts]) & schema.is_level[schema.starts]
+        for place in np.flatnonzero(unseen.any(axis=0)):
+            rows = np.flatnonzero(unseen[:, place])
+            codes, distinct = pd.factorize(selected.iloc[rows, place])
+            strange = [schema.columns[place].has_unseen(pd.Series([value])) for value in distinct]
+            unseen[rows, place] = np.array([*strange, False])[codes]
+        return known, unseen
+
+    def beyond(self, known: Floats) -> Flags:
+        """patients x columns: which values lie well outside the cohort's range."""
+        outside = (known < self.limits[0]) | (known > self.limits[1])
+        return np.logical_or.reduceat(outside, self.encoder.schema.starts, axis=1)
+
+    def design(self, filled: Floats) -> Floats:
+        """... x terms without gaps -> ... x design terms"""
+        x = self._uncentred(filled.reshape(-1, filled.shape[-1]))
+        x -= self.centre[: x.shape[1]]
+        return np.pad(x, ((0, 0), (0, len(self.gappy)))).reshape(*filled.shape[:-1], len(self.centre))
+
+    def inside(self, x: Floats) -> Flags:
+        """... x design terms -> ... x subgroups"""
+        places = self.splined + len(self.products) + np.arange(len(self.subgroups))
+        return x[..., places] + self.centre[places] > 0.5
+
+    def _uncentred(self, filled: Floats) -> Floats:
+        splines = self.inputs.for_spline(filled)
+        products = splines[:, self.products].prod(-1).clip(-6, 6)
+        return np.column_stack([splines, products, *(subgroup.holds(filled) for subgroup in self.subgroups)])
+
+    def _centred(self, known: Floats, filled: Floats) -> tuple["Covariates", Floats]:
+        x = np.hstack([self._uncentred(filled), np.isnan(known[:, self.gappy])])
+        centre = x.mean(0)
+        x -= centre
+        return replace(self, centre=centre), x
+
+
+def screened(cohort: Cohort, arm: Integers) -> Cohort:
+    """A cohort too wide to adjust for, cut to the columns that clearly go with the arm or the outcome.
+
+    The file's first columns fill the places left, and not the next strongest, which would be there by luck.
+    """
+    if cohort.features.shape[1] <= MOST_COLUMNS:
+        return cohort
+    schema = Schema.learn(cohort.features)
+    terms = np.nan_to_num(Scaling.learn(schema, cohort.features)[1], copy=False)
+    at_risk = len(cohort) - np.searchsorted(np.sort(cohort.time), cohort.time)
+    order, happened = np.argsort(cohort.time), cohort.event > 0
+    hazard = (happened / at_risk)[order].cumsum()[np.searchsorted(cohort.time[order], cohort.time, side="right") - 1]
+    targets = np.stack([happened - hazard, *(arm == each for each in range(arm.max() + 1))])
+    targets = (targets - targets.mean(1, keepdims=True)) / targets.std(1, keepdims=True).clip(min=1e-9)
+    strength = np.maximum.reduceat(((targets @ terms) ** 2).max(0) / len(cohort), schema.starts)
+    strength[strength < 2 * np.log(terms.shape[1])] = 0
+    strength[: KEPT_COLUMNS // 3] = np.inf  # clinical columns come first, and thousands of genes must not oust them
+    kept = np.sort(np.argsort(-strength, kind="stable")[:KEPT_COLUMNS])
+    return replace(cohort, features=cohort.features[[schema.columns[place].name for place in kept]])
+
+
+def _limits(known: Floats) -> Floats:
+    """The range, with a margin that is wide past a thin tail and narrow past a sharp edge such as an age limit."""
+    share = min(5 / len(known), 0.25)
+    low, near_low, near_high, high = np.nanquantile(known, [0, share, 1 - share, 1], axis=0)
+    margins = np.clip([near_low - low, high - near_high], 0.05 * (high - low), 0.25 * (high - low)) + 1e-9
+    return np.stack([low - margins[0], high + margins[1]])

@@ -1,0 +1,173 @@
+"""One cause's hazard under every arm: one relative effect for everybody, and the departures that the data ask for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Floats
+from survcore.treatment.likelihood import Exposure, Likelihood
+from survcore.treatment.penalised import FREE, Derivatives, Groups, Posterior, posterior, shrunk
+from survcore.treatment.propensity import Propensity
+
+TIME = -1  # stands for a column, where the effect varies over follow-up
+
+# Prior standard deviations of a log hazard ratio: between two arms, and for a standard deviation of the propensity score.
+ARM, SELECTION = 1.5, 1.0
+# And of its change with a standard deviation of a column's line, of its waves, and of a curve in time.
+LINE, WAVE, DRIFT = 0.3, 0.2, 0.3
+COLUMN_ODDS, TIME_ODDS = 0.5, 0.25  # before the data: that some column modifies the effect, and that time does
+MOST_MODIFIERS = 6
+FEWEST_IN_BLOCK = 5  # events that share a baseline rate
+
+
+@dataclass(frozen=True, eq=False)
+class Departure:
+    """A way in which the relative effect may vary, as it looks from a fit that lacks it."""
+
+    column: int
+    layout: Floats  # arms x the effects it moves x coefficients, whose prior is standard normal
+    places: Floats
+    log_odds: float
+    mode: Floats
+    covariance: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """`layout` maps coefficients onto arms x (a log rate for each interval, then a weight for each term)."""
+
+    likelihood: Likelihood
+    groups: Groups
+    contrasts: Floats  # arms x (arms - 1)
+    layout: Floats
+    fit: Posterior
+    modifiers: tuple[int, ...] = ()
+
+    @classmethod
+    def constant(
+        cls, exposure: Exposure, cause: int, groups: Groups, propensity: Propensity, monitor: Monitor
+    ) -> "Effects":
+        """Shrinking a confounder's effect would hand the rest of it to the treatment. So the propensity scores, which
+        are the directions in which the arms differ, are terms of their own that escape the penalty.
+        """
+        likelihood, (_, terms) = Likelihood(exposure, cause), exposure.x.shape
+        share, intervals = np.bincount(exposure.arm) / len(exposure.arm), likelihood.intervals
+        # Any two arms are a unit apart, so that nothing depends on which arm is listed first.
+        contrasts = np.linalg.svd(np.eye(len(share)) - 1 / len(share))[0][:, :-1] / np.sqrt(2)
+        contrasts -= share @ contrasts
+        events = likelihood.observed[:, :intervals].sum(0)
+        blocks, spread = _blocks(events), (exposure.x @ propensity.weights).std(0)
+        scores = propensity.weights[:, spread > 0] / spread[spread > 0]
+
+        fixed = np.repeat([FREE, ARM**2, SELECTION**2], [blocks.shape[1], len(share) - 1, scores.shape[1]])
+        layout = np.zeros((len(share), intervals + terms, len(fixed) + terms))
+        layout[:, :intervals, : blocks.shape[1]] = blocks
+        layout[:, :intervals, blocks.shape[1] : len(fixed) - scores.shape[1]] = contrasts[:, None]
+        layout[:, intervals:, len(fixed) - scores.shape[1] :] = np.hstack([scores, np.eye(terms)])
+        crude = np.log((events @ blocks).clip(min=1e-9) / (exposure.spent.sum(0) @ blocks).clip(min=1e-12))
+        start = np.pad(crude, (0, layout.shape[2] - len(crude)))
+        return cls(
+            likelihood, groups, contrasts, layout, shrunk(_on(likelihood, layout), start, fixed, groups, monitor)
+        )
+
+    @property
+    def estimate(self) -> Floats:
+        return self.layout @ self.fit.mode
+
+    def varying(self, monitor: Monitor) -> "Effects":
+        """With each departure added in turn that is more likely than not."""
+        found = self
+        while len(found.modifiers) < MOST_MODIFIERS and (departures := found._departures()):
+            best = max(departures, key=lambda departure: departure.log_odds)
+            if best.log_odds < 0:
+                break
+            added = np.zeros((*self.layout.shape[:2], len(best.mode)))
+            added[:, best.places] = best.layout
+            layout, more = np.concatenate([found.layout, added], axis=2), (0, len(best.mode))
+            start, prior = np.pad(found.fit.mode, more), np.pad(found.fit.prior, more, constant_values=1)
+            fit = posterior(_on(self.likelihood, layout), start, prior, monitor)
+            found = replace(found, layout=layout, fit=fit, modifiers=(*found.modifiers, best.column))
+        return found
+
+    def draws(self, count: int, random: np.random.Generator) -> Floats:
+        """count x arms x effects: plausible errors of the estimate.
+
+        A departure that was left out may still be real, so each adds its mean square times the chance of that.
+        """
+        errors = self.layout @ _normal(self.fit.covariance, count // 2, random)
+        for each in self._departures():
+            chance = 1 / (1 + np.exp(-max(each.log_odds, -50)))
+            square = each.covariance + np.outer(each.mode, each.mode)
+            errors[:, each.places] += np.sqrt(chance) * each.layout @ _normal(square, count // 2, random)
+        return np.concatenate([errors, -errors], axis=2).transpose(2, 0, 1)
+
+    def early_events(self) -> tuple[Floats, Floats]:
+        """arms x intervals: the events observed, and expected, up to the end of each interval."""
+        early = slice(self.likelihood.intervals)
+        observed = self.likelihood.observed[:, early]
+        return observed.cumsum(1), (observed - self.likelihood(self.estimate)[1][:, early]).cumsum(1)
+
+    def _departures(self) -> list[Departure]:
+        """Each one's Bayes factor and posterior, from the score and information that this fit leaves unexplained."""
+        if len(self.contrasts) == 1:
+            return []
+        _, gradient, information = self.likelihood(self.estimate)
+        shared, found = information @ self.layout, []
+        for column, (places, basis, odds) in self._candidates().items():
+            layout = np.einsum("ac,pb->apcb", self.contrasts, basis).reshape(len(self.contrasts), len(places), -1)
+            flat = layout.reshape(-1, layout.shape[2]).T
+            score, cross = flat @ gradient[:, places].ravel(), flat @ shared[:, places].reshape(flat.shape[1], -1)
+            own = flat @ (information[:, places[:, None], places] @ layout).reshape(flat.shape[1], -1)
+            precision = np.eye(len(score)) + own - cross @ self.fit.covariance @ cross.T
+            covariance = np.linalg.inv(precision)
+            log_odds = np.log(odds) + (score @ covariance @ score - np.linalg.slogdet(precision)[1]) / 2
+            found.append(Departure(column, layout, places, float(log_odds), covariance @ score, covariance))
+        return found
+
+    def _candidates(self) -> dict[int, tuple[np.ndarray, Floats, float]]:
+        """By column: the effects that it moves, a basis for them scaled by the prior, and the prior odds."""
+        intervals, columns = self.likelihood.intervals, np.unique(self.groups.column[self.groups.column >= 0])
+        found = {}
+        for column in columns.tolist():
+            terms = np.flatnonzero(self.groups.column == column)
+            is_wave = self.groups.is_wave[terms]
+            sizes = np.where(is_wave, WAVE, LINE / np.sqrt((~is_wave).sum()))
+            found[column] = (intervals + terms, np.diag(sizes), COLUMN_ODDS / len(columns))
+        if (events := self.likelihood.observed[:, :intervals].sum(0)).any():
+            # In the share of events that have happened: a steady change, and one that is soon over, like an operation's.
+            share = events / events.sum()
+            passed = share.cumsum() - share / 2
+            curves = np.stack([passed, np.exp(-8 * passed)], axis=1)
+            curves -= share @ curves
+            found[TIME] = (np.arange(intervals), DRIFT * curves / np.sqrt(share @ curves**2 + 1e-3), TIME_ODDS)
+        return {column: parts for column, parts in found.items() if column not in self.modifiers}
+
+
+def _on(likelihood: Likelihood, layout: Floats) -> Derivatives:
+    flat = layout.reshape(-1, layout.shape[2])
+
+    def at(coefficients: Floats) -> tuple[float, Floats, Floats]:
+        value, gradient, information = likelihood(layout @ coefficients)
+        return value, gradient.ravel() @ flat, flat.T @ (information @ layout).reshape(flat.shape)
+
+    return at
+
+
+def _blocks(events: Floats) -> Floats:
+    """intervals x blocks: runs of intervals, each with enough events for a rate of its own."""
+    block, held = np.zeros(len(events), dtype=int), 0.0
+    for interval in range(1, len(events)):
+        held += events[interval - 1]
+        fresh = min(held, events[interval:].sum()) >= FEWEST_IN_BLOCK
+        block[interval], held = block[interval - 1] + fresh, 0.0 if fresh else held
+    return np.eye(block[-1] + 1)[block]
+
+
+def _normal(covariance: Floats, count: int, random: np.random.Generator) -> Floats:
+    """coefficients x count. With fewer coefficients than draws, their mean square is exactly `covariance`."""
+    normal = random.standard_normal((count, len(covariance)))
+    if len(covariance) < count:
+        normal = np.linalg.qr(normal).Q * np.sqrt(count)
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(values.clip(min=0)) @ vectors.T @ normal.T

@@ -1,0 +1,80 @@
+"""From fitted hazards to what happens to a patient under each arm, as an estimate and as plausible draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from survcore.impute.spread import DRAWS
+from survcore.stats.arrays import Floats
+
+SAMPLES = 2 * DRAWS * (512 // DRAWS)  # draws of the estimates, shared evenly among the fillings of unknown values
+NEVER = -60.0  # the log rate of a cause that nobody had
+
+
+@dataclass(frozen=True, eq=False)
+class Scenarios:
+    """The last axis runs over fillings of the unknown values, or over draws. It means the same under every arm."""
+
+    edges: Floats
+    rates: Floats  # causes x arms x intervals x scenarios: the hazard met over each whole interval
+    risk: Floats  # patients x causes x arms x scenarios
+
+    def hazard(self, times: Floats) -> Floats:
+        """The cumulative hazard: patients x causes x arms x times x scenarios."""
+        passed = ((times[:, None] - self.edges[:-1]) / np.diff(self.edges)).clip(0, 1).astype(self.rates.dtype)
+        return self.risk[..., None, :] * (passed @ self.rates)
+
+    def free(self, horizon: float) -> Floats:
+        """The chance of being free of any event: patients x arms x scenarios."""
+        return np.exp(-self.hazard(np.array([horizon])).sum(1)[:, :, 0])
+
+    def course(self, times: Floats) -> tuple[Floats, Floats, Floats]:
+        """Freedom from any event at `times`, which start at 0 and include every edge up to their last.
+
+        Then, for each step between them, the chance of leaving by each cause and the mean time spent free of any.
+        """
+        hazard = self.hazard(times)
+        free, steps = np.exp(-hazard.sum(1)), np.diff(hazard, axis=-2)
+        total = steps.sum(1).clip(min=1e-30)
+        staying = free[:, :, :-1] * (np.expm1(-total) / -total)
+        return free, staying[:, None] * steps, staying * np.diff(times).astype(free.dtype)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Hazards:
+    edges: Floats
+    estimate: Floats  # causes x arms x (a log rate for each interval, then a weight for each design term)
+    errors: NDArray[np.float32]  # SAMPLES x the same
+
+    def expected(self, x: Floats) -> Scenarios:
+        """x: patients x fillings x design terms."""
+        rates, weights = self._split(self.estimate)
+        return Scenarios(self.edges, rates[..., None], _risk(x @ weights.reshape(-1, x.shape[2]).T, self.estimate))
+
+    def plausible(self, x: Floats) -> Scenarios:
+        """Each draw of the estimates meets one filling, so their spread holds both kinds of uncertainty."""
+        rates, weights = self._drawn
+        scores = (x.swapaxes(0, 1) @ weights.reshape(x.shape[1], -1, x.shape[2]).swapaxes(1, 2)).swapaxes(0, 1)
+        return Scenarios(self.edges, rates, _risk(scores.astype(np.float32), self.estimate))
+
+    @cached_property
+    def _drawn(self) -> tuple[Floats, Floats]:
+        rates, weights = self._split(self.estimate + self.errors)
+        return np.ascontiguousarray(np.moveaxis(rates, 0, -1), dtype=np.float32), np.ascontiguousarray(weights)
+
+    def _split(self, effects: Floats) -> tuple[Floats, Floats]:
+        rates, weights = np.split(effects, [len(self.edges) - 1], axis=-1)
+        return np.exp(rates) * np.diff(self.edges), weights
+
+
+def limits(draws: Floats, tail: float = 0.025) -> tuple[Floats, Floats]:
+    """The 95% limits over the last axis, or those that leave `tail` on each side."""
+    ordered, outside = np.sort(draws, axis=-1), max(int(tail * draws.shape[-1]) - 1, 0)
+    return ordered[..., outside].astype(float), ordered[..., -1 - outside].astype(float)
+
+
+def _risk(scores: np.ndarray, estimate: Floats) -> Floats:
+    by_arm = scores.reshape(len(scores), -1, *estimate.shape[:2]).transpose(0, 2, 3, 1)
+    return np.exp(by_arm.clip(-30, 30), order="C")

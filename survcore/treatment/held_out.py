@@ -1,0 +1,66 @@
+"""Fitting the hazards in folds, which decides whether the effect varies and predicts each patient unseen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.nets.monitor import Monitor, Progress
+from survcore.stats.arrays import Floats, Integers
+from survcore.stats.folds import assign_folds
+from survcore.stats.influence import mean
+from survcore.treatment.effects import Effects
+from survcore.treatment.hazards import NEVER, SAMPLES, Hazards
+from survcore.treatment.likelihood import Exposure
+from survcore.treatment.penalised import Groups
+from survcore.treatment.propensity import Propensity
+
+FOLDS, FEW_FOLDS, MANY_PATIENTS = 5, 2, 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFit:
+    """The fit to everyone, and for each fold the fit to the other folds."""
+
+    propensity: Propensity
+    hazards: Hazards
+    modifiers: tuple[int, ...]  # the columns with which the relative effect varies, and perhaps TIME
+    early: Floats  # (observed, expected) x arms x intervals: events so far, under one relative effect
+    fold: Integers
+    chance: Floats  # patients x arms: the propensity, from the other folds
+    others: tuple[Hazards, ...]  # without draws
+
+
+def cross_fit(
+    exposure: Exposure, edges: Floats, causes: int, groups: Groups, randomised: bool, seed: int, monitor: Monitor
+) -> CrossFit:
+    x, arm, quiet = exposure.x, exposure.arm, monitor.silent()
+    folds, arms = FOLDS if len(x) <= MANY_PATIENTS else FEW_FOLDS, int(arm.max()) + 1
+    fold = assign_folds(arm * (causes + 1) + exposure.event, folds, seed)
+    shape = (causes, arms, len(edges) - 1 + x.shape[1])
+    never = np.broadcast_to(np.where(np.arange(shape[2]) < len(edges) - 1, NEVER, 0.0), shape)
+    # Of each fold: causes x (one relative effect, a varying one) x arms x effects
+    fitted, gain = np.array([np.stack([never, never], axis=1)] * folds), np.zeros((causes, len(x)))
+    chance = np.ones((len(x), arms))
+    for each in range(folds if arms > 1 else 0):
+        held, training = np.flatnonzero(fold == each), exposure.take(np.flatnonzero(fold != each))
+        propensity = Propensity.fit(training.x, training.arm, groups, randomised, quiet)
+        chance[held], unseen = propensity(x[held]), exposure.take(held)
+        for cause in np.unique(training.event[training.event > 0]).tolist():
+            constant = Effects.constant(training, cause, groups, propensity, quiet)
+            fitted[each, cause - 1] = both = constant.estimate, constant.varying(quiet).estimate
+            gain[cause - 1, held] = unseen.log_likelihoods(both[1], cause) - unseen.log_likelihoods(both[0], cause)
+        monitor.report(Progress((each + 1) / (folds + 1)))
+
+    varies = np.array([(found := mean(each)).value > found.error for each in gain])
+    propensity, random = Propensity.fit(x, arm, groups, randomised, quiet), np.random.default_rng(seed)
+    estimate, errors = never.copy(), np.zeros((SAMPLES, *shape), dtype=np.float32)
+    early, modifiers = np.zeros((2, arms, len(edges) - 1)), list[int]()
+    for cause in np.unique(exposure.event[exposure.event > 0]).tolist():
+        constant = Effects.constant(exposure, cause, groups, propensity, quiet)
+        effects = constant.varying(quiet) if varies[cause - 1] else constant
+        estimate[cause - 1], errors[:, cause - 1] = effects.estimate, effects.draws(SAMPLES, random)
+        early += constant.early_events()
+        modifiers += effects.modifiers
+    others = tuple(Hazards(edges, each, errors[:0]) for each in fitted[:, np.arange(causes), varies.astype(int)])
+    hazards = Hazards(edges, estimate, errors)
+    return CrossFit(propensity, hazards, tuple(dict.fromkeys(modifiers)), early, fold, chance, others)

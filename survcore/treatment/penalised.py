@@ -1,0 +1,69 @@
+"""Penalised likelihood, with each column's penalty chosen by the evidence for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats, Integers
+
+Derivatives = Callable[[Floats], tuple[float, Floats, Floats]]  # the log likelihood, its gradient and its information
+
+FREE = 1e8  # the prior variance of an intercept
+MOST_STEPS = 60
+# The prior variance of the score that all the lines, and all the waves, explain: where it starts, and its range.
+LINES, WAVES = (0.5, 0.03, 100.0), (0.1, 0.003, 10.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """For each term of a design: its column, or -1 if it has none of its own, and whether it is a spline's wave."""
+
+    column: Integers
+    is_wave: Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    mode: Floats
+    covariance: Floats
+    prior: Floats  # variances
+
+
+def posterior(at: Derivatives, start: Floats, prior: Floats, monitor: Monitor) -> Posterior:
+    """Newton's method, under independent normal priors about 0."""
+    mode, (value, gradient, information) = start, at(start)
+    for _ in range(MOST_STEPS):
+        monitor.check()
+        slope = gradient - mode / prior
+        step = np.linalg.solve(information + np.diag(1 / prior), slope)
+        if slope @ step < 1e-6:
+            break
+        floor = value - (mode**2 / prior).sum() / 2 - 1e-11 * abs(value)
+        step /= max(np.abs(step).max() / 3, 1)
+        while (trial := at(mode + step))[0] - ((mode + step) ** 2 / prior).sum() / 2 < floor:
+            step /= 2
+        mode, (value, gradient, information) = mode + step, trial
+    return Posterior(mode, np.linalg.inv(information + np.diag(1 / prior)), prior)
+
+
+def shrunk(at: Derivatives, start: Floats, fixed: Floats, groups: Groups, monitor: Monitor) -> Posterior:
+    """The first coefficients have the prior variances `fixed`. Those of the design's terms follow, and are learnt.
+
+    Each column has its own variance, drawn towards that of them all, so a strong effect is hardly shrunk.
+    """
+    kind, own = groups.is_wave.astype(int), slice(len(fixed), None)
+    group = np.unique(2 * groups.column + kind, return_inverse=True)[1]
+    first, least, most = (np.array([LINES, WAVES]) / np.bincount(kind, minlength=2).clip(min=1)[:, None]).T
+    found = posterior(at, start, np.append(fixed, first[kind]), monitor)
+    _, gradient, information = at(found.mode)
+    # MacKay's fixed point, on the quadratic approximation, so that no step goes back to the patients.
+    target, prior, covariance = information @ found.mode + gradient, found.prior.copy(), found.covariance
+    for _ in range(8):
+        monitor.check()
+        squares, effective = (covariance @ target)[own] ** 2, (1 - covariance.diagonal() / prior)[own].clip(min=1e-12)
+        pooled = (np.bincount(kind, squares, 2) / (np.bincount(kind, effective, 2) + 1e-12)).clip(least, most)
+        prior[own] = (np.bincount(group, squares)[group] + pooled[kind]) / (np.bincount(group, effective)[group] + 1)
+        covariance = np.linalg.inv(information + np.diag(1 / prior))
+    return posterior(at, found.mode, prior, monitor)

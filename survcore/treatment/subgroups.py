@@ -1,0 +1,136 @@
+"""Finding subgroups, of one or two conditions, that (almost) never had an arm. A smooth model blurs their edges."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.impute.scaling import Scaling
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.words import number
+
+MOST_SINGLE, MOST_DOUBLE = 40, 6  # subgroups for each arm
+MOST_ROWS, MOST_CUTS = 10_000, 400  # in the coarse search over pairs of conditions
+TRIAL_DOUBT = 5.0  # added to the log likelihood ratio asked of a subgroup in a trial, where chance is the usual cause
+
+
+@dataclass(frozen=True)
+class Condition:
+    term: int
+    above: bool
+    cut: float  # standardised, and midway between two values
+
+    def holds(self, terms: Floats) -> Flags:
+        """An unknown value meets no condition."""
+        return terms[..., self.term] > self.cut if self.above else terms[..., self.term] < self.cut
+
+    def text(self, scaling: Scaling) -> str:
+        schema = scaling.schema
+        column = schema.columns[place := schema.owner[self.term]]
+        if column.levels:
+            level, named = int(self.term - schema.starts[place]), self.above or len(column.levels) == 2
+            level = level if self.above or not named else 1 - level
+            return f"{column.label} {'' if named else 'other than '}{column.levels[level]}"
+        cut = float(self.cut * scaling.scale[self.term] + scaling.centre[self.term])
+        if not column.whole:
+            return f"{column.label} {'above' if self.above else 'below'} {number(cut, 3)}"
+        edge = float(np.ceil(cut) if self.above else np.floor(cut))
+        further = "" if edge in (column.low, column.high) else " or more" if self.above else " or less"
+        return f"{column.label} {number(edge)}{further}"
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    conditions: tuple[Condition, ...]
+    text: str
+    arm: int
+    patients: int
+    treated: int  # of them, with the arm
+
+    def holds(self, terms: Floats) -> Flags:
+        return _meeting(self.conditions, terms)
+
+
+def without_an_arm(
+    known: Floats, arm: Integers, scaling: Scaling, randomised: bool, monitor: Monitor
+) -> tuple[Subgroup, ...]:
+    """known: patients x standardised terms, with NaN in the gaps."""
+    found, order = [], np.argsort(known.T, axis=1, kind="stable")
+    ordered = np.take_along_axis(known.T, order, axis=1)
+    for each in range(arm.max() + 1 if arm.any() else 0):
+        for conditions in _Search(known, order, ordered, arm == each).run(TRIAL_DOUBT * randomised, monitor):
+            inside, text = _meeting(conditions, known), " and ".join(part.text(scaling) for part in conditions)
+            found.append(Subgroup(conditions, text, each, int(inside.sum()), int((arm[inside] == each).sum())))
+    return tuple(found)
+
+
+def _meeting(conditions: tuple[Condition, ...], terms: Floats) -> Flags:
+    return np.logical_and.reduce([condition.holds(terms) for condition in conditions])
+
+
+class _Search:
+    """Takes the most surprising subgroup, sets its patients aside, and looks again."""
+
+    def __init__(self, known: Floats, order: Integers, ordered: Floats, given: Flags) -> None:
+        self.known, self.order, self.ordered, self.given = known, order, ordered, given
+        self.left = np.ones(len(given), dtype=bool)
+        self.almost_never = min(0.025, float(given.mean()) / 10)
+
+    def run(self, doubt: float, monitor: Monitor) -> Iterator[tuple[Condition, ...]]:
+        looks = np.log(self.known.shape[1])
+        for most, search, needed in (
+            (MOST_SINGLE, self._single, max(looks + 2, 4)),
+            (MOST_DOUBLE, self._double, 2 * looks + 8),
+        ):
+            for _ in range(most):
+                monitor.check()
+                surprise, conditions = search()
+                if surprise < needed + doubt:
+                    break
+                self.left &= ~_meeting(conditions, self.known)
+                yield conditions
+
+    def _surprise(self, patients: Floats, treated: Floats, rate: float) -> Floats:
+        """The log likelihood ratio against the arm's share of those left; 0 where over `rate` of them had the arm."""
+        share = np.clip(self.given[self.left].mean(), 1e-9, 1 - 1e-9)
+        surprise, rare = np.zeros(patients.shape), (treated <= min(rate, share) * patients) & (patients > 0)
+        had, size = treated[rare], patients[rare]
+        rest = size - had
+        surprise[rare] = had * np.log(had.clip(min=1) / size / share) + rest * np.log(rest / size / (1 - share))
+        return surprise
+
+    def _single(self, within: tuple[Condition, ...] = ()) -> tuple[float, tuple[Condition, ...]]:
+        """The best condition to add to `within`, over every cut of every term."""
+        among = self.left & _meeting(within, self.known)
+        counted = among[self.order] & ~np.isnan(self.ordered)
+        below = np.stack([counted, counted & self.given[self.order]]).cumsum(-1, dtype=np.int32)
+        between = self.ordered[:, 1:] > self.ordered[:, :-1]
+        sides = below[..., :-1], below[..., -1:] - below[..., :-1]
+        surprise = np.stack([self._surprise(side[0], side[1], self.almost_never) * between for side in sides])
+        above, term, place = np.unravel_index(surprise.argmax(), surprise.shape)
+        added = Condition(int(term), bool(above), float(self.ordered[term, place : place + 2].mean()))
+        return float(surprise.max()), (*within, added)
+
+    def _double(self) -> tuple[float, tuple[Condition, ...]]:
+        """The best pair on a coarse grid, with each of its cuts then made exact in turn."""
+        rows = np.flatnonzero(self.left)
+        rows = rows[:: 1 + len(rows) // MOST_ROWS]
+        levels = np.linspace(0, 1, np.clip(MOST_CUTS // len(self.ordered), 2, 15) + 2)[:-1]
+        conditions = []
+        for term, values in enumerate(self.ordered):
+            values = values[~np.isnan(values)]
+            next_up = np.searchsorted(values, values[(levels * len(values)).astype(int)], side="right")
+            for place in np.unique(next_up[next_up < len(values)]):
+                conditions += [Condition(term, up, float(values[place - 1 : place + 1].mean())) for up in (False, True)]
+        if not conditions:
+            return 0.0, ()
+        sample = np.asfortranarray(self.known[rows])
+        meets = np.array([condition.holds(sample) for condition in conditions], dtype=np.float32)
+        treated = meets[:, self.given[rows]]
+        coarse = self._surprise(meets @ meets.T, treated @ treated.T, 2 * self.almost_never)
+        surprise, pair = 0.0, tuple(conditions[place] for place in divmod(int(coarse.argmax()), len(coarse)))
+        for _ in range(3):
+            better, exact = self._single(pair[-1:])
+            surprise, pair = (better, exact) if better > surprise else (surprise, pair[::-1])
+        return surprise, pair

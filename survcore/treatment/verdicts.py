@@ -1,0 +1,112 @@
+"""Choosing among the arms that the data support, and saying why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.causes import free_of
+from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.influence import Score
+from survcore.treatment.hazards import limits
+from survcore.treatment.overlap import SUPPORTED
+from survcore.words import duration, listing
+
+BETTER, NO_CLEAR_DIFFERENCE, CANNOT_SAY = "better", "no clear difference", "cannot say"
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """How the arms compare for each patient. Arrays are patients, or patients x arms."""
+
+    obstacles: Integers
+    free: Floats
+    best: Integers  # -1 where fewer than two arms are supported
+    rival: Integers  # the arm over which the best one's lead is least certain
+    lead: Floats  # patients x (estimate, low, high), over the rival
+    beaten: Flags  # arms that trail the best one even allowing for every pair having been compared
+
+    @classmethod
+    def of(cls, free: Floats, drawn: Floats, obstacles: Integers) -> "Standing":
+        """free: patients x arms. drawn: patients x arms x draws.
+
+        Asking the winner to beat every other arm at the two-sided 95% level allows for its having been picked:
+        a false win is likeliest when exactly two arms tie at the top, and then it is 5%.
+        """
+        rows, supported = np.arange(len(free)), obstacles == SUPPORTED
+        # Rounded, so that the size of a batch cannot break a tie.
+        best = np.where(supported, free.round(12), -1).argmax(1)
+        leads, others = drawn[rows, best, None] - drawn, supported & (np.arange(free.shape[1]) != best[:, None])
+        (low, high), pairs = limits(leads), free.shape[1] * (free.shape[1] - 1) // 2
+        rival, can_say = np.where(others, low, np.inf).argmin(1), others.any(1)
+        lead = np.stack([free[rows, best] - free[rows, rival], low[rows, rival], high[rows, rival]], axis=1)
+        beaten = others & ((limits(leads, 0.025 / pairs)[0] if pairs > 1 else low) > 0)
+        lead[~can_say] = np.nan
+        return cls(obstacles, free, np.where(can_say, best, -1), rival, lead, beaten)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`kind` is BETTER, NO_CLEAR_DIFFERENCE or CANNOT_SAY. `lead` is the best arm's over `rival`, as a probability."""
+
+    kind: str
+    best: str | None
+    rival: str | None
+    lead: Score
+    reason: str
+
+    @property
+    def clear(self) -> bool:
+        return self.kind == BETTER
+
+
+def outcome_at(causes: tuple[str, ...], horizon: float, unit: str | None) -> str:
+    """`alive at 5 years`"""
+    return f"{free_of(causes)} at {duration(horizon, unit)}"
+
+
+def of_hundred(benefit: Score, outcome: str, arm: str, comparator: str, who: str = "patients like this") -> str:
+    """`of 100 patients like this, about 9 more are alive at 5 years with A than with B (between 3 and 15)`"""
+    people, low, high = (round(100 * each) for each in (benefit.estimate, benefit.low, benefit.high))
+    if low == high == 0:
+        span = "a difference of under 1"
+    elif benefit.low > 0 or benefit.high < 0:
+        near, far = sorted((abs(low), abs(high)))
+        span = f"between {near or 'under 1'} and {far}" if near < far else "give or take under 1"
+    else:
+        span = f"between {-low or 'under 1'} fewer and {high or 'under 1'} more"
+    if people:
+        amount = f"about {abs(people)} {'more' if people > 0 else 'fewer'} {'is' if abs(people) == 1 else 'are'}"
+        return f"of 100 {who}, {amount} {outcome} with {arm} than with {comparator} ({span})"
+    return f"of 100 {who}, about as many are {outcome} with {arm} as with {comparator} ({span})"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def judged(
+    standing: Standing, row: int, arms: tuple[str, ...], outcome: str, worthwhile: float, doubted: bool, why: list[str]
+) -> Verdict:
+    """`why` gives the reasons for which arms were not compared. A `doubted` best arm may owe its lead to a late start."""
+    if standing.best[row] < 0:
+        return Verdict(CANNOT_SAY, None, None, Score(), f"These data cannot say, because {listing(why, most=3)}.")
+    best, rival, lead = arms[standing.best[row]], arms[standing.rival[row]], Score(*standing.lead[row].tolist())
+    clear, figures = lead.low > worthwhile and not doubted, of_hundred(lead, outcome, best, rival)
+    several = np.count_nonzero(standing.obstacles[row] == SUPPORTED) > 2
+    if clear:
+        parts = [f"The {'best' if several else 'better'} option is {best}: {figures}."]
+    else:
+        parts = [f"No clear difference{f' between {best} and {rival}' if several else ''}: {figures}."]
+        worse = [arm for arm, beaten in zip(arms, standing.beaten[row], strict=True) if beaten and arm != rival]
+        if doubted and lead.low > 0:
+            parts.append(f"That lead may come only from patients having had to live long enough to start {best}.")
+        elif lead.low > 0:
+            size = "is" if lead.high < worthwhile else "may be"
+            parts.append(
+                f"The lead is real, but {size} less than the {100 * worthwhile:.3g} in 100 that is worthwhile."
+            )
+        if worse and not doubted:
+            parts.append(f"Patients clearly do worse with {listing(worse)} than with {best}.")
+    if why:
+        parts.append(f"Not every option could be compared, because {listing(why, most=3)}.")
+    return Verdict(BETTER if clear else NO_CLEAR_DIFFERENCE, best, rival, lead, " ".join(parts))
