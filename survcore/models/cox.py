@@ -158,9 +158,7 @@ def _unknown_arm(encoder: Encoder, cohort: Cohort) -> Floats:
 def _design(terms: Floats, used: Flags, no_arm: Floats, order: Integers) -> torch.Tensor:
     """patients x estimable terms, latest first."""
     x = terms if used.all() else terms[:, used]
-    return (
-        torch.from_numpy(np.hstack([x, no_arm]) if no_arm.size else x).contiguous().index_select(0, torch.tensor(order))
-    )
+    return torch.from_numpy(np.ascontiguousarray(np.hstack([x, no_arm]) if no_arm.size else x).take(order, axis=0))
 
 
 def _gap_notices(without_arm: int, unpooled: bool) -> list[Notice]:

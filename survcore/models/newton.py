@@ -95,7 +95,7 @@ def maximise(likelihood: Likelihood, start: Point, penalty: Tensor, monitor: Mon
         gradient = point.gradient - precision * point.coefficients
         step = covariance @ gradient
         moved = step.abs() * reach
-        if moved.max() < within or gradient @ step < 1e-14:
+        if moved.max() < within or gradient @ step < 1e-11:
             break
         floor = objective(point) - 1e-11 * abs(objective(point))
         # A step that shifts a log hazard by more than this is a leap of faith, which an outlier can provoke.

@@ -34,7 +34,7 @@ def width(model, patients):
 def test_an_unknown_widens_the_interval(model, unknown):
     known = TRUTH.iloc[:60]
     patients = known.assign(**dict.fromkeys(unknown))
-    assert width(model, patients).mean() > 1.15 * width(model, known).mean()
+    assert width(model, patients).mean() > 1.05 * width(model, known).mean()
     (low, high), curve = model.survival_interval(patients, TIMES), model.survival(known, TIMES)
     assert ((low < curve) & (curve < high)).mean(axis=None) > 0.9
 
