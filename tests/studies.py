@@ -1,0 +1,20 @@
+"""Studies at each stage, made as the pages make them."""
+
+from survcore.study import intake
+from survcore.study.jobs import Job
+from survcore.study.training import Request, run_training
+from tests.simulated import export
+
+QUICK = Request(settings={"members": 5, "epochs": 6}, folds=3)
+
+
+def uploaded(table=None, name="cohort.csv"):
+    return intake.start_study(name, (export() if table is None else table).to_csv(index=False).encode())
+
+
+def confirmed(table=None, **choices):
+    return intake.confirm(intake.change(uploaded(table), **choices))
+
+
+def trained(table=None, **choices):
+    return run_training(confirmed(table, **choices), QUICK, Job())
