@@ -19,6 +19,7 @@ from survcore.models.prepared import Prepared
 from survcore.models.spline_cox import Effects, SplineCox
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
+from survcore.stats.kaplan_meier import Z95
 from survcore.words import count
 
 NETWORKS: dict[str, type[NetworkModel]] = {DeepSurv.kind: DeepSurv, Discrete.kind: Discrete}
@@ -94,10 +95,14 @@ class Blend(Model):
         return np.sum(each, axis=0)
 
     def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
-        """The parts learnt from the same patients and err together, so their margins are averaged and not reduced."""
-        parts = self.parts.items()
-        hazards = [self.weights[name] * met(part._hazard, terms, times, given).sum(-1) + 1e-300 for name, part in parts]
-        return np.average([part._margin(terms, times, given) for _, part in parts], axis=0, weights=hazards)
+        """Buckland's rule for model averaging: each part's margin, widened by its distance from the blend, averaged.
+
+        The parts learnt from the same patients and err together, so averaging them earns no narrower interval.
+        """
+        hazards = np.stack([met(part._hazard, terms, times, given).sum(-1) for part in self.parts.values()]) + 1e-200
+        weighted = hazards * np.array([self.weights[name] for name in self.parts])[:, None, None]
+        margins = np.stack([part._margin(terms, times, given) for part in self.parts.values()])
+        return np.average(np.hypot(margins, Z95 * np.log(hazards / weighted.sum(0))), axis=0, weights=weighted)
 
 
 def mixture_weights(odds: Floats) -> Floats:

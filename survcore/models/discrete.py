@@ -19,7 +19,7 @@ from survcore.nets.intervals import LEAST, MOST, IntervalOutcomes, hazards_from_
 from survcore.stats.arrays import Floats
 
 BLOCK = 2048  # patients whose hazards in every interval are held at once
-FADING = 4.0
+FADING = 2.0
 
 
 class Head:

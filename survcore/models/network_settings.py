@@ -41,7 +41,7 @@ class NetworkSettings(Schedule):
     skip: bool = True  # a linear path from the inputs to the output
     batch_norm: bool = False
     dropout: float = 0.0
-    batch: int | None = None  # None grows from 256 with the cohort
+    batch: int | None = None  # None grows with the cohort, from 32 to 2,048
     rate: float = 0.02
     weight_decay: float = 0.25
     averaging: float = 0.7
@@ -50,7 +50,7 @@ class NetworkSettings(Schedule):
     head: str = "hazard"  # what the discrete-time network gives for each interval
     intervals: int = 24
     spacing: str = "events"
-    curves: int | None = 4  # smooth curves over time that its outputs weight; None gives each interval an output
+    curves: int | None = 3  # smooth curves over time that its outputs weight; None gives each interval an output
 
     def __post_init__(self) -> None:
         for name, (least, most) in _WHOLE.items():
@@ -83,7 +83,7 @@ class NetworkSettings(Schedule):
         object.__setattr__(self, name, plain(getattr(self, name)))
 
     def batch_for(self, patients: int) -> int:
-        return self.batch or min(max(patients // 32, 256), 2048)
+        return self.batch or min(max(patients // 32, min(patients // 5, 256), 32), 2048)
 
 
 def _is_whole(value: object, least: int, most: int) -> bool:

@@ -17,6 +17,8 @@ from survcore.nets.device import seeded
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 
+FEWEST_DISTINCT = 50
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -27,6 +29,7 @@ class Prepared:
     inputs: Inputs
     terms: Floats
     timeline: Timeline
+    twins: Tensor | None  # the same number for rows that are copies of one patient
     device: torch.device
 
     @classmethod
@@ -36,7 +39,8 @@ class Prepared:
         signature = (terms @ np.sqrt(np.arange(2, terms.shape[1] + 2))).round(9)
         order = np.lexsort((signature, cohort.event, -cohort.time))
         terms, timeline = terms[order], Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
-        return cls(record, encoder, Inputs.learn(terms, encoder.schema), terms, timeline, device)
+        inputs, twins = Inputs.learn(terms, encoder.schema), _twins(signature[order], timeline)
+        return cls(record, encoder, inputs, terms, timeline, twins, device)
 
     @cached_property
     def x(self) -> Tensor:
@@ -45,4 +49,16 @@ class Prepared:
 
     def split(self, members: int, seed: int) -> tuple[Tensor, Tensor]:
         """Each member's training and held-out rows. With one seed, every kind of model holds out the same patients."""
-        return member_split(torch.from_numpy(self.timeline.code), members, seeded(seed))
+        return member_split(torch.from_numpy(self.timeline.code), members, seeded(seed), self.twins)
+
+
+def _twins(signature: Floats, timeline: Timeline) -> Tensor | None:
+    """A copy of a training patient among the held-out ones would reward a network for learning patients by heart.
+
+    Where patients with the same features often differ in outcome, equal rows are coincidence, and are left alone.
+    """
+    differs = (np.diff(signature) != 0) | (np.diff(timeline.time) != 0) | (np.diff(timeline.code) != 0)
+    distinct = 1 + int(differs.sum())
+    if not FEWEST_DISTINCT <= distinct < len(signature) or len(np.unique(signature)) < 0.9 * distinct:
+        return None
+    return torch.from_numpy(np.append(0, differs.cumsum()))

@@ -1,8 +1,8 @@
 """Looking for better network settings with Optuna, on the training patients alone and within a time budget."""
 
 import math
-import time
 from dataclasses import replace
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,13 +38,13 @@ def search(
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    started, budget, given = time.monotonic(), given.search, replace(given, search=0.0)
+    started, budget, given = monotonic(), given.search, replace(given, search=0.0)
 
     def gains(settings: NetworkSettings, split: int, until: float) -> Floats:
         """Each held-out event's gain in log likelihood, from one member for each fold."""
 
         def watch(_: Progress | None = None) -> None:
-            spent = (time.monotonic() - started) / budget
+            spent = (monotonic() - started) / budget
             monitor.report(Progress(min(spent, 1.0)))
             if spent > until:
                 raise _OutOfTime

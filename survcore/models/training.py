@@ -82,14 +82,17 @@ def settings_for(kind: str, settings: dict[str, Any]) -> Any:
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"There is no model {kind!r}. Choose {listing(map(repr, KINDS), joiner='or')}.")
     model, settings_type = KINDS[kind]
-    known = [field.name for field in fields(settings_type) if not (model is DeepSurv and field.name in DISCRETE_ONLY)]
+    known = [field.name for field in fields(settings_type)]
     settings = dict(settings)
     if (preset := settings.pop("preset", None)) is not None:
         settings = preset_settings(kind, preset) | settings
     if unknown := [name for name in settings if name not in known]:
         choices = f"Its settings are {listing(sorted(known), most=30)}." if known else "It has none."
         raise InputError(f"The {model.title} model has no setting {listing(unknown, joiner='or')}. {choices}")
-    return settings_type(**settings)
+    chosen = settings_type(**settings)
+    if model is DeepSurv and (idle := [n for n in DISCRETE_ONLY if getattr(chosen, n) != getattr(NetworkSettings, n)]):
+        raise InputError(f'DeepSurv has no setting {listing(idle, joiner="or")}. Use the "discrete" model.')
+    return chosen
 
 
 def _check(cohort: Cohort) -> None:

@@ -10,17 +10,24 @@ MOST_STEPS = 32  # in an epoch; on a larger cohort an epoch is a sample, so that
 MOST_HELD_OUT = 8192
 
 
-def member_split(strata: Tensor, members: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+def member_split(
+    strata: Tensor, members: int, generator: torch.Generator, twins: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Training and held-out row numbers, each members x patients, from at least five patients on the CPU.
 
     Each member holds out its own fifth, with its share of every stratum, and five members in a row cover the cohort.
+    Rows with the same number in `twins` stay on one side, unless they lie just where a fifth ends.
     """
     rows = len(strata)
-    spacing = max(FOLDS, rows // MOST_HELD_OUT)
+    spacing, sizes = max(FOLDS, rows // MOST_HELD_OUT), strata.unique(return_counts=True)[1]
+    # Through each stratum in turn, this rises evenly from 0 to 1.
+    by_place = torch.cat([(torch.arange(size) + 0.5) / size for size in sizes.tolist()]).argsort(stable=True)
     held = torch.zeros(members, rows, dtype=torch.bool)
     for first in range(0, members, FOLDS):
         shuffled = torch.randperm(rows, generator=generator)
-        dealt = shuffled[strata[shuffled].argsort(stable=True)][rows % spacing :].view(-1, spacing).T
+        if twins is not None:
+            shuffled = shuffled[twins].argsort(stable=True)
+        dealt = shuffled[strata[shuffled].argsort(stable=True)][by_place][rows % spacing :].view(spacing, -1)
         block = held[first : first + FOLDS]
         block.scatter_(1, dealt[: len(block)], True)
     numbers = torch.arange(rows).expand(members, -1)
