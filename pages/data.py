@@ -75,6 +75,6 @@ if build is not None:
     )
     text.detail("Table 1", cohort_view.characteristics, build.cohort)
     text.detail("From rows to patients", lambda flow: chart(flow_figure(flow), "flow"), build.flow)
-text.detail("Eligibility and landmark", recipe_details.eligibility, table, recipe)
+text.detail("Eligibility, landmark and delayed entry", recipe_details.eligibility, table, recipe)
 text.detail("How the file is read", recipe_details.reading, table, recipe)
 text.detail("Save or load these choices", recipe_details.recipe_files, build)

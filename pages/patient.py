@@ -4,8 +4,8 @@ import streamlit as st
 
 from pages.parts import charts, consultation, session, text
 from pages.parts.downloads import download
+from survcore.causes import free_of
 from survcore.figures import outlook as told
-from survcore.figures.curves import free_of
 from survcore.study.consulting import Desk
 from survcore.words import duration
 

@@ -37,7 +37,7 @@ def risk_groups() -> None:
 
 def hazard_ratios() -> None:
     cox = cast(Cox, Trained(study, "cox").model)
-    st.caption("Each allows for all the other columns. They describe associations, and are not the effects of changes.")
+    st.caption(text.escape(told.hazard_ratio_note(cox)))
     chart(told.hazard_ratio_figure(cox), "hazard-ratios")
     if len(cox.hazard_ratios) > told.MOST_RATIOS:
         st.caption(f"These are the {told.MOST_RATIOS} of {len(cox.hazard_ratios):,} terms with the smallest p-values.")
@@ -85,7 +85,9 @@ st.caption(
     "often a model tells which of two patients has the event first. The Brier score is the error of its predicted "
     f"chances, so lower is better; a gain above 0 beats Cox on either. The blend is {shares}."
 )
-text.detail("Kaplan-Meier curves by predicted risk", risk_groups)
+text.detail(
+    f"{'Cumulative incidence' if len(cohort.causes) > 1 else 'Kaplan-Meier curves'} by predicted risk", risk_groups
+)
 text.detail("Cox's hazard ratios", hazard_ratios)
 text.detail("Do Cox's hazard ratios hold over time?", proportional_hazards)
 text.detail("Is the cohort large enough?", lambda: st.markdown(sample_size(cohort).sentence))

@@ -14,6 +14,7 @@ COLUMNS = {
     "start": "the column of first dates, in place of --time",
     "end": "the column of last dates",
     "fallback": "the column to use where --time or --end is blank",
+    "entry": "the column of times or dates at which patients came under observation, if after the start",
     "event": "the status column",
     "id": "the column of patient IDs",
     "treatment": "the column of treatment arms",

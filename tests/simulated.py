@@ -21,3 +21,16 @@ def export(patients=240, seed=0):
             "death": (death <= last_seen).astype(int),
         }
     )
+
+
+def late_export(patients=300):
+    """A third are followed from the start; the rest are in the file only if they lived to enter."""
+    table, random = export(patients), np.random.default_rng(1)
+    table["entry_days"] = random.integers(1, 800, patients) * (random.random(patients) > 1 / 3)
+    return table[table["entry_days"] < table["time_days"]].reset_index(drop=True)
+
+
+def competing_export(patients=300):
+    table = export(patients)
+    cause = np.where(np.random.default_rng(1).random(patients) < 0.5, "progression", "death")
+    return table.assign(status=np.where(table.pop("death") == 1, cause, "censored"))

@@ -5,10 +5,11 @@ import streamlit as st
 from pages.parts import text
 from pages.parts.charts import chart
 from pages.parts.downloads import table_downloads
-from survcore.data.cohort import Cohort, kaplan_meier
+from survcore.causes import free_of
+from survcore.data.cohort import Cohort, aalen_johansen, kaplan_meier
 from survcore.data.describe import compare, median_follow_up, table_one
-from survcore.figures.curves import kaplan_meier_figure
-from survcore.words import count, duration
+from survcore.figures.curves import causes_figure, kaplan_meier_figure, start_note
+from survcore.words import count, duration, listing
 
 MOST_OPTIONS = 500
 
@@ -28,12 +29,16 @@ def group_by(
 
 
 def overview(cohort: Cohort) -> None:
-    whole = kaplan_meier(cohort)
-    median = "Median survival" if cohort.causes == ("death",) else "Median event-free"
-    times = {"Median follow-up": median_follow_up(cohort), median: whole.median}
+    whole, competing = kaplan_meier(cohort), len(cohort.causes) > 1
+    median = "Median survival" if free_of(cohort.causes) == "alive" else "Median event-free"
+    times = {
+        "Median follow-up" + " from entry" * (cohort.entry is not None): median_follow_up(cohort),
+        median: whole.median,
+    }
     facts = {
         "Patients": f"{len(cohort):,}",
         "Events": f"{cohort.events:,}",
+        **({"Competing": f"{(cohort.event > 1).sum():,}"} if competing else {}),
         "Predictors": f"{cohort.features.shape[1]:,}",
     }
     facts |= {name: "not reached" if time is None else duration(time, cohort.unit) for name, time in times.items()}
@@ -42,15 +47,22 @@ def overview(cohort: Cohort) -> None:
             st.metric(name, value, width="content")
     figure, below = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
     with below:
-        by = group_by("Kaplan-Meier curves by", cohort, "curves-by")
-    groups = {"Whole cohort": whole}
+        by = group_by("Cumulative incidence by" if competing else "Kaplan-Meier curves by", cohort, "curves-by")
+    groups = {}
     if by is not None:
         comparison = compare(cohort, by)
-        groups = dict(comparison.curves) or groups
+        groups = dict(comparison.curves)
         unknown = f" Not shown: {count(comparison.missing, 'patient')} without a value." * bool(comparison.missing)
-        below.markdown(text.escape(comparison.sentence + unknown), width="stretch")
+        late = f" Entered too late to draw: {listing(comparison.undrawn)}." * bool(comparison.undrawn)
+        below.markdown(text.escape(comparison.sentence + unknown + late), width="stretch")
     with figure:
-        chart(kaplan_meier_figure(groups, cohort.unit, cohort.causes), "kaplan-meier")
+        if competing and not groups:
+            curves = [aalen_johansen(cohort, code + 1) for code in range(len(cohort.causes))]
+            chart(causes_figure(curves, cohort.unit, cohort.causes), "kaplan-meier")
+        else:
+            chart(kaplan_meier_figure(groups or {"Whole cohort": whole}, cohort.unit, cohort.causes), "kaplan-meier")
+        if start := max(curve.start for curve in (whole, *groups.values())):
+            st.caption(text.escape(start_note(start, cohort.unit, cohort.causes)))
 
 
 def characteristics(cohort: Cohort) -> None:

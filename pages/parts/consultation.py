@@ -74,7 +74,7 @@ def _field(desk: Desk, column: Column) -> None:
 def time_sliders(desk: Desk, lived: str) -> None:
     """`lived` labels the time that the patient has already come through."""
     unit, state = desk.model.record.unit, desk.state
-    times = desk.horizons
+    times, start = desk.horizons, desk.reference.start
     st.session_state["horizon"], st.session_state["given"] = state.horizon, state.given
     left, right = st.columns(2, gap="medium")
     left.select_slider(
@@ -88,7 +88,7 @@ def time_sliders(desk: Desk, lived: str) -> None:
         right.select_slider(
             escape(lived),
             sorted({0.0, *times[:-1], state.given}),
-            format_func=lambda time: duration(time, unit) if time else "just started",
+            format_func=lambda time: duration(max(time, start), unit) if time or start else "just started",
             key="given",
             on_change=lambda: desk.already(st.session_state["given"], times),
         )

@@ -89,7 +89,7 @@ def outcome_step(study: Study) -> None:
             _own_outcome(study)
             st.dataframe(table.preview(), placeholder="", height=280)
         text.notices(build.cohort.notices if build else table.notices, "What was done with the file")
-        text.detail("Eligibility and landmark", recipe_details.eligibility, table, recipe)
+        text.detail("Eligibility, landmark and delayed entry", recipe_details.eligibility, table, recipe)
         text.detail("How the file is read", recipe_details.reading, table, recipe)
 
 

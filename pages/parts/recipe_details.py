@@ -81,6 +81,16 @@ def eligibility(table: Table, recipe: Recipe) -> None:
         "measurement comes some time after the start.",
         **bound("landmark", recipe.landmark, lambda time: time or None),
     )
+    with st.container(width=320):
+        choose(
+            "Delayed entry",
+            "entry",
+            recipe.entry,
+            list(table.columns)[:3000],
+            "None: all were followed from the start",
+            help="If patients joined some time after the start, such as by sequencing or enrolment after diagnosis, "
+            "choose the column with that time or date. They had to be alive to join, so they count only from then.",
+        )
 
 
 def _condition(table: Table, rule: Filter, key: str) -> Filter:

@@ -9,8 +9,8 @@ from survcore.consult.patient import Value, Values, as_frame, outside_range, unk
 from survcore.consult.reference import Reference
 from survcore.errors import InputError
 from survcore.models.model import Model
+from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
-from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.stats.round_times import round_times
 from survcore.words import duration
 
@@ -19,7 +19,10 @@ MOST_POINTS = 100
 
 @dataclass(frozen=True)
 class Chance:
-    """Of being free of any event at one time, with its 95% limits, and of having had each kind of event by then."""
+    """Of being free of any event at one time, and of having had each kind of event by then.
+
+    `low` and `high` are the 95% limits of `lead`.
+    """
 
     time: float
     free: float
@@ -28,22 +31,34 @@ class Chance:
     by_cause: tuple[float, ...]
 
     @property
+    def lead(self) -> float:
+        """The chance to tell first: that of being free of the event, or where others compete, that of having it."""
+        return self.free if len(self.by_cause) == 1 else self.by_cause[0]
+
+    @property
     def of_hundred(self) -> tuple[int, ...]:
         """Whole people: those free of any event, then those with each cause. They add up to 100."""
-        free, causes = round(100 * self.free), np.array(self.by_cause)
-        shares = (100 - free) * causes / (causes.sum() or 1)
+        lead, place = round(100 * self.lead), int(len(self.by_cause) > 1)
+        rest = np.delete([self.free, *self.by_cause], place)
+        shares = (100 - lead) * rest / (rest.sum() or 1)
         people = np.floor(shares + 1e-9).astype(int)
-        people[np.argsort(people - shares, kind="stable")[: 100 - free - people.sum()]] += 1
-        return (free, *people.tolist())
+        people[np.argsort(people - shares, kind="stable")[: 100 - lead - people.sum()]] += 1
+        return tuple(np.insert(people, place, lead).tolist())
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
+    """A `Chance` at each time."""
+
     times: Floats
     free: Floats
     low: Floats
     high: Floats
     by_cause: Floats  # causes x times
+
+    @property
+    def lead(self) -> Floats:
+        return self.free if len(self.by_cause) == 1 else self.by_cause[0]
 
     def at(self, time: float) -> Chance:
         step = np.searchsorted(self.times, time, side="right") - 1
@@ -61,13 +76,18 @@ class Outlook:
     given: float
     curve: Curve
     milestones: tuple[float, ...]
-    whole: KaplanMeier
-    similar: KaplanMeier | None
+    whole: AalenJohansen
+    similar: AalenJohansen | None
     group: tuple[int, int] | None  # which, from 1, of how many
     changes: Values  # what differs in the patient compared with this one
     compared: Curve | None
     warnings: tuple[str, ...]
     note: str | None
+    start: float = 0.0  # the least that `given` can be, since too few patients had entered the cohort before it
+
+    @property
+    def competing(self) -> bool:
+        return len(self.model.record.causes) > 1
 
     @property
     def chance(self) -> Chance:
@@ -87,6 +107,7 @@ def outlook(
     changes: Values | None = None,
 ) -> Outlook:
     schema, unit, end = model.encoder.schema, model.record.unit, reference.end
+    given = max(given, reference.start) if given >= 0 else given
     if not 0 <= given < horizon <= end:
         raise InputError(f"Choose a horizon after the time already lived, and no later than {duration(end, unit)}.")
     changes = {name: value for name, value in (changes or {}).items() if value != values.get(name)}
@@ -109,6 +130,7 @@ def outlook(
         compared=_curve(model, tuple(other.items()), times) if changes else None,
         warnings=tuple(dict.fromkeys(outside_range(values, schema) + outside_range(other, schema))),
         note=unknown_note(values, schema),
+        start=reference.start,
     )
 
 
@@ -124,7 +146,7 @@ def offered_horizons(model: Model, reference: Reference, *others: float) -> list
     """The times to offer, one for each way of saying it."""
     unit = model.record.unit
     times = (*round_times(reference.end, unit, 24), *reference.milestones, *others)
-    return sorted({duration(time, unit): time for time in times}.values())
+    return sorted({duration(time, unit): time for time in times if time > reference.start}.values())
 
 
 # A slider changes one patient of the two, so the other's results are remembered.
@@ -137,9 +159,10 @@ def _risk(model: Model, values: tuple[tuple[str, Value], ...]) -> float:
 def _curve(model: Model, values: tuple[tuple[str, Value], ...], times: tuple[float, ...]) -> Curve:
     patient, given = as_frame([dict(values)], model.encoder.schema), times[0]
     causes = range(2, len(model.record.causes) + 1)
+    interval = model.incidence_interval if causes else model.survival_interval
     tables = (
         model.survival(patient, times, given=given),
-        *model.survival_interval(patient, times, given=given),
+        *interval(patient, times, given=given),
         *(model.incidence(patient, times, cause=cause, given=given) for cause in causes),
     )
     free, low, high, *competing = (table.to_numpy()[0] for table in tables)

@@ -1,15 +1,17 @@
 """What a consultation needs from the training cohort: observed curves, by predicted risk and overall."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
-from survcore.data.cohort import Cohort, kaplan_meier
+from survcore.data.cohort import Cohort, aalen_johansen
+from survcore.data.describe import incidence_curves
 from survcore.evaluate.horizons import default_horizon, round_horizons, supported
 from survcore.models.model import Model
+from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
 from survcore.stats.influence import Score
-from survcore.stats.kaplan_meier import KaplanMeier
 
 SMALLEST_GROUP, MOST_GROUPS = 40, 5
 MOST_ROWS = 5000  # that columns are ranked on
@@ -17,8 +19,8 @@ MOST_ROWS = 5000  # that columns are ranked on
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    whole: KaplanMeier
-    groups: tuple[KaplanMeier, ...]  # lowest risk first; none for a cohort too small to divide
+    whole: AalenJohansen
+    groups: tuple[AalenJohansen, ...]  # lowest risk first; none for a cohort too small to divide
     cuts: Floats  # the model's risks that divide the groups
     order: tuple[str, ...]  # the columns, those that go most closely with the risk first
     typical: dict[str, float]  # each number's median
@@ -26,6 +28,7 @@ class Reference:
     horizon: float  # the one to start from
     milestones: tuple[float, ...]  # the usual ones, such as 1, 2, 5 and 10 years
     harrell_c: Score  # on patients whom the model had not seen
+    start: float = 0.0  # the first time from which enough patients had entered to draw every curve
 
     @classmethod
     def of(cls, model: Model, cohort: Cohort, percentile: Floats, harrell_c: Score) -> "Reference":
@@ -41,9 +44,12 @@ class Reference:
             cuts = np.delete(cuts, min(int(sizes.argmin()), len(cuts) - 1))
         group = np.searchsorted(np.searchsorted(np.sort(risk), cuts, side="right") / len(risk), percentile)
         members = [group == place for place in range(len(cuts) + 1)]
-        if not len(cuts) or min(rows.sum() for rows in members) < 10:
-            cuts, members = cuts[:0], []
-        groups = tuple(KaplanMeier.estimate(cohort.time[rows], cohort.event[rows] > 0) for rows in members)
+        groups = tuple(incidence_curves(cohort, dict(zip(map(str, count()), members, strict=False))).values())
+        start, horizon = cohort.window.start, default_horizon(cohort)
+        # Where patients entered late, waiting for every group must not use up the time to the horizon.
+        drawn = len(groups) == len(members) and groups[0].start <= start + (horizon - start) / 4
+        if not (len(cuts) and drawn) or min(rows.sum() for rows in members) < 10:
+            cuts, groups = cuts[:0], ()
 
         schema, every = model.encoder.schema, 1 + len(cohort) // MOST_ROWS
         sample = cohort.features.iloc[::every]
@@ -52,9 +58,13 @@ class Reference:
         numbers = [column for column in schema.columns if not column.levels]
         medians = sample[[column.name for column in numbers]].median().tolist()
         typical = {each.name: each.low if np.isnan(at) else at for each, at in zip(numbers, medians, strict=True)}
-        order, end = tuple(schema.columns[place].name for place in ranked), supported(cohort.time, cohort.event)[1]
-        horizons = default_horizon(cohort), round_horizons(cohort)
-        return cls(kaplan_meier(cohort), groups, cuts, order, typical, end, *horizons, harrell_c)
+        order = tuple(schema.columns[place].name for place in ranked)
+        start, end = (
+            max([start, *(each.start for each in groups)]),
+            supported(cohort.time, cohort.event, cohort.entry)[1],
+        )
+        whole = aalen_johansen(cohort)
+        return cls(whole, groups, cuts, order, typical, end, horizon, round_horizons(cohort), harrell_c, start)
 
     def group_of(self, risk: float) -> int | None:
         return int(np.searchsorted(self.cuts, risk)) if self.groups else None

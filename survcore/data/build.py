@@ -8,16 +8,17 @@ from survcore.data.cautions import cautions
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.features import ColumnUse, choose_features
 from survcore.data.flow import Flow, Step
-from survcore.data.follow_up import FollowUp, follow_up
+from survcore.data.follow_up import FollowUp, entry_times, follow_up
 from survcore.data.recipe import Question, Recipe
 from survcore.data.status import UNNAMED, Coding, code_events
 from survcore.data.table import Table
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.entry import entries_of
 from survcore.words import count, duration, listing
 
 FEWEST_EVENTS = 2
-ROLES = ("id", "time", "start", "end", "fallback", "event", "treatment")
+ROLES = ("id", "time", "start", "end", "fallback", "entry", "event", "treatment")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ def build_cohort(table: Table, recipe: Recipe) -> Build:
     _check_times_cover_everyone(followed, event, flow.kept)
     flow.leave_out(np.isnan(time), "with a missing or unreadable follow-up time")
     flow.leave_out(time < 0, "with a negative follow-up time")
+    entry = _entry(table, recipe, flow, followed) if recipe.entry else None
     flow.one_row_each(time, event, recipe.repeats)
     if recipe.landmark:
         when = duration(recipe.landmark, followed.unit)
@@ -70,7 +72,8 @@ def build_cohort(table: Table, recipe: Recipe) -> Build:
         raise Question(f"Follow-up ({followed.source}) is 0 for every patient. Choose another column.", "time")
     notices = [*coding.notices, *followed.notices, *_oddities(table, recipe, flow, followed, event)]
     index = flow.index(recipe.id)
-    features = choose_features(table, recipe, kept, index, time[kept], event[kept])
+    features = choose_features(table, recipe, kept, index, time[kept], event[kept], entries_of(entry, kept))
+    delay = None if entry is None else np.maximum(entry[kept] - (recipe.landmark or 0.0), 0)
     labels = {use.name: use.label for use in features.uses if use.label != use.name}
     cohort = Cohort(
         features.predictors,
@@ -81,6 +84,7 @@ def build_cohort(table: Table, recipe: Recipe) -> Build:
         recipe.treatment,
         labels,
         features.kept_out,
+        entry=delay if delay is not None and delay.any() else None,
     )
     cohort = replace(cohort, notices=(*table.notices, *notices, *flow.notices, *features.notices, *cautions(cohort)))
     settled = replace(recipe, event_value=coding.event_value, censored=coding.censored, statuses=coding.statuses)
@@ -99,6 +103,30 @@ def with_table_names(table: Table, recipe: Recipe) -> Recipe:
         for field in ("types", "labels")
     }
     return replace(recipe, **roles, **lists, **mappings)  # type: ignore[arg-type]
+
+
+def _entry(table: Table, recipe: Recipe, flow: Flow, followed: FollowUp) -> Floats:
+    """Each row's entry. Rows that were never under observation are left out."""
+    entered = entry_times(table, recipe, followed.unit)
+    entry, named = entered.time, entered.source
+    flow.notices += entered.notices
+    never = (entry > 0) & (entry >= followed.time)
+    for rows, fault in ((np.isnan(entry), "is missing"), (never, "is not before the end of follow-up")):
+        if rows[flow.kept].mean() > 0.5:
+            raise Question(
+                f"The entry {named} {fault} in {count(int(rows[flow.kept].sum()), 'row')}. It must be counted from "
+                "the same start as follow-up, and be 0 for those followed from then. Correct it, or choose another.",
+                "entry",
+            )
+    flow.leave_out(np.isnan(entry), f"with a missing or unreadable entry in {named}")
+    flow.leave_out(never, f"whose follow-up ended by their entry in {named}")
+    if flow.ids is not None:
+        # A patient with a row for each period entered at the first of them, whichever row counts.
+        rows = flow.kept & (flow.ids.codes >= 0)
+        first = np.full(len(flow.ids.categories), np.inf)
+        np.minimum.at(first, flow.ids.codes[rows], entry[rows])
+        entry[rows] = first[flow.ids.codes[rows]]
+    return entry
 
 
 def _check_times_cover_everyone(followed: FollowUp, event: Integers, kept: Flags) -> None:
@@ -146,4 +174,8 @@ def _sentence(cohort: Cohort, recipe: Recipe, coding: Coding, followed: FollowUp
     longest = duration(float(cohort.time.max()), cohort.unit)
     origin = f" from the landmark at {duration(recipe.landmark, cohort.unit)}" if recipe.landmark else ""
     followed_for = f"followed{origin} for up to {longest} ({followed.source})"
-    return f"Of {count(len(cohort), 'patient')} {followed_for}, {listing(parts)}."
+    late = 0 if cohort.entry is None else int(np.count_nonzero(cohort.entry))
+    entered = (
+        f' {count(late, "patient")} entered late, and {"counts" if late == 1 else "count"} only after "{recipe.entry}".'
+    )
+    return f"Of {count(len(cohort), 'patient')} {followed_for}, {listing(parts)}.{entered * bool(late)}"

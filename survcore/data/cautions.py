@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from survcore.data import vocabulary as words
 from survcore.data.cohort import Cohort, Notice, kaplan_meier
 from survcore.data.features import few
 from survcore.stats.arrays import Flags, Floats, Integers
@@ -28,7 +29,45 @@ def cautions(cohort: Cohort) -> list[Notice]:
         if (examined := examined + 1) <= MOST_EXAMINED and _is_binary(values := column.to_numpy()):
             codes = np.nan_to_num(values, nan=-1).astype(np.int64)
             notices += _thin_levels(name, codes, ["0", "1"], cohort.time, happened)
-    return [*_size(cohort, terms), *few(notices), *_follow_up(cohort)]
+    return [*_size(cohort, terms), *few(notices), *_follow_up(cohort), *entry_cautions(cohort), *_unused_entry(cohort)]
+
+
+def entry_cautions(cohort: Cohort) -> list[Notice]:
+    """The times that delayed entry leaves uncovered."""
+    if cohort.entry is None:
+        return []
+    start, end = (duration(time, cohort.unit) for time in (cohort.window.start, cohort.window.end))
+    notices = []
+    if cohort.window.start:
+        text = (
+            f"Too few patients had entered before {start} to tell what happens until then. Every curve and "
+            f"prediction is for patients who are still free of any event at {start}."
+        )
+        notices.append(Notice(text, warning=True))
+    if cohort.window.end < cohort.time.max():
+        text = f"No patient was under observation just after {end}, so curves and predictions end there."
+        notices.append(Notice(text, warning=True))
+    return notices
+
+
+def _unused_entry(cohort: Cohort) -> list[Notice]:
+    frames = [] if cohort.entry is not None else [cohort.features, cohort.kept_out]
+    named = (
+        (name, frame[name].to_numpy())
+        for frame in frames
+        if frame is not None
+        for name in frame.columns[:MOST_EXAMINED]
+        if words.says(words.ENTRY, name) and frame[name].dtype == float and not words.says(words.BIRTH, name)
+    )
+    return [
+        Notice(
+            f'"{name}" looks like the time at which patients came under observation. If so, choose it as the delayed '
+            "entry: they could not have had an event before it, and every result is too hopeful without it.",
+            warning=True,
+        )
+        for name, values in named
+        if np.mean(values <= cohort.time) > 0.9 and np.mean(values > 0) > 0.05 and not _is_binary(values)
+    ]
 
 
 def _is_binary(values: Floats) -> bool:

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from survcore.errors import InputError
+from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
+from survcore.stats.entry import Window, window
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.words import count
 
@@ -55,6 +59,11 @@ class Cohort:
     def events(self) -> int:
         return int(np.count_nonzero(self.event == 1))
 
+    @cached_property
+    def window(self) -> Window:
+        """The times that curves can cover. It starts after 0 where too few patients had entered before then."""
+        return window(self.time, self.event > 0, self.entry)
+
     def take(self, rows: Integers) -> "Cohort":
         """The patients at these positions."""
         kept_out = None if self.kept_out is None else self.kept_out.iloc[rows]
@@ -71,4 +80,11 @@ class Cohort:
 
 def kaplan_meier(cohort: Cohort) -> KaplanMeier:
     """The share of the cohort free of any event, over time."""
-    return KaplanMeier.estimate(cohort.time, cohort.event > 0)
+    return KaplanMeier.estimate(cohort.time, cohort.event > 0, cohort.entry)
+
+
+def aalen_johansen(cohort: Cohort, cause: int = 1) -> AalenJohansen:
+    """The share of the cohort that has had the event, or with `cause` a competing one, over time."""
+    if cause not in range(1, len(cohort.causes) + 1):
+        raise InputError(f"`cause` must be an event code from 1 to {len(cohort.causes)}.")
+    return AalenJohansen.estimate(cohort.time, cohort.event, cause, cohort.entry)

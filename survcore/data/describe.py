@@ -9,36 +9,78 @@ import pandas as pd
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
+from survcore.stats.aalen_johansen import AalenJohansen
+from survcore.stats.arrays import Flags
+from survcore.stats.entry import entries_of
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.stats.log_rank import LogRank, log_rank
-from survcore.words import number
+from survcore.words import number, p_value
 
 MOST_GROUPS = 8
 MOST_VALUES = 5
 MOST_LEVELS = 12
 MOST_CHARACTERISTICS = 100
+MAIN_GROUP = 0.1  # the share of patients from which the other curves wait for a group to have entered
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Freedom from any event in each group of one column. `missing` patients have no value and are in no group."""
+    """The `observed_curves` of one column's groups. `missing` patients have no value and are in no group.
+
+    With competing events, `cause` names the event, and the test is of its cause-specific hazard.
+    """
 
     column: str
-    curves: Mapping[str, KaplanMeier]
+    curves: Mapping[str, KaplanMeier | AalenJohansen]
     test: LogRank
     missing: int
+    cause: str | None = None
+    undrawn: tuple[str, ...] = ()  # groups with too few patients under observation when the curves start
 
     @property
     def sentence(self) -> str:
         if not self.test.degrees:
             return "There are not two groups with enough follow-up to compare."
-        p = "p < 0.001" if self.test.p < 0.001 else f"p = {number(self.test.p, 2)}"
-        return f"The curves {'differ' if self.test.p < 0.05 else 'do not clearly differ'} (log-rank test, {p})."
+        p, differ = p_value(self.test.p), self.test.p < 0.05
+        if self.cause is None:
+            return f"The curves {'differ' if differ else 'do not clearly differ'} (log-rank test, {p})."
+        return (
+            f"Among patients still free of any event, the rate of {self.cause} "
+            f"{'differs' if differ else 'does not clearly differ'} (cause-specific log-rank test, {p}). "
+            "The curves also depend on how many have a competing event first."
+        )
 
 
 def median_follow_up(cohort: Cohort) -> float | None:
-    """By reverse Kaplan-Meier, in which censoring is the event. None when too few were censored to reach it."""
-    return KaplanMeier.estimate(cohort.time, cohort.event == 0).median
+    """By reverse Kaplan-Meier, in which censoring is the event. None when too few were censored to reach it.
+
+    With delayed entry it counts from each patient's entry.
+    """
+    observed = cohort.time if cohort.entry is None else cohort.time - cohort.entry
+    return KaplanMeier.estimate(observed, cohort.event == 0).median
+
+
+def incidence_curves(cohort: Cohort, members: Mapping[str, Flags]) -> dict[str, AalenJohansen]:
+    """Each group's incidence of the event. With delayed entry they share a start, so that they can be compared.
+
+    A small group that entered later than that is left out.
+    """
+    curves = {
+        name: AalenJohansen.estimate(cohort.time[rows], cohort.event[rows], entry=entries_of(cohort.entry, rows))
+        for name, rows in members.items()
+        if rows.any()
+    }
+    if cohort.entry is None:
+        return curves
+    main = (curve.start for name, curve in curves.items() if members[name].mean() >= MAIN_GROUP)
+    start = max([cohort.window.start, *main])
+    return {name: curve.given(start) for name, curve in curves.items() if curve.start <= start < curve.times[-1]}
+
+
+def observed_curves(cohort: Cohort, members: Mapping[str, Flags]) -> dict[str, KaplanMeier | AalenJohansen]:
+    """Kaplan-Meier for each group, or with competing events Aalen-Johansen's incidence of the event."""
+    curves = incidence_curves(cohort, members)
+    return {name: curve if len(cohort.causes) > 1 else curve.free for name, curve in curves.items()}
 
 
 def groups(cohort: Cohort, by: str, parts: int = 3) -> pd.Categorical:
@@ -60,15 +102,19 @@ def groups(cohort: Cohort, by: str, parts: int = 3) -> pd.Categorical:
 
 
 def compare(cohort: Cohort, by: str, parts: int = 3) -> Comparison:
-    """Kaplan-Meier by any column, a predictor or not, with the log-rank test."""
+    """Curves by any column, a predictor or not, with the log-rank test."""
     grouped = groups(cohort, by, parts)
     known = grouped.codes >= 0
-    time, happened, group = cohort.time[known], cohort.event[known] > 0, grouped.codes[known].astype(np.int64)
-    curves = {
-        name: KaplanMeier.estimate(time[group == code], happened[group == code])
-        for code, name in enumerate(grouped.categories)
-    }
-    return Comparison(by, curves, log_rank(time, happened, group), int(np.count_nonzero(~known)))
+    time, happened, group = cohort.time[known], cohort.event[known] == 1, grouped.codes[known].astype(np.int64)
+    curves = observed_curves(cohort, {name: grouped.codes == code for code, name in enumerate(grouped.categories)})
+    return Comparison(
+        by,
+        curves,
+        log_rank(time, happened, group, entries_of(cohort.entry, known)),
+        int(np.count_nonzero(~known)),
+        cohort.causes[0] if len(cohort.causes) > 1 else None,
+        tuple(name for name in grouped.categories if name not in curves),
+    )
 
 
 def table_one(cohort: Cohort, by: str | None = None, columns: Iterable[str] | None = None) -> pd.DataFrame:

@@ -22,7 +22,7 @@ BY_CHOICE = "You left it out."
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """`role` is `id`, `time`, `start`, `end`, `fallback`, `event`, `treatment`, `predictor` or `kept out`.
+    """`role` is `id`, `time`, `start`, `end`, `fallback`, `entry`, `event`, `treatment`, `predictor` or `kept out`.
 
     `reason` says why the column is kept out, or why it would be had the user not included it.
     `missing` counts the patients without a value.
@@ -45,10 +45,10 @@ class Features:
 
 
 def choose_features(
-    table: Table, recipe: Recipe, kept: Flags, index: pd.Index, time: Floats, event: Integers
+    table: Table, recipe: Recipe, kept: Flags, index: pd.Index, time: Floats, event: Integers, entry: Floats | None
 ) -> Features:
-    """`time` and `event` are those of the kept rows."""
-    roles = {getattr(recipe, role): role for role in ("event", "fallback", "end", "start", "time", "id")}
+    """`time`, `event` and `entry` are those of the kept rows."""
+    roles = {getattr(recipe, role): role for role in ("entry", "event", "fallback", "end", "start", "time", "id")}
     if recipe.treatment and recipe.treatment in roles:
         raise Question(
             f'"{recipe.treatment}" is the {roles[recipe.treatment]}, so it is not the treatment.', "treatment"
@@ -66,7 +66,7 @@ def choose_features(
 
     excluded = set(recipe.exclude)
     reasons = screen(
-        {name: values for name, values in typed.items() if name not in excluded}, kinds, time, event, forced
+        {name: values for name, values in typed.items() if name not in excluded}, kinds, time, event, forced, entry
     )
     reasons |= dict.fromkeys(excluded, BY_CHOICE)
     out = [name for name in typed if name in reasons and name not in forced]

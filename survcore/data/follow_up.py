@@ -40,6 +40,41 @@ def follow_up(table: Table, recipe: Recipe) -> FollowUp:
     raise Question("Say which column holds the follow-up time, or which two dates it runs between.", "time")
 
 
+def entry_times(table: Table, recipe: Recipe, unit: str | None) -> FollowUp:
+    """When each row came under observation, on the clock of follow-up and in its unit."""
+    column = table.columns[recipe.entry or ""]
+    if column.name in (recipe.time, recipe.end, recipe.fallback, recipe.event, recipe.id):
+        raise Question(f'"{column.name}" has another use, so it is not the entry. Choose another column.', "entry")
+    notices = []
+    if column.kind == "date" or column.name == recipe.start:
+        if not recipe.start:
+            raise Question(
+                f'The entry "{column.name}" holds dates, but follow-up is a length of time. Give follow-up as two '
+                "dates, or the entry as the time from the start.",
+                "entry",
+            )
+        first = read_days(table, table.columns[recipe.start], recipe.day_first, "start")
+        entry = _days_between(first, read_days(table, column, recipe.day_first, "entry")) / DAYS_IN[unit or "days"]
+    else:
+        _check_readable(column, ~np.isnan(column.numbers), "a length of time or a date", "entry")
+        entry, notices = _without_code(column, recipe, column.unit or unit)
+        # Two columns named in one unit are on one clock, whatever the recipe calls that unit.
+        clock = (table.columns[recipe.time].unit if recipe.time else None) or unit
+        if clock and column.unit not in (None, clock):
+            entry = entry * DAYS_IN[column.unit or clock] / DAYS_IN[clock]
+            notices.append(Notice(f'The entry "{column.name}" was converted from {column.unit} to {clock}.'))
+        elif not (clock and column.unit):
+            same = clock or "the unit of follow-up"
+            notices.append(
+                Notice(f'The entry "{column.name}" was read in {same}, counted from the start of follow-up.')
+            )
+    if early := int(np.count_nonzero(entry < 0)):
+        notices.append(
+            Notice(f'"{column.name}" is before the start in {count(early, "row")}, followed from the start.')
+        )
+    return FollowUp(np.maximum(entry, 0), unit, f'"{column.name}"', tuple(notices))
+
+
 def _from_times(columns: list[Column], recipe: Recipe) -> FollowUp:
     units = {column.unit for column in columns if column.unit}
     if len(units) > 1:
@@ -54,15 +89,20 @@ def _from_times(columns: list[Column], recipe: Recipe) -> FollowUp:
             text = f'Column "{column.name}" holds dates. Give the two dates that follow-up runs between.'
             raise Question(text, "start")
         _check_readable(column, ~np.isnan(column.numbers), "a length of time", "time")
-        notices += column.number_notices()
-        numbers = column.numbers
-        if column.name not in recipe.keep_codes and (code := _code_for_unknown(numbers, unit)):
-            cells = count(int((numbers == code).sum()), "cell")
-            notices.append(Notice(f'In "{column.name}", {code:.0f} was taken as a code for missing ({cells}).', True))
-            numbers = np.where(numbers == code, np.nan, numbers)
+        numbers, said = _without_code(column, recipe, unit)
+        notices += said
         time = np.where(column.recorded, numbers, time)
     source = ", else ".join(f'"{column.name}"' for column in columns)
     return FollowUp(time, unit, source + (f" in {unit}" if unit else ""), tuple(notices))
+
+
+def _without_code(column: Column, recipe: Recipe, unit: str | None) -> tuple[Floats, list[Notice]]:
+    numbers, notices = column.numbers, column.number_notices()
+    if column.name not in recipe.keep_codes and (code := _code_for_unknown(numbers, unit)):
+        cells = count(int((numbers == code).sum()), "cell")
+        notices.append(Notice(f'In "{column.name}", {code:.0f} was taken as a code for missing ({cells}).', True))
+        numbers = np.where(numbers == code, np.nan, numbers)
+    return numbers, notices
 
 
 def _code_for_unknown(time: Floats, unit: str | None) -> float | None:
@@ -81,9 +121,7 @@ def _from_dates(table: Table, start: str, ends: list[str], recipe: Recipe) -> Fo
     for column in (table.columns[name] for name in reversed(ends)):
         # A date of death that cannot be read is not replaced by the last visit.
         last = np.where(column.recorded, read_days(table, column, recipe.day_first, "end"), last)
-    time = np.floor(last) - np.floor(first)
-    if all(np.count_nonzero(days % 1 > 0) > len(table) / 2 for days in (first, last)):
-        time = np.where(time == 0, np.maximum(last - first, 0), last - first).round(6)
+    time = _days_between(first, last)
     if np.count_nonzero(time < 0) > max(3, MOST_BAD * np.count_nonzero(~np.isnan(time))):
         raise Question(
             f'"{ends[0]}" is before "{start}" in {count(int((time < 0).sum()), "row")}, which gives negative times. '
@@ -93,6 +131,14 @@ def _from_dates(table: Table, start: str, ends: list[str], recipe: Recipe) -> Fo
     unit = recipe.unit or "days"
     source = f'from "{start}" to ' + ", else ".join(f'"{name}"' for name in ends)
     return FollowUp(time / DAYS_IN[unit], unit, f"{source}, in {unit}", ())
+
+
+def _days_between(first: Floats, last: Floats) -> Floats:
+    """Times of day count only if both columns have them."""
+    time = np.floor(last) - np.floor(first)
+    if all(np.count_nonzero(days % 1 > 0) > len(days) / 2 for days in (first, last)):
+        return np.where(time == 0, np.maximum(last - first, 0), last - first).round(6)
+    return time
 
 
 def read_days(table: Table, column: Column, day_first: bool | None, field: str) -> Floats:

@@ -29,7 +29,7 @@ def propose(table: Table, given: Recipe | None = None) -> Recipe:
     except InputError:
         return recipe
     taken = {recipe.time, recipe.start, recipe.end, recipe.fallback, recipe.event, recipe.treatment, *recipe.exclude}
-    recipe = replace(recipe, id=recipe.id or propose_id(table, taken))
+    recipe = replace(recipe, id=recipe.id or propose_id(table, taken | {recipe.entry}))
     for step in (_outcome, _event_values, _treatment):
         with suppress(InputError):
             recipe = step(table, recipe)
@@ -54,7 +54,8 @@ def propose_id(table: Table, taken: set[str | None], named_only: bool = False) -
 
 def _outcome(table: Table, recipe: Recipe) -> Recipe:
     """The status and the time are chosen as a pair, so that they belong to one endpoint."""
-    columns = [column for name, column in table.columns.items() if name != recipe.id and name not in recipe.exclude]
+    taken = {recipe.id, recipe.entry, *recipe.exclude}
+    columns = [column for name, column in table.columns.items() if name not in taken]
     events = [table.columns[recipe.event]] if recipe.event else _best(columns, _status_score)
     if recipe.time or recipe.start or recipe.end:
         time = recipe.time or recipe.end or ""
@@ -109,7 +110,7 @@ def _time_score(column: Column) -> float:
     name = column.name
     if column.kind != "number" or not words.is_duration(column.title) or says(words.NOT_FOLLOW_UP, name):
         return 0
-    if says(words.BEFOREHAND, name):
+    if says(words.BEFOREHAND, name) or says(words.ENTRY, name):
         return 0
     numbers = column.numbers[~np.isnan(column.numbers)]
     if len(np.unique(numbers[:10_000])) < 3 or np.mean(numbers < 0) > 0.2:

@@ -25,6 +25,7 @@ def read_cohort(
     start: Any = None,
     end: Any = None,
     fallback: Any = None,
+    entry: Any = None,
     id: Any = None,
     treatment: Any = None,
     event_value: Any = None,
@@ -51,13 +52,14 @@ def read_cohort(
     """Read an export as it is. `cohort.notices` says what was left out or changed.
 
     Follow-up is the column `time`, or runs from the date `start` to the date `end`. Either `time` or `end` may be a
-    list of two columns, of which the second is used where the first is blank. `event_value` and `censored` take one
-    value or several; a status that is neither is a competing event. `filters` are `Filter`s, or a mapping from columns
-    to their eligible values. Arguments override a `recipe`. docs/data.md describes them all.
+    list of two columns, of which the second is used where the first is blank. `entry` is the time or date at which
+    each patient came under observation, if that was after the start. `event_value` and `censored` take one value or
+    several; a status that is neither is a competing event. `filters` are `Filter`s, or a mapping from columns to their
+    eligible values. Arguments override a `recipe`. docs/data.md describes them all.
 
     Raises `InputError` wherever a guess could change the result, naming the argument that settles it.
     """
-    columns = {"start": start, "fallback": fallback, "event": event, "id": id, "treatment": treatment}
+    columns = {"start": start, "fallback": fallback, "entry": entry, "event": event, "id": id, "treatment": treatment}
     for field, given in (("time", time), ("end", end)):
         if isinstance(given, list | tuple) and not (
             isinstance(given, tuple) and given in getattr(source, "columns", ())
@@ -120,7 +122,7 @@ def _with_repeated_id(table: Table, recipe: Recipe) -> Recipe:
     if recipe.id is not None:
         return recipe
     recipe = with_table_names(table, recipe)
-    taken = {recipe.time, recipe.event, recipe.treatment, *recipe.exclude, *recipe.include}
+    taken = {recipe.time, recipe.entry, recipe.event, recipe.treatment, *recipe.exclude, *recipe.include}
     if (name := propose_id(table, taken, named_only=True)) is None:
         return recipe
     ids = table.columns[name].spellings

@@ -78,6 +78,7 @@ class Recipe:
     day_first: bool | None = None
     unit: str | None = None
     landmark: float | None = None
+    entry: str | None = None  # when each patient came under observation: a time on the same clock, or a date
     # The status. `statuses` lists the values seen at confirmation, so that a new one is asked about.
     event: str | None = None
     event_value: tuple[str, ...] = ()

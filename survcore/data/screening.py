@@ -18,16 +18,26 @@ SAMPLE = 10_000
 BLOCK_CELLS = 2_000_000
 MOST_PAIRED = 300
 LEAK = "It gives away the outcome: it {}."
+ENTRY = "It is the time of entry in another form."
 
 
 def screen(
-    typed: Mapping[str, Values], kinds: Mapping[str, str], time: Floats, event: Integers, forced: Collection[str]
+    typed: Mapping[str, Values],
+    kinds: Mapping[str, str],
+    time: Floats,
+    event: Integers,
+    forced: Collection[str],
+    entry: Floats | None = None,
 ) -> dict[str, str]:
     """The reason, as a sentence, for each column that should not be a predictor. Among copies, a forced one stays."""
     reasons = {name: why for name, values in typed.items() if (why := _unusable(name, values, kinds[name]))}
     rows = _sample(event)
     sample = {name: values[rows] for name, values in typed.items() if name not in reasons}
     found = _leaks(sample, time[rows], event[rows])
+    if entry is not None:
+        found = _leaks(sample, (time - entry)[rows], event[rows]) | found
+        numbers = (name for name, values in sample.items() if isinstance(values, np.ndarray))
+        reasons |= {name: ENTRY for name in numbers if _same(np.asarray(sample[name]), entry[rows])}
     reasons |= {name: LEAK.format(why) for name, why in found.items()}
     names = sorted((name for name in sample if name not in reasons), key=lambda name: name not in forced)
     return reasons | dict(_copies({name: sample[name] for name in names}, typed))

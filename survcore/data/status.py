@@ -208,6 +208,8 @@ def name_event(column: Column, events: list[Status], present: list[Status], time
         other_deaths = any(says(words.DEATH, each.meaning) and each.happened for each in present if each not in events)
         general = len(events) > 1 or _ONLY_DEATH.fullmatch(words.words(meanings[0]))
         narrowed = says(words.CAUSE_SPECIFIC, both) or re.search(r"hosp|icu|cancer|cardi|\bcv", words.words(name))
+        if other_deaths and len(events) == 1 and not general and words.words(meanings[0]).endswith(" death"):
+            return meanings[0]
         return "death" if general and not other_deaths and not narrowed else UNNAMED
     key = label_key(meanings[0]) or ""
     if worded or len(present) > 2 or not (words.YES.fullmatch(key) or key == "2" or events[0].happened):

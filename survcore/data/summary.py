@@ -3,13 +3,14 @@
 from collections import Counter
 
 from survcore.data.build import Build, build_cohort
-from survcore.data.cohort import kaplan_meier
+from survcore.data.cohort import Cohort, aalen_johansen, kaplan_meier
 from survcore.data.describe import compare, median_follow_up, table_one
 from survcore.data.files.source import Source
 from survcore.data.propose import propose
 from survcore.data.recipe import Recipe
 from survcore.data.table import Table, read_table
-from survcore.words import count, duration, listing, number
+from survcore.stats.round_times import round_times
+from survcore.words import count, duration, listing, number, percent, percent_range
 
 MOST_LISTED = 200
 
@@ -24,8 +25,10 @@ def summary(table: Table, build: Build) -> str:
     cohort = build.cohort
     kinds = listing(f"{size:,} {kind}" for kind, size in Counter(table.kinds.values()).items())
     details = "".join(f", {word} {value}" for word, value in (("sheet", table.sheet), ("in", table.encoding)) if value)
-    times = {"Median time to any event": kaplan_meier(cohort).median, "Median follow-up": median_follow_up(cohort)}
+    followed = "Median follow-up" + " from entry" * (cohort.entry is not None)
+    times = {"Median time to any event": kaplan_meier(cohort).median, followed: median_follow_up(cohort)}
     medians = [f"{name}: {_time(value, cohort.unit)}" for name, value in times.items()]
+    medians += _incidences(cohort) if len(cohort.causes) > 1 else []
     if cohort.treatment:
         medians.append(f'By "{cohort.treatment}": {compare(cohort, cohort.treatment).sentence}')
     first, *later = build.flow
@@ -43,6 +46,19 @@ def summary(table: Table, build: Build) -> str:
         "Table 1": table_one(cohort, cohort.treatment).to_string(index=False).splitlines(),
     }
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
+
+
+def _incidences(cohort: Cohort) -> list[str]:
+    start, end = cohort.window.start, cohort.window.end
+    times = [time for time in round_times(end, cohort.unit, 8) if time > start][:3] or [end]
+    lines = []
+    for code, cause in enumerate(cohort.causes, start=1):
+        chances = (
+            f"{percent(chance)} ({percent_range(low, high)}) by {duration(time, cohort.unit)}"
+            for time, chance, low, high in zip(times, *aalen_johansen(cohort, code).at(times), strict=True)
+        )
+        lines.append(f"Cumulative incidence of {cause} (Aalen-Johansen): {listing(chances)}")
+    return lines
 
 
 def _time(value: float | None, unit: str | None) -> str:

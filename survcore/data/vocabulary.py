@@ -72,6 +72,7 @@ ORIGIN = _any(
     r"randomi[sz]\w+|rand\w*|entry|enrol\w*|start|baseline|index|diagnosis|dx|surgery|operation|admi\w+",
     "入组|确诊|诊断|手术|入院",
 )
+ENTRY = _any(r"^(?:delayed |late |study )?entry|tstart|truncation|to (?:entry|enrol\w*|sequenc\w*|consent)")
 LAST_SEEN = _any(
     r"last (?:known|seen|contact|visit|alive|news|follow\w*|fu)|follow ?up|fu|fup|fdate|end|exit|censor\w*",
     "随访|末次|截止",

@@ -48,7 +48,7 @@ def integrated_brier(censoring: Censoring, times: Floats, predicted: Iterable[Fl
     steps, free_totals = [], []
     for time, share, chance in zip(times, shares, predicted, strict=True):
         cut = censoring.cut(time)
-        ended, weight = censoring.place < cut, 1 / (censoring.followed[cut // 2] or 1)
+        ended, weight = censoring.place < cut, censoring.free_weight(cut)
         np.multiply(happened, ended, out=loss)
         loss -= chance
         loss *= loss

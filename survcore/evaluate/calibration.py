@@ -1,7 +1,7 @@
 """Whether predicted chances come true at a horizon. Nothing here assumes that hazards are proportional."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.binomial import BinomialFit, chance_of, fit_binomial, log_hazard
 from survcore.stats.censoring import Outcome
-from survcore.stats.influence import Estimate, Score, mean
+from survcore.stats.influence import Estimate, Score
 from survcore.stats.kaplan_meier import Z95
 
 EVENTS_TO_BEND = 20  # with fewer events, or fewer patients without, the curve is straight on the log-log scale
@@ -59,7 +59,7 @@ def smooth_calibration(outcome: Outcome, predicted: Floats) -> tuple[Curve, Scor
 
     # The ICI has a corner at 0, where its influence misleads. But it cannot be out by more than the curve's own mean
     # error, whose 95th percentile is drawn from the coefficients' spread.
-    ici = mean(np.abs(chance_of(fit.coefficients @ everyone[:size]) - predicted))
+    ici = outcome.average(np.abs(chance_of(fit.coefficients @ everyone[:size]) - predicted))
     typical = terms(np.quantile(predicted, np.arange(0.005, 1, 0.01)))[:size]
     drawn = fit.coefficients + np.random.default_rng(0).normal(size=(DRAWS, size)) @ root
     errors = np.abs(chance_of(drawn @ typical) - chance_of(fit.coefficients @ typical)).mean(axis=1)
@@ -74,13 +74,22 @@ def grouped_calibration(outcome: Outcome, predicted: Floats, horizon: float) -> 
     group, points = (percentiles(predicted) * groups).astype(int), []
     for each in np.unique(group):
         rows = np.flatnonzero(group == each)
-        observed, low, high = map(float, AalenJohansen.estimate(time[rows], event[rows]).at(horizon))
+        centre = predicted[rows].mean()
+        if outcome.censoring.entry is None:
+            observed, low, high = map(float, AalenJohansen.estimate(time[rows], event[rows]).at(horizon))
+        elif outcome.weight[rows].any():
+            # A group's own early risk sets would be too small, so it takes the weights of the whole cohort.
+            share = outcome.mean(outcome.happened & (group == each)) / outcome.mean(group == each)
+            observed, low, high = astuple(share.proportion(len(rows)))
+            centre = np.average(predicted[rows], weights=outcome.weight[rows])
+        else:
+            continue
         if min(observed, 1 - observed) < 1e-12:
             known = int(np.count_nonzero(outcome.weight[rows]))
             limits = Estimate(observed, np.zeros(0)).proportion(known or 1)
             low, high = limits.low, limits.high
         if not math.isnan(observed):
-            points.append((predicted[rows].mean(), observed, low, high))
+            points.append((centre, observed, low, high))
     return Curve(*np.array(points).reshape(-1, 4).T.copy())
 
 

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.censoring import Outcome
+from survcore.stats.entry import first_steps
 from survcore.stats.folds import fold_rows
 from survcore.stats.influence import Estimate
 from survcore.stats.pairs import count_below
@@ -13,22 +14,32 @@ from survcore.stats.pairs import count_below
 _NO_PAIRS = "No two patients can be compared: C needs an event that came while someone else was still followed."
 
 
-def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> float:
+def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike, entry: ArrayLike | None = None) -> float:
     """Of the pairs where one patient is known to have had the event first, the share where their risk is higher.
 
     Tied risks count a half. Events at one time are not compared; a patient censored at that time outlived them.
     Competing events (code 2 and up) give Wolbers' C. For the cause-specific C, pass `event == 1`.
+    With delayed `entry`, an event is compared only with the patients who had entered before it.
     """
     times, codes, risks = _checked(time, event, risk)
+    if entry is not None:
+        entries = _checked(time, event, entry, "entry")[2]
+        if ((entries > 0) & (entries >= times)).any():
+            raise InputError("Each entry must come before that patient's time. Leave out those for whom it does not.")
+        return harrell_c(times, codes, risks, entry=entries).value
     order = np.argsort(place := _harrell_places(times, codes))
     place, cases, rank = place[order], codes[order] == 1, np.unique(risks[order], return_inverse=True)[1]
     return _share(*_against_later(place[cases], rank[cases], place, rank))
 
 
-def harrell_c(time: Floats, event: Integers, risk: Floats, fold: Integers | None = None) -> Estimate:
+def harrell_c(
+    time: Floats, event: Integers, risk: Floats, fold: Integers | None = None, entry: Floats | None = None
+) -> Estimate:
     """`concordance` over the pairs within each fold, with the influence that R's `concordance` gives."""
     as_case, as_other = _pairs(_harrell_places(time, event), risk, fold, event == 1)
     agreeing, pairs = as_case + as_other
+    if entry is not None:
+        agreeing, pairs = as_case + as_other - sum(_unmet_pairs(time, entry, risk, fold, event == 1))
     value = _share(agreeing, pairs)
     return Estimate(value, (agreeing - value * pairs) / (pairs.sum() / 2))
 
@@ -38,6 +49,9 @@ def uno_c(outcome: Outcome, risk: Floats, fold: Integers | None = None) -> Estim
     censoring, cases, weight = outcome.censoring, outcome.happened, outcome.weight
     place = 2 * censoring.step + (censoring.event != 1)
     as_case, as_other = _pairs(place, risk, fold, cases, case_weight=weight**2)
+    if censoring.entry is not None:
+        unmet = _unmet_pairs(censoring.time, censoring.entry, risk, fold, cases, weight**2)
+        as_case, as_other = as_case - unmet[0], as_other - unmet[1]
     own, weighted = as_case + as_other, 2 * as_case
     if (competing := outcome.event > 1).any():
         # With time reversed, the cases meet those whose competing event came before theirs.
@@ -90,6 +104,19 @@ def _pairs(
     return as_case, as_other
 
 
+def _unmet_pairs(
+    time: Floats, entry: Floats, risk: Floats, fold: Integers | None, cases: Flags, case_weight: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Those of `_pairs` in which the other patient had yet to enter. Everyone stands in twice: leaving, and entering."""
+    times, step = np.unique(time, return_inverse=True)
+    place, no_one = np.append(2 * step, 2 * first_steps(entry, times) - 1), np.zeros(len(time), dtype=bool)
+    folds, weights = (None if each is None else np.tile(each, 2) for each in (fold, case_weight))
+    as_case, as_other = _pairs(
+        place, np.tile(risk, 2), folds, np.append(cases, no_one), weights, np.append(no_one, entry > 0)
+    )
+    return as_case[:, : len(time)], as_other[:, len(time) :]
+
+
 def _against_later(
     place: Integers, rank: Integers, other_place: Integers, other_rank: Integers, weight: Floats | None = None
 ) -> Floats:
@@ -101,14 +128,16 @@ def _against_later(
     return np.stack([count_below(other_rank[::-1], later, rank, weight), np.append(0.0, weight.cumsum())[later]])
 
 
-def _checked(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> tuple[Floats, Integers, Floats]:
+def _checked(
+    time: ArrayLike, event: ArrayLike, risk: ArrayLike, called: str = "risk"
+) -> tuple[Floats, Integers, Floats]:
     try:
         times, codes, risks = (np.asarray(values, dtype=float) for values in (time, event, risk))
     except (TypeError, ValueError):
-        raise InputError("Time, event and risk must be numbers.") from None
+        raise InputError(f"Time, event and {called} must be numbers.") from None
     if times.ndim != 1 or not times.shape == codes.shape == risks.shape:
-        raise InputError("Time, event and risk must be flat lists of the same length.")
-    for name, values in (("time", times), ("event", codes), ("risk", risks)):
+        raise InputError(f"Time, event and {called} must be flat lists of the same length.")
+    for name, values in (("time", times), ("event", codes), (called, risks)):
         if np.isnan(values).any():
             raise InputError(f"The {name} is missing for some patients. Leave them out.")
     if (codes < 0).any() or (codes != np.floor(codes)).any():

@@ -11,6 +11,7 @@ from survcore.evaluate.horizons import FEWEST_EVENTS
 from survcore.evaluate.predictions import Predictions, blank, fill, percentiles, time_grid
 from survcore.models.model import Model
 from survcore.nets.monitor import Monitor, Progress
+from survcore.stats.entry import entries_of, window
 from survcore.stats.folds import assign_folds
 from survcore.words import count
 
@@ -37,9 +38,11 @@ def out_of_fold(
     _check(cohort, folds, seed)
     monitor = monitor or Monitor()
     fold = assign_folds(cohort.event, folds, seed)
-    # No model predicts past the follow-up of its own training patients.
-    limit = min(float(cohort.time[fold != each].max()) for each in range(folds))
-    times = time_grid(cohort, horizons, limit)
+    # No model predicts outside the follow-up of its own training patients.
+    parts = (fold != each for each in range(folds))
+    spans = [window(cohort.time[rows], cohort.event[rows] > 0, entries_of(cohort.entry, rows)) for rows in parts]
+    start = max(span.start for span in (cohort.window, *spans))
+    times = time_grid(cohort, horizons, min(span.end for span in spans), start)
     probed = cohort.take(np.random.default_rng(seed).choice(len(cohort), min(PROBED, len(cohort)), replace=False))
     results: dict[str, Predictions] = {}
     for each in range(folds):
@@ -52,7 +55,9 @@ def out_of_fold(
         if not (isinstance(models, Mapping) and models and all(isinstance(one, Model) for one in models.values())):
             raise InputError("The function must return a model, or a mapping from names to models.")
         if not results:
-            results = {name: blank(cohort, times, len(cohort.causes), fold, (folds, len(probed))) for name in models}
+            results = {
+                name: blank(cohort, times, len(cohort.causes), fold, (folds, len(probed)), start) for name in models
+            }
         if isinstance(fitted, Model) and len(results) == 1:
             models = dict.fromkeys(results, fitted)
         if set(models) != set(results):

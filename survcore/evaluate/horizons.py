@@ -9,6 +9,8 @@ from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.models.model import Model
 from survcore.stats.arrays import Floats, Integers
+from survcore.stats.entry import window
+from survcore.stats.round_times import round_times
 from survcore.words import DAYS_IN, count, duration, number
 
 FEWEST_EVENTS = 5  # by the horizon
@@ -30,13 +32,16 @@ _ROUND_IN = {
 }
 
 
-def supported(time: Floats, event: Integers) -> tuple[float, float]:
+def supported(time: Floats, event: Integers, entry: Floats | None = None) -> tuple[float, float]:
     """The earliest and the longest horizon. None works where the first is the greater."""
     followed = min(FEWEST_FOLLOWED, max(2, len(time) // 5), len(time))
     longest = float(np.partition(time, -followed)[-followed]) if followed else 0.0
+    cases = time[event == 1]
+    if entry is not None:
+        span = window(time, event > 0, entry)
+        longest, cases = min(longest, span.thins), cases[cases > (span.start or -1)]
     if not np.any((time > longest) | ((time == longest) & (event == 0))):
         longest = float(time[time < longest].max(initial=0))
-    cases = time[event == 1]
     if len(cases) < FEWEST_EVENTS or longest <= 0:
         return math.inf, longest
     return float(np.partition(cases, FEWEST_EVENTS - 1)[FEWEST_EVENTS - 1]), longest
@@ -44,7 +49,7 @@ def supported(time: Floats, event: Integers) -> tuple[float, float]:
 
 def round_horizons(cohort: Cohort, limit: float = math.inf) -> tuple[float, ...]:
     """The horizons to offer, rising, in the cohort's unit: 1,826 days for 5 years. Empty if none can be scored."""
-    earliest, longest = supported(cohort.time, cohort.event)
+    earliest, longest = supported(cohort.time, cohort.event, cohort.entry)
     longest = min(longest, limit)
     if earliest > longest:
         return ()
@@ -56,6 +61,9 @@ def round_horizons(cohort: Cohort, limit: float = math.inf) -> tuple[float, ...]
         exact = [amount * DAYS_IN[name] / DAYS_IN[cohort.unit] for name in names for amount in _ROUND[name]]
         times = [float(round(each)) if each > 20 else round(each, 6) for each in exact]
         times += map(float, _ROUND_IN.get(cohort.unit, ()))
+    if cohort.window.start > longest / 4:
+        # Where the clock is age, say, the usual horizons are long past before anyone enters.
+        times = round_times(longest, cohort.unit, 24)
     fitting = sorted({each for each in times if max(earliest, longest / 60) <= each <= longest})
     # The in-between ones are the first to go.
     for spare in (1.5, 4, 7, 25) if cohort.unit else ():
@@ -68,7 +76,7 @@ def default_horizon(cohort: Cohort, limit: float = math.inf) -> float:
     """Five years if a tenth of the cohort is followed that long; otherwise the longest round horizon that is."""
     offered = round_horizons(cohort, limit) or (check_horizon(cohort, 1.0, limit),)
     usual = 5.01 * DAYS_IN["years"] / DAYS_IN[cohort.unit] if cohort.unit else float(np.quantile(cohort.time, 0.75))
-    well_followed = min(usual, float(np.quantile(cohort.time, 0.9)))
+    well_followed = min(usual + cohort.window.start * bool(cohort.unit), float(np.quantile(cohort.time, 0.9)))
     return max((each for each in offered if each <= well_followed), default=offered[0])
 
 
@@ -78,7 +86,7 @@ def check_horizon(cohort: Cohort, horizon: float | None, limit: float = math.inf
         return default_horizon(cohort, limit)
     if not isinstance(horizon, Real) or isinstance(horizon, bool) or not 0 < horizon < math.inf:
         raise InputError(f"The horizon must be one positive number, in {cohort.unit or 'the unit of the time column'}.")
-    earliest, longest = supported(cohort.time, cohort.event)
+    earliest, longest = supported(cohort.time, cohort.event, cohort.entry)
     last = min(longest, limit)
     if earliest > last:
         raise InputError(

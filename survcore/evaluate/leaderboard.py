@@ -14,9 +14,9 @@ from survcore.evaluate.calibration import calibration_slope
 from survcore.evaluate.concordance import harrell_c
 from survcore.evaluate.horizons import check_horizon
 from survcore.evaluate.predictions import Predictions, integration_times, widening
-from survcore.stats.censoring import Censoring
 from survcore.stats.influence import Estimate, Score
 from survcore.stats.log_rank import log_rank
+from survcore.stats.truncation import weighting
 
 # Smaller gains are not worth a model that is harder to read, however sure a large cohort makes them.
 LEAST_C_GAIN = 0.005
@@ -74,11 +74,12 @@ def leaderboard(
     if not all(np.array_equal(result.fold, base.fold) for result in results.values()):
         raise InputError("These models were tested on different folds. Cross-validate them with the same seed.")
     horizon = check_horizon(cohort, horizon, min(result.limit for result in results.values()))
-    censoring, times = Censoring(cohort.time, cohort.event), integration_times(horizon)
+    censoring = weighting(cohort.time, cohort.event, cohort.entry, base.start)
+    times = integration_times(horizon, censoring.start)
     outcome, titles = censoring.at(horizon), {"cox": "Cox", **(titles or {})}
 
     def scored(result: Predictions) -> tuple[Estimate, Estimate]:
-        ranking = harrell_c(cohort.time, cohort.event, result.risk, result.fold)
+        ranking = harrell_c(cohort.time, cohort.event, result.risk, result.fold, cohort.entry)
         return ranking, integrated_brier(censoring, times, result.along(cohort, times))
 
     base_c, base_error = scored(base)
@@ -88,7 +89,7 @@ def leaderboard(
         own, paired = widening(result.probe), widening(result.probe - base.probe)
         predicted = result.at(cohort, horizon)
         slope = calibration_slope(outcome, predicted, result.fold)
-        split = log_rank(cohort.time, cohort.event == 1, result.risk_groups(2)).statistic
+        split = log_rank(cohort.time, cohort.event == 1, result.risk_groups(2), cohort.entry).statistic
         entries.append(
             Entry(
                 name=name,

@@ -13,11 +13,12 @@ from survcore.evaluate.accuracy import auc, brier, integrated_brier, unexplained
 from survcore.evaluate.calibration import Curve, calibration_slope, grouped_calibration, smooth_calibration
 from survcore.evaluate.concordance import harrell_c, uno_c
 from survcore.evaluate.decision import DecisionCurve, decision_curve
-from survcore.evaluate.horizons import check_horizon
+from survcore.evaluate.horizons import FEWEST_EVENTS, check_horizon
 from survcore.evaluate.predictions import Predictions, integration_times, widening
 from survcore.stats.arrays import Floats, Integers
-from survcore.stats.censoring import Censoring
-from survcore.stats.influence import Score, mean
+from survcore.stats.entry import entries_of
+from survcore.stats.influence import Score
+from survcore.stats.truncation import weighting
 from survcore.words import count, duration, percent
 
 LABELS = {
@@ -129,6 +130,12 @@ def panel(
         when = duration(scoring.horizon, cohort.unit)
         text = f"Only {events} events had happened by {when}. With fewer than {ENOUGH_EVENTS}, the scores are rough."
         notices = (*notices, Notice(text, warning=True))
+    if start := outcome.censoring.start:
+        text = (
+            f"Too few patients had entered before {duration(start, cohort.unit)}, so the predicted and observed risks "
+            "are for those still free of any event then."
+        )
+        notices = (*notices, Notice(text, warning=True))
     histogram, edges = np.histogram(predicted, BINS, (0, max(predicted.max(), 1e-6)))
     return Panel(
         horizon=scoring.horizon,
@@ -178,20 +185,29 @@ class _Scoring:
         predictions.check(cohort)
         chosen = slice(None) if rows is None else rows
         time, event, fold = cohort.time[chosen], cohort.event[chosen], predictions.fold[chosen]
-        outcomes = Cohort(pd.DataFrame(), time, event, cohort.unit)
+        entry = entries_of(cohort.entry, chosen)
+        outcomes = Cohort(pd.DataFrame(), time, event, cohort.unit, entry=entry)
         self.horizon = check_horizon(outcomes, horizon, predictions.limit)
-        self.outcome = outcome = Censoring(time, event).at(self.horizon)
-        self.predicted = predicted = predictions.at(cohort, self.horizon)[chosen]
+        self.outcome = outcome = weighting(time, event, entry, predictions.start).at(self.horizon)
+        start = outcome.censoring.start
         self.events = events = int(np.count_nonzero(outcome.happened))
+        if events < FEWEST_EVENTS:
+            raise InputError(
+                f"The model predicts only from {duration(start, cohort.unit)} on, and fewer than {FEWEST_EVENTS} "
+                "events came between then and the horizon. Choose a later horizon."
+            )
+        self.predicted = predicted = predictions.at(cohort, self.horizon, given=start)[chosen]
         self.curve, ici = smooth_calibration(outcome, predicted)
 
-        wider, times = widening(predictions.probe), integration_times(self.horizon)
-        over_time = (chances[chosen] for chances in predictions.along(cohort, times))
+        wider, times = widening(predictions.probe), integration_times(self.horizon, start)
+        over_time = (chances[chosen] for chances in predictions.along(cohort, times, given=start))
         left = unexplained(outcome, predicted).widened(wider).positive()
-        observed, expected = outcome.mean(outcome.happened), mean(predicted)
+        observed, expected = outcome.mean(outcome.happened), outcome.average(predicted)
         slope = calibration_slope(outcome, predicted, fold)
         self.results = {
-            "harrell_c": harrell_c(time, event, predictions.risk[chosen], fold).widened(wider).proportion(events),
+            "harrell_c": harrell_c(time, event, predictions.risk[chosen], fold, entry)
+            .widened(wider)
+            .proportion(events),
             "uno_c": uno_c(outcome, predicted, fold).widened(wider).proportion(events),
             "auc": auc(outcome, predicted, fold).widened(wider).proportion(events),
             "brier": brier(outcome, predicted).proportion(len(time)),

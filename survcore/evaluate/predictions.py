@@ -28,6 +28,7 @@ class Predictions:
     times: Floats  # rising from 0, in the cohort's unit
     incidence: Floats  # causes x times x patients
     probe: Floats  # folds x a few patients: each fold's model's ranking of the same ones, from 0 to 1
+    start: float = 0.0  # with delayed entry, chances are for patients free of any event at this time
 
     def __repr__(self) -> str:
         return f"<Predictions: {len(self.risk):,} patients, {len(self.times)} times>"
@@ -56,19 +57,28 @@ class Predictions:
         if len(cohort) != len(self.risk):
             raise InputError("These predictions were made for other patients than this cohort's. Train again.")
 
-    def at(self, cohort: Cohort, horizon: float, cause: int = 1) -> Floats:
+    def at(self, cohort: Cohort, horizon: float, cause: int = 1, given: float = 0.0) -> Floats:
         """Each patient's chance of the event by the horizon."""
-        return next(self.along(cohort, np.array([horizon]), cause))
+        return next(self.along(cohort, np.array([horizon]), cause, given))
 
-    def along(self, cohort: Cohort, times: Floats, cause: int = 1) -> Iterator[Floats]:
-        """The chances at each time. Between the kept times they rise in step with the cohort's own incidence."""
+    def along(self, cohort: Cohort, times: Floats, cause: int = 1, given: float = 0.0) -> Iterator[Floats]:
+        """The chances at each time, for patients free of any event at `given`, or at `start` if that is later."""
+        chances = self._along(cohort, times, cause)
+        if given <= self.start:
+            return chances
+        gone = [self.at(cohort, given, each + 1) for each in range(len(self.incidence))]
+        free = np.maximum(1 - np.sum(gone, axis=0), 1e-12)
+        return (np.clip((chance - gone[cause - 1]) / free, 0, 1) for chance in chances)
+
+    def _along(self, cohort: Cohort, times: Floats, cause: int) -> Iterator[Floats]:
+        """Between the kept times they rise in step with the cohort's own incidence."""
         self.check(cohort)
         if not (times.min() >= 0 and times.max() <= self.limit):
             raise InputError(f"There are predictions only for times from 0 to {self.limit:g}.")
         before = np.searchsorted(self.times, times, side="right") - 1
         shares = np.zeros(len(times))
         if (self.times[before] != times).any():
-            curve = AalenJohansen.estimate(cohort.time, cohort.event, cause)
+            curve = AalenJohansen.estimate(cohort.time, cohort.event, cause, cohort.entry)
             after = np.minimum(before + 1, len(self.times) - 1)
             steps = np.searchsorted(curve.free.times, [self.times[before], times, self.times[after]], side="right")
             start, reached, end = np.append(0.0, curve.incidence)[steps]
@@ -81,6 +91,7 @@ class Predictions:
     def table(self, cohort: Cohort, horizon: float) -> pd.DataFrame:
         """One row for each patient, to download: the outcome, the fold, and what was predicted by the horizon."""
         columns = {"time": cohort.time, "event": cohort.event, "fold": self.fold + 1, "risk": self.risk}
+        columns = columns if cohort.entry is None else {"entry": cohort.entry, **columns}
         columns |= {"risk_percentile": 100 * self.percentile, "horizon": np.full(len(self.risk), horizon)}
         chances = [self.at(cohort, horizon, cause + 1) for cause in range(len(self.incidence))]
         columns["predicted_event"] = chances[0]
@@ -109,43 +120,51 @@ def widening(probe: Floats) -> float:
 
 def predict(model: Model, cohort: Cohort, horizons: Iterable[float] = ()) -> Predictions:
     """One model's predictions for another cohort, whose unit of time may differ from the model's."""
-    times = time_grid(cohort, horizons, model_limit(model, cohort))
-    predictions = blank(cohort, times, len(model.record.causes), np.zeros(len(cohort), dtype=np.int64), (0, 0))
+    start = cohort.window.start
+    times = time_grid(cohort, horizons, model_limit(model, cohort), start)
+    predictions = blank(cohort, times, len(model.record.causes), np.zeros(len(cohort), dtype=np.int64), (0, 0), start)
     fill(predictions, model, cohort, np.arange(len(cohort)))
     return predictions
 
 
-def time_grid(cohort: Cohort, horizons: Iterable[float], limit: float) -> Floats:
+def time_grid(cohort: Cohort, horizons: Iterable[float], limit: float, start: float = 0.0) -> Floats:
     """These horizons, the round ones, and times that share the events evenly: fewer, the larger the cohort."""
     wanted = [check_horizon(cohort, horizon, limit) for horizon in horizons] or [check_horizon(cohort, None, limit)]
-    last, room = min(limit, supported(cohort.time, cohort.event)[1]), MOST_EXACT // (len(cohort) * len(cohort.causes))
+    last, room = (
+        min(limit, supported(cohort.time, cohort.event, cohort.entry)[1]),
+        MOST_EXACT // (len(cohort) * len(cohort.causes)),
+    )
     steps = int(np.clip(room // 3, 10, STEPS))
     event_times = cohort.time[(cohort.event > 0) & (cohort.time <= last)]
     between = np.quantile(event_times, np.arange(1, steps) / steps, method="inverted_cdf")
-    integrated = integration_times(wanted[0]) if steps == STEPS else ()
-    return np.unique([0.0, last, *wanted, *round_horizons(cohort, limit), *between, *integrated])
+    integrated = integration_times(wanted[0], start) if steps == STEPS else ()
+    return np.unique([0.0, start, last, *wanted, *round_horizons(cohort, limit), *between, *integrated])
 
 
-def integration_times(horizon: float) -> Floats:
+def integration_times(horizon: float, start: float = 0.0) -> Floats:
     """Where the Brier score is taken, to be averaged up to a horizon."""
-    return np.linspace(0, horizon, STEPS + 1)
+    return np.linspace(start, horizon, STEPS + 1)
 
 
-def blank(cohort: Cohort, times: Floats, causes: int, fold: Integers, probe: tuple[int, int]) -> Predictions:
+def blank(
+    cohort: Cohort, times: Floats, causes: int, fold: Integers, probe: tuple[int, int], start: float = 0.0
+) -> Predictions:
     shape = (causes, len(times), len(cohort))
     incidence = np.zeros(shape, dtype=np.float64 if math.prod(shape) <= MOST_EXACT else np.float32)
-    return Predictions(fold, np.zeros(len(cohort)), times, incidence, np.zeros(probe))
+    return Predictions(fold, np.zeros(len(cohort)), times, incidence, np.zeros(probe), start)
 
 
 def fill(predictions: Predictions, model: Model, patients: Cohort, rows: Integers) -> None:
     """Write the model's predictions for `patients`, who are at `rows`."""
     times = np.minimum(predictions.times * unit_ratio(model, patients), model.record.follow_up)
-    risk = model.risk(patients).to_numpy()
+    risk, given = model.risk(patients).to_numpy(), predictions.start * unit_ratio(model, patients)
     # The last cause is what remains, which spares the slowest step when causes compete.
     causes = len(predictions.incidence)
-    chances = [model.incidence(patients, times, cause=cause).to_numpy() for cause in range(1, max(causes, 2))]
+    chances = [
+        model.incidence(patients, times, cause=cause, given=given).to_numpy() for cause in range(1, max(causes, 2))
+    ]
     if causes > 1:
-        chances.append(np.maximum(1 - model.survival(patients, times).to_numpy() - sum(chances), 0))
+        chances.append(np.maximum(1 - model.survival(patients, times, given=given).to_numpy() - sum(chances), 0))
     if not (np.isfinite(risk).all() and all(np.isfinite(chance).all() for chance in chances)):
         raise InputError("The model gave no prediction for some patients, so it cannot be scored. Try another model.")
     predictions.risk[rows] = risk

@@ -1,13 +1,15 @@
 """A patient's outlook as a figure, sentences and a table."""
 
+import numpy as np
 import plotly.graph_objects as go
 
+from survcore.causes import free_of, had, had_instead
 from survcore.consult.outlook import Chance, Outlook
 from survcore.consult.patient import shown
 from survcore.consult.reference import Reference
 from survcore.figures import style
-from survcore.figures.curves import Observed, band, capitalised, curve_figure, free_of, line
-from survcore.stats.kaplan_meier import KaplanMeier
+from survcore.figures.curves import Estimate, Observed, area, band, capitalised, curve_figure, line, start_note
+from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.words import count, duration, listing, percent, percent_range
 
 PATIENT, COMPARED, SIMILAR, WHOLE = style.BLUE, style.VERMILION, style.GREEN, style.GREY
@@ -17,62 +19,88 @@ NOT_AN_EFFECT = "This compares two kinds of patient. It is not the effect of cha
 
 
 def outlook_figure(outlook: Outlook, height: int = 380) -> go.Figure:
-    record = outlook.model.record
+    """The chance of being event-free. With competing events, that of the event, with the others stacked on it."""
+    record, shade = outlook.model.record, not outlook.competing
     time = style.TimeAxis(outlook.end, record.unit)
     x, curve = time(outlook.curve.times), outlook.curve
-    observed = [Observed("Whole cohort", outlook.whole, WHOLE, "Cohort", "dot", 1.5, band=0.1)]
+    observed = [Observed("Whole cohort", _lead(outlook, outlook.whole), WHOLE, "Cohort", "dot", 1.5, 0.1 * shade)]
     if outlook.similar is not None:
-        observed.insert(0, Observed("Similar patients", outlook.similar, SIMILAR, "Similar", width=1.5, band=0.09))
-    over = [*band(x, curve.low, curve.high, PATIENT, 0.2), line("This patient", x, curve.free, PATIENT, 3)]
+        similar = _lead(outlook, outlook.similar)
+        observed.insert(0, Observed("Similar patients", similar, SIMILAR, "Similar", width=1.5, band=0.09 * shade))
+    over = [*band(x, curve.low, curve.high, PATIENT, 0.2), line("This patient", x, curve.lead, PATIENT, 3)]
     over[-1]["legendrank"] = 1
     marked = [(outlook.chance, PATIENT)]
     if outlook.compared is not None:
-        over.append(line("What if", x, outlook.compared.free, COMPARED, 2.5, "dash") | {"legendrank": 2})
+        over.append(line("What if", x, outlook.compared.lead, COMPARED, 2.5, "dash") | {"legendrank": 2})
         marked.append((outlook.compared.at(outlook.horizon), COMPARED))
     over.append(
         {
             "x": time([outlook.horizon] * len(marked)),
-            "y": [chance.free for chance, _ in marked],
+            "y": [chance.lead for chance, _ in marked],
             "mode": "markers",
             "marker": {"size": 10, "color": [colour for _, colour in marked], "line": {"color": "white", "width": 2}},
             "hoverinfo": "skip",
             "showlegend": False,
         }
     )
-    return curve_figure(observed, time, free_of(record.causes), over, outlook.given, height)
+    if not outlook.competing:
+        return curve_figure(observed, time, free_of(record.causes), over, outlook.given, height)
+    edges = np.zeros(len(x)), curve.lead, 1 - curve.free, np.ones(len(x))
+    layers = (had(record.causes[0]), EVENT, 0.55), (had_instead(record.causes), OTHER_CAUSES, 0.45)
+    stack = [
+        trace
+        for (name, colour, opacity), low, high in zip(
+            (*layers, (free_of(record.causes), FREE, 0.1)), edges, edges[1:], strict=False
+        )
+        for trace in area(capitalised(name), x, low, high, colour, opacity)
+    ]
+    return curve_figure(observed, time, had(record.causes[0]), over, outlook.given, height, stack)
 
 
 def headline(outlook: Outlook) -> str:
     record = outlook.model.record
     state = free_of(record.causes)
     already = f" who are {state} at {duration(outlook.given, record.unit)}" if outlook.given else ""
-    when = f"{'still ' * bool(outlook.given)}{state} at {duration(outlook.horizon, record.unit)}"
-    return f"Of 100 patients like this{already}, {_about(outlook.chance, when)}."
+    lead = f"Of 100 patients like this{already}, {_about(outlook, outlook.chance, 'still ' * bool(outlook.given))}."
+    if not outlook.competing:
+        return lead
+    free, _, *others = outlook.chance.of_hundred
+    instead = _amount(sum(others), "has", "have")
+    return f"{lead} {capitalised(instead)} {had_instead(record.causes)}, and {_amount(free, 'is', 'are')} {state}."
 
 
 def comparison(outlook: Outlook) -> str | None:
     """The what-if, as a comparison of patients."""
     if outlook.compared is None:
         return None
-    record = outlook.model.record
     labels = {column.name: column.label for column in outlook.model.encoder.schema.columns}
     differences = listing(
         f"{labels[name]} {shown(value)} instead of {shown(outlook.values.get(name))}"
         for name, value in outlook.changes.items()
     )
-    when = f"{free_of(record.causes)} at {duration(outlook.horizon, record.unit)}"
-    return f"Of 100 otherwise alike patients with {differences}, {_about(outlook.compared.at(outlook.horizon), when)}."
+    return (
+        f"Of 100 otherwise alike patients with {differences}, {_about(outlook, outlook.compared.at(outlook.horizon))}."
+    )
 
 
 def similar_note(outlook: Outlook) -> str:
-    if outlook.similar is None or outlook.group is None:
-        return "The cohort cannot be divided into groups of similar patients: it is too small, or too alike."
-    place, groups = outlook.group
-    return (
-        f"Similar patients are the {count(outlook.similar.patients, 'patient')} in the cohort in the same group of "
-        f"predicted risk (group {place} of {groups}, where 1 is the lowest). Their curve and the whole cohort's show "
-        "what really happened (Kaplan-Meier). Shading is the 95% range."
-    )
+    """How to read the figure."""
+    record = outlook.model.record
+    similar = "The cohort cannot be divided into groups of similar patients: it is too small, or too alike."
+    if outlook.similar is not None and outlook.group is not None:
+        place, groups = outlook.group
+        similar = (
+            f"Similar patients are the {count(outlook.similar.patients, 'patient')} in the cohort in the same group of "
+            f"predicted risk (group {place} of {groups}, where 1 is the lowest). Their curve and the whole cohort's "
+            f"show what really happened ({'Aalen-Johansen' if outlook.competing else 'Kaplan-Meier'})."
+        )
+    shading = "Shading is the 95% range."
+    if outlook.competing:
+        shading = (
+            f"The lines are the share who have {had(record.causes[0])}, and the blue band is its 95% range. Above it "
+            f"are those who have {had_instead(record.causes)} (grey), then those {free_of(record.causes)} (pale blue)."
+        )
+    return f"{similar} {shading} {start_note(outlook.start, record.unit, record.causes)}".strip()
 
 
 def performance(reference: Reference) -> str:
@@ -94,9 +122,9 @@ def people(outlook: Outlook) -> list[tuple[int, str, str]]:
     """The icon array's groups: how many of 100, their colour, and what they are."""
     causes = outlook.model.record.causes
     free, event, *others = outlook.chance.of_hundred
-    had = "died" if causes[0] == "death" else f"had {causes[0]}"
-    groups = [(free, FREE, free_of(causes)), (event, EVENT, had)]
-    return [*groups, (sum(others), OTHER_CAUSES, f"{listing(causes[1:], 3, 'or')} first")] if others else groups
+    # From the top, in the order of the stacked curves.
+    competing = [(sum(others), OTHER_CAUSES, had_instead(causes))] if others else []
+    return [(free, FREE, free_of(causes)), *competing, (event, EVENT, had(causes[0]))]
 
 
 def milestone_table(outlook: Outlook) -> dict[str, list[str]]:
@@ -104,26 +132,47 @@ def milestone_table(outlook: Outlook) -> dict[str, list[str]]:
     record, times = outlook.model.record, outlook.milestones
 
     def predicted(chance: Chance) -> str:
-        return f"{percent(chance.free)} ({percent_range(chance.low, chance.high)})"
+        return f"{percent(chance.lead)} ({percent_range(chance.low, chance.high)})"
 
-    def observed(estimate: KaplanMeier) -> list[str]:
+    def observed(curve: AalenJohansen) -> list[str]:
+        estimate = _lead(outlook, curve)
         return [
-            "not followed" if not at_risk else f"{free:.0%}" + f" ({percent_range(low, high)})" * bool(low < high)
-            for at_risk, free, low, high in zip(estimate.at_risk_at(times), *estimate.at(times), strict=True)
+            "not followed" if not at_risk else f"{share:.0%}" + f" ({percent_range(low, high)})" * bool(low < high)
+            for at_risk, share, low, high in zip(estimate.at_risk_at(times), *estimate.at(times), strict=True)
         ]
 
+    heading = f"{had(record.causes[0])} by" if outlook.competing else f"{free_of(record.causes)} at"
     table = {
-        f"{capitalised(free_of(record.causes))} at": [duration(time, record.unit) for time in times],
+        capitalised(heading): [duration(time, record.unit) for time in times],
         "This patient": [predicted(outlook.curve.at(time)) for time in times],
     }
     if outlook.compared is not None:
         table["What if"] = [predicted(outlook.compared.at(time)) for time in times]
     if outlook.similar is not None:
         table["Similar patients"] = observed(outlook.similar)
-    return table | {"Whole cohort": observed(outlook.whole)}
+    table["Whole cohort"] = observed(outlook.whole)
+    if outlook.competing:
+        chances = [outlook.curve.at(time) for time in times]
+        table[f"This patient: {had_instead(record.causes)}"] = [percent(sum(each.by_cause[1:])) for each in chances]
+        table[f"This patient: {free_of(record.causes)}"] = [percent(each.free) for each in chances]
+    return table
 
 
-def _about(chance: Chance, when: str) -> str:
-    free, low, high = (round(100 * value) for value in (chance.free, chance.low, chance.high))
-    amount = {0: "fewer than 1 is", 1: "about 1 is", 100: "more than 99 are"}.get(free, f"about {free} are")
-    return f"{amount} {when}" + (f" (between {low} and {high})" if low < high else "")
+def _lead(outlook: Outlook, curve: AalenJohansen) -> Estimate:
+    """The observed curve to set beside a `Chance.lead`."""
+    return curve if outlook.competing else curve.free
+
+
+def _about(outlook: Outlook, chance: Chance, still: str = "") -> str:
+    causes, when = outlook.model.record.causes, duration(outlook.horizon, outlook.model.record.unit)
+    lead, low, high = (round(100 * value) for value in (chance.lead, chance.low, chance.high))
+    if outlook.competing:
+        told = f"{_amount(lead, 'has', 'have')} {had(causes[0])} by {when}"
+    else:
+        told = f"{_amount(lead, 'is', 'are')} {still}{free_of(causes)} at {when}"
+    return told + (f" (between {low} and {high})" if low < high else "")
+
+
+def _amount(people: int, one: str, several: str) -> str:
+    amount = {0: "fewer than 1", 100: "more than 99"}.get(people, f"about {people}")
+    return f"{amount} {one if people < 2 else several}"

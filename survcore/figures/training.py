@@ -5,6 +5,7 @@ import math
 import plotly.graph_objects as go
 
 from survcore.data.cohort import Cohort
+from survcore.data.describe import observed_curves
 from survcore.evaluate.leaderboard import Leaderboard
 from survcore.evaluate.predictions import Predictions
 from survcore.evaluate.proportionality import Proportionality
@@ -12,8 +13,7 @@ from survcore.figures import style
 from survcore.figures.curves import kaplan_meier_figure
 from survcore.figures.intervals import Row, forest_figure
 from survcore.models.cox import Cox
-from survcore.stats.kaplan_meier import KaplanMeier
-from survcore.words import duration, number, p_value
+from survcore.words import duration, listing, number, p_value
 
 RISK_GROUPS = {"Lowest third": style.BLUE, "Middle third": style.GREEN, "Highest third": style.VERMILION}
 MOST_RATIOS = 40
@@ -47,12 +47,21 @@ def leaderboard_table(board: Leaderboard, unit: str | None) -> dict[str, list[st
 
 def risk_group_figure(cohort: Cohort, held_out: Predictions) -> go.Figure:
     group = held_out.risk_groups(len(RISK_GROUPS))
-    curves = {
-        name: KaplanMeier.estimate(cohort.time[rows], cohort.event[rows] > 0)
-        for place, name in enumerate(RISK_GROUPS)
-        if (rows := group == place).any()
-    }
-    return kaplan_meier_figure(curves, cohort.unit, cohort.causes, [RISK_GROUPS[name] for name in curves])
+    curves = observed_curves(cohort, {name: group == place for place, name in enumerate(RISK_GROUPS)})
+    curves = curves or observed_curves(cohort, {"Whole cohort": group >= 0})
+    return kaplan_meier_figure(
+        curves, cohort.unit, cohort.causes, [RISK_GROUPS.get(name, style.GREY) for name in curves]
+    )
+
+
+def hazard_ratio_note(model: Cox) -> str:
+    causes = model.record.causes
+    specific = (
+        f" They are cause-specific: they compare the rate of {causes[0]} among patients still free of any event. "
+        f"A patient's chance of {causes[0]} also depends on their rate of {listing(causes[1:], 3)}."
+    )
+    plain = "Each allows for all the other columns. They describe associations, and are not the effects of changes."
+    return plain + specific * (len(causes) > 1)
 
 
 def hazard_ratio_figure(model: Cox) -> go.Figure:
@@ -73,7 +82,8 @@ def hazard_ratio_figure(model: Cox) -> go.Figure:
         label, step = wording[term]
         ratio, low, high = (line[["ratio", "low", "high"]] ** step).tolist()
         rows.append(Row(label, ratio, low, high, _ratio_text(ratio, low, high, line["p"])))
-    return forest_figure(rows, "Hazard ratio, with its 95% interval (above 1 is worse)", 1.0, ratio=True)
+    title = "Cause-specific hazard ratio" if len(model.record.causes) > 1 else "Hazard ratio"
+    return forest_figure(rows, f"{title}, with its 95% interval (above 1 is worse)", 1.0, ratio=True)
 
 
 def proportionality_table(found: Proportionality) -> dict[str, list[str]]:

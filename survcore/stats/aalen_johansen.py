@@ -1,6 +1,7 @@
 """The Aalen-Johansen estimate of cumulative incidence. With one cause it is one minus Kaplan-Meier, limits included."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,16 +15,40 @@ class AalenJohansen:
     """One cause's incidence at each of `free.times`. `free` is freedom from any event, with the numbers at risk."""
 
     free: KaplanMeier
-    incidence: Floats
-    error: Floats
+    events: Integers  # of this cause
 
     @classmethod
-    def estimate(cls, time: Floats, event: Integers, cause: int = 1) -> "AalenJohansen":
-        free = KaplanMeier.estimate(time, event > 0)
-        own = np.bincount(np.searchsorted(free.times, np.sort(time[event == cause])), minlength=len(free.times))
-        at_risk, before = free.at_risk.astype(float), np.append(1.0, free.survival[:-1])
-        incidence = np.minimum(np.cumsum(before * own / at_risk), 1)
+    def estimate(cls, time: Floats, event: Integers, cause: int = 1, entry: Floats | None = None) -> "AalenJohansen":
+        free, own = KaplanMeier.estimate(time, event > 0, entry), np.sort(time[event == cause])
+        return cls(free, np.searchsorted(own, free.times, side="right") - np.searchsorted(own, free.times))
 
+    @property
+    def times(self) -> Floats:
+        return self.free.times
+
+    @property
+    def start(self) -> float:
+        return self.free.start
+
+    @property
+    def patients(self) -> int:
+        return self.free.patients
+
+    def at_risk_at(self, times: ArrayLike) -> Integers:
+        return self.free.at_risk_at(times)
+
+    def given(self, lived: float) -> "AalenJohansen":
+        """The estimate among patients still followed, and free of any event, after `lived`."""
+        return self if lived <= self.start else AalenJohansen(self.free.given(lived), self.events[self.times > lived])
+
+    @cached_property
+    def incidence(self) -> Floats:
+        return np.minimum(np.cumsum(np.append(1.0, self.free.survival)[:-1] * self.events / self.free.at_risk), 1)
+
+    @cached_property
+    def error(self) -> Floats:
+        free, own, incidence = self.free, self.events, self.incidence
+        at_risk, before = free.at_risk.astype(float), np.append(1.0, free.survival)[:-1]
         # The delta method, which equals R's infinitesimal jackknife: the sum over earlier times s of
         # (F(t) - F(s))^2 greenwood(s) - 2 (F(t) - F(s)) shared(s) + direct(s), expanded into running sums.
         greenwood = free.events / (at_risk * np.maximum(at_risk - free.events, 1))
@@ -34,7 +59,7 @@ class AalenJohansen:
             - 2 * incidence * (incidence * greenwood + shared).cumsum()
             + (incidence * (incidence * greenwood + 2 * shared) + direct).cumsum()
         )
-        return cls(free, incidence, np.sqrt(np.maximum(variance, 0)))
+        return np.sqrt(np.maximum(variance, 0))
 
     def at(self, times: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """Incidence and its 95% limits, made on the log-log scale of its complement; NaN past the last follow-up."""

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.stats.influence import Estimate
+from survcore.stats.influence import Estimate, mean
 
 
 class Censoring:
     """The reverse Kaplan-Meier estimate of the chance of still being followed. At a tie, events come first.
 
-    Every risk set behind a censoring weight is counted here and nowhere else.
+    Every risk set behind a censoring weight is counted here and nowhere else. `truncation.weighting` allows for
+    delayed entry.
     """
+
+    entry: Floats | None = None
+    start = 0.0
 
     def __init__(self, time: Floats, event: Integers) -> None:
         self.time, self.event = time, event
@@ -34,10 +38,17 @@ class Censoring:
         closes = after > 0 and self.times[after - 1] == horizon and self.lost[after - 1] > self.beyond[after - 1]
         return 2 * after - bool(closes)
 
+    def free_weight(self, cut: int) -> float | Floats:
+        """The weight of the patients from a `cut` on."""
+        return float(1 / (self.followed[cut // 2] or 1))
+
+    def average(self, outcome: "Outcome", values: Floats) -> Estimate:
+        return mean(values)
+
     def at(self, horizon: float) -> "Outcome":
         cut = self.cut(horizon)
         free = self.place >= cut
-        weight = np.where(free, 1 / (self.followed[cut // 2] or 1), self.event_weight)
+        weight = np.where(free, self.free_weight(cut), self.event_weight)
         return Outcome(self, np.where(free, 0, self.event), weight, np.minimum(self.step, cut // 2))
 
     def influence(self, steps: Integers, parts: Floats) -> Floats:
@@ -64,6 +75,10 @@ class Outcome:
     def influence(self, parts: Floats) -> Floats:
         """Each patient's influence on a sum of parts, one a patient and in proportion to their weight, that is 0."""
         return parts + self.censoring.influence(self.steps, parts)
+
+    def average(self, values: Floats) -> Estimate:
+        """The mean of something known of every patient, such as their predicted risk."""
+        return self.censoring.average(self, values)
 
     def mean(self, values: Floats | Flags) -> Estimate:
         """The mean that would have been seen without censoring."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.entry import delays, waiting
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,7 @@ class LogRank:
     expected: Floats
 
 
-def log_rank(time: Floats, happened: Flags, group: Integers) -> LogRank:
+def log_rank(time: Floats, happened: Flags, group: Integers, entry: Floats | None = None) -> LogRank:
     """`group` numbers the groups from 0. Ties take the hypergeometric variance, as in R's `survdiff`."""
     from scipy.special import chdtrc
 
@@ -26,6 +27,8 @@ def log_rank(time: Floats, happened: Flags, group: Integers) -> LogRank:
     times, events = np.unique(time[happened], return_counts=True)
     members = [np.sort(time[group == each]) for each in range(groups)]
     at_risk = np.array([len(own) - np.searchsorted(own, times) for own in members], dtype=float)  # groups x times
+    if entry is not None:
+        at_risk -= [waiting(delays(entry[group == each]), times) for each in range(groups)]
     everyone = at_risk.sum(axis=0)
     share = at_risk / everyone
     observed, expected = np.bincount(group[happened], minlength=groups).astype(float), share @ events

@@ -35,6 +35,8 @@ class Desk:
         first = Consultation(self.reference.horizon, str(self.cohort.features.index[0]))
         saved = Consultation(**study.choice("consult")) if study.choice("consult") else first
         self.state = replace(saved, horizon=min(study.choice("horizon") or saved.horizon, self.reference.end))
+        if self.state.horizon <= self.reference.start:
+            self.state = replace(self.state, horizon=self.reference.horizon)
         self.state = replace(self.state, given=self.state.given if self.state.given < self.state.horizon else 0.0)
 
     @cached_property

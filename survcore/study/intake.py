@@ -166,7 +166,7 @@ def _file(study: Study, source: Source) -> tuple[Path, str]:
 
 
 def _fits(table: Table, recipe: Recipe) -> bool:
-    named = {recipe.time, recipe.start, recipe.end, recipe.fallback, recipe.id, recipe.treatment}
+    named = {recipe.time, recipe.start, recipe.end, recipe.fallback, recipe.entry, recipe.id, recipe.treatment}
     named |= {*recipe.exclude, *recipe.include, *recipe.keep_codes, *recipe.types, *recipe.labels}
     return named - {None} <= table.columns.keys()
 

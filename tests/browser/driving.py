@@ -108,6 +108,13 @@ class Tab:
         self.page.keyboard.press("Tab")
         self.settle()
 
+    def pick(self, label, option):
+        """Add to a choice of several."""
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.keyboard.press("Escape")
+        self.settle()
+
     def type(self, label, text):
         box = self.page.get_by_label(label, exact=True).and_(self.page.locator("input:not([type=range])")).first
         box.fill(text)

@@ -43,7 +43,7 @@ def test_a_measurement_is_cut_into_thirds():
 
 def test_any_column_groups():
     assert list(compare(SMALL, "site").curves) == ["1", "2"]
-    assert "curves differ" in compare(SMALL, "arm").sentence
+    assert "rate of relapse does not clearly differ (cause-specific" in compare(SMALL, "arm").sentence
     frame = export().assign(ward=[f"W{row % 11}" for row in range(120)], nodes=[0] * 110 + list(range(1, 11)))
     assert groups(read(frame), "ward").categories[-1] == "(4 other values)"
     assert groups(read(frame), "nodes").value_counts().to_dict() == {"0 or less": 110, "over 0": 10}
