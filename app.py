@@ -12,7 +12,11 @@ from survcore.words import RESEARCH_ONLY
 
 SECTIONS = {
     "": [("studies", "Studies", "folder_open")],
-    "Build": [("data", "Data", "table_view"), ("train", "Train", "model_training")],
+    "Build": [
+        ("data", "Data", "table_view"),
+        ("missing", "Missing values", "healing"),
+        ("train", "Train", "model_training"),
+    ],
     "Check": [("validate", "Validate", "fact_check")],
     "Consult": [("patient", "Patient", "person")],
 }

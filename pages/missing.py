@@ -1,0 +1,81 @@
+"""Missing values: what was filled in, and how well?"""
+
+import streamlit as st
+
+from pages.parts import charts, fills_view, session, text
+from pages.parts.kept import wait_for
+from pages.parts.progress import show_job
+from survcore.figures import fill_check, gaps
+from survcore.impute.comparison import Comparison
+from survcore.study.filling import Filling
+from survcore.words import listing
+
+
+def where_the_gaps_are() -> None:
+    charts.chart(gaps.gaps_figure(overview), "gaps")
+    st.caption(gaps.gaps_note(overview))
+    if mostly := gaps.mostly_missing(overview):
+        names = listing((f'"{column.label}"' for column in mostly), 4)
+        caution = (
+            f"Over {gaps.MUCH:.0%} of the values are missing in {names}. Findings about such a column are less sure."
+        )
+        st.markdown(text.escape(caution))
+    st.markdown(
+        "There is nothing to do here before training: each model fills gaps itself, without seeing the outcome. "
+        "In cross-validation it learns how afresh inside each fold, so filling cannot flatter its scores. "
+        "**The treatment is never filled.**"
+    )
+    if overview.columns_with_gaps > len(overview.columns):
+        text.detail(f"All {overview.columns_with_gaps:,} columns with gaps", fills_view.every_column, filling)
+
+
+def what_was_filled() -> None:
+    if review := wait_for(filling.review):
+        text.detail("Observed and filled values, side by side", fills_view.distributions, review)
+        text.detail("All patients in 3-D, before and after filling", fills_view.clouds, review)
+        text.detail("One patient's filled values and donors", fills_view.one_patient, filling, review)
+        text.detail("Download the completed table", fills_view.completed, filling, review)
+
+
+def how_good() -> None:
+    wanted = filling.comparison
+    st.subheader("How good is this on my data?", anchor=False)
+    if wanted.part not in study:
+        st.markdown(
+            "This hides 5, 10 and 15% of the values you do have, fills them in seven ways, "
+            "and checks each way against the truth. Your data is not changed."
+        )
+        show_job(study, wanted.part)
+        st.button("Run the check", type="primary", on_click=wanted.start)
+        return
+    comparison = study.load(wanted.part, Comparison)
+    text.answer(fill_check.verdict(comparison))
+    charts.chart(fill_check.check_figure(comparison), "fill-check")
+    st.caption(fill_check.check_note(comparison))
+    text.detail("The methods, the measures and every score", every_score, comparison)
+
+
+def every_score(comparison: Comparison) -> None:
+    methods, measures = st.columns(2)
+    methods.markdown("\n".join(f"- **{method}**: {meaning}." for method, meaning in fill_check.METHODS.items()))
+    measures.markdown(
+        "- **Error** is in standard deviations, so the column's average scores about 1.\n"
+        "- **Cosine similarity** compares a filled row with the true one. Poor fills score well too.\n"
+        "- **Dissimilarity** is the distance between patients as a share of the true one. Under 1, filling makes them "
+        "look too alike. Random values keep it near 1 while being further from the truth."
+    )
+    text.table(fill_check.check_table(comparison))
+
+
+st.title("Missing values", anchor=False)
+study = session.require("cohort")
+filling = Filling(study)
+overview, fills = filling.overview, filling.fills
+text.answer(gaps.headline(overview, int(fills.sum()), int((fills > 0).sum()), filling.unknown_arms))
+if overview.missing_cells:
+    where_the_gaps_are()
+else:
+    st.markdown("If a later patient lacks a value, the model estimates it from their others and widens its range.")
+if fills.any():
+    what_was_filled()
+how_good()

@@ -1,0 +1,131 @@
+"""How well each method filled the known values that were hidden from it."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+
+from survcore.figures import style
+from survcore.figures.gaps import FILLED, share
+from survcore.figures.style import Trace
+from survcore.impute.comparison import DEFAULT, SHARES, Comparison
+from survcore.words import count
+
+LEVEL = 0.03  # errors within this share of one another are called about the same
+FEW_CELLS = 300  # hidden over all rounds, below which chance can reorder the methods
+NARROW = 0.85  # the coverage below which the 90% ranges are called too narrow
+MEASURES = {
+    "rmse": ("Error in numbers (RMSE)", "lower is better", ".2f"),
+    "accuracy": ("Categories right", "higher is better", ".0%"),
+    "cosine": ("Cosine similarity", "closer to 1 is better", ".3f"),
+    "dissimilarity": ("Between-patient dissimilarity", "closer to 1 is better", ".3f"),
+}
+METHODS = {
+    DEFAULT: "what the models use",
+    "Published rule": "the average of the nearest donors",
+    "Mean": "the column's average, or its commonest category",
+    "Median": "the column's middle value, or its commonest category",
+    "Posterior draw": "one plausible value picked at random",
+    "Conditional mean": "a regression on the patient's other values",
+    "KNN": "the average of the ten most similar patients",
+}
+CAVEAT = (
+    "Values are hidden at random here. Real gaps are harder to fill when related values are missing together, "
+    "or when a test was skipped because of its likely result."
+)
+
+
+def verdict(comparison: Comparison) -> str:
+    """From each method's mean over the rounds."""
+    means = comparison.table.groupby("method").mean()
+    errors, right = means["rmse"].dropna(), means["accuracy"].dropna()
+    said = []
+    if len(errors):
+        ours, plain, best = errors[DEFAULT], errors["Mean"], errors.drop(DEFAULT).idxmin()
+        if ours < (1 - LEVEL) * plain:
+            said.append(
+                f"Filled numbers were {share(1 - ours / plain)} closer to the truth than the column's average was."
+            )
+        else:
+            said.append(
+                "Filled numbers were no closer to the truth than the column's average, so treat them as guesses."
+            )
+        if errors[best] < (1 - LEVEL) * ours:
+            said.append(f'"{best}" did best, with {share(1 - errors[best] / ours)} less error than Survcore.')
+        else:
+            said.append("No other method was clearly closer.")
+    if len(right):
+        said.append(
+            f"Categories were right {share(right[DEFAULT])} of the time, "
+            f"against {share(right['Mean'])} for always choosing the commonest."
+        )
+    if (coverage := comparison.coverage) is not None:
+        narrow = ", so they are too narrow here" * (coverage < NARROW)
+        said.append(f"The 90% ranges held {share(coverage)} of the hidden numbers{narrow}.")
+    if (hidden := _hidden(comparison)) < FEW_CELLS:
+        said.append(f"With only {count(hidden, 'hidden value')}, all of this is rough.")
+    return " ".join(said)
+
+
+def check_note(comparison: Comparison) -> str:
+    return (
+        f"From {count(_hidden(comparison), 'hidden value')} in {count(comparison.patients, 'patient')} and "
+        f"{count(comparison.columns, 'column')}. {CAVEAT}"
+    )
+
+
+def check_figure(comparison: Comparison) -> go.Figure:
+    """A panel for each measure that applies, a row for each method, and a mark for each round."""
+    table, rows = comparison.table, list(range(len(METHODS)))
+    measures = [measure for measure in MEASURES if table[measure].notna().any()]
+    traces: list[Trace] = []
+    axes: dict[str, Any] = {}
+    for panel, measure in enumerate(measures):
+        (title, better, form), suffix = MEASURES[measure], str(panel + 1) if panel else ""
+        axes[f"xaxis{suffix}"] = style.axis(
+            f"<b>{title}</b><br>{better}",
+            domain=[(panel + 0.05) / len(measures), (panel + 0.95) / len(measures)],
+            anchor="y",
+            side="top",
+            nticks=4,
+            tickformat=".0%" if measure == "accuracy" else "",
+        )
+        for hidden, colour, symbol in zip(
+            SHARES, (style.SKY, style.BLUE, style.INK), ("circle", "diamond", "square"), strict=True
+        ):
+            values = table.loc[hidden, measure].reindex(list(METHODS)).reset_index(drop=True).dropna()
+            traces.append(
+                {
+                    "name": f"{hidden:.0%} hidden",
+                    "legendgroup": str(hidden),
+                    "showlegend": measure == "cosine",
+                    "xaxis": f"x{suffix}",
+                    "x": values.round(6).tolist(),
+                    "y": values.index.tolist(),
+                    "mode": "markers",
+                    "marker": {"color": colour, "symbol": symbol, "size": 8},
+                    "hovertemplate": f"%{{x:{form}}}",
+                }
+            )
+    ours = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": -0.5, "y1": 0.5, "layer": "below"}
+    return style.figure(
+        traces,
+        310,
+        shapes=[ours | {"fillcolor": style.faint(FILLED), "line": {"width": 0}}],
+        legend={"orientation": "h", "x": 0, "y": -0.02, "yanchor": "top"},
+        margin={"l": 8, "r": 8, "t": 72, "b": 8},
+        yaxis=style.axis(range=[len(rows) - 0.5, -0.5], tickvals=rows, ticktext=list(METHODS), ticklabelstandoff=8),
+        **axes,
+    )
+
+
+def check_table(comparison: Comparison) -> dict[str, list[str]]:
+    scores = comparison.scores
+    table = {"Hidden": [f"{score.share:.0%}" for score in scores], "Method": [score.method for score in scores]}
+    for measure, (title, _, form) in MEASURES.items():
+        values = (getattr(score, measure) for score in scores)
+        table[title] = ["none hidden" if value is None else format(value, form) for value in values]
+    return table
+
+
+def _hidden(comparison: Comparison) -> int:
+    return sum(score.cells for score in comparison.scores if score.method == DEFAULT)

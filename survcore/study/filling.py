@@ -1,0 +1,114 @@
+"""A study's gaps and their fills. None of it needs a model."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from survcore.data.cohort import Cohort
+from survcore.errors import Cancelled
+from survcore.impute.comparison import Comparison, compare
+from survcore.impute.fills import CompletedTable, completed_table
+from survcore.impute.missingness import Missingness, missingness
+from survcore.impute.review import Review, review
+from survcore.nets.monitor import Monitor
+from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
+from survcore.stats.arrays import Flags
+from survcore.study.consulting import Consultation
+from survcore.study.jobs import find_job
+from survcore.study.kept import Kept
+from survcore.study.study import Stored, Study
+
+
+class Filling:
+    def __init__(self, study: Study) -> None:
+        self.study, self.cohort = study, study.load("cohort", Cohort)
+        self.review = self._kept("fills", Review, review, "Filling the gaps")
+        self.comparison = self._kept("fill-check", Comparison, compare, "Hiding known values and filling them again")
+
+    @cached_property
+    def overview(self) -> Missingness:
+        if self.review.part in self.study:
+            return self.study.load(self.review.part, Review).missingness
+        return missingness(self.cohort)
+
+    @cached_property
+    def unknown_arms(self) -> int:
+        treatment = self.cohort.treatment
+        return int(self.cohort.features[treatment].isna().sum()) if treatment else 0
+
+    @cached_property
+    def fills(self) -> pd.Series:
+        """How many values were filled, for each patient by ID or row number."""
+        features = self.cohort.features
+        gaps = features.isna().to_numpy()
+        fillable = (features.columns != self.cohort.treatment) & ~gaps.all(axis=0)
+        return pd.Series(np.count_nonzero(gaps & fillable, axis=1), features.index)
+
+    @property
+    def shared_patient(self) -> str | None:
+        """The patient who follows the user between pages."""
+        return (self.study.choice("consult") or {}).get("patient")
+
+    def position(self, patient: str | None) -> int | None:
+        index = self.cohort.features.index
+        name = int(patient) if patient and index.dtype != object and patient.isdecimal() else patient
+        return int(index.get_loc(name)) if name is not None and name in index else None
+
+    def title_of(self, patient: str) -> str:
+        return f"{self._identifier.capitalize()} {patient}"
+
+    def choose(self, patient: str) -> bool:
+        """Make them the shared patient, if there is such a patient."""
+        if found := self.position(patient) is not None:
+            # With no horizon yet, the Patient page takes its model's own.
+            state = Consultation((self.study.choice("consult") or {}).get("horizon", 0.0), patient)
+            self.study.save(basis=["cohort"], consult=asdict(state))
+        return found
+
+    @property
+    def fits_xlsx(self) -> bool:
+        return fits_xlsx(len(self.cohort), self.cohort.features.shape[1] + 4)
+
+    def csv(self, reviewed: Review) -> bytes:
+        return to_csv(self._with_outcome(completed_table(reviewed, self.cohort).marked))
+
+    def xlsx(self, reviewed: Review) -> bytes:
+        completed: CompletedTable = completed_table(reviewed, self.cohort)
+        table = self._with_outcome(completed.table)
+        marks: Flags = np.pad(completed.filled, ((0, 0), (table.shape[1] - completed.table.shape[1], 0)))
+        return to_xlsx(table, marks)
+
+    @property
+    def _identifier(self) -> str:
+        return "patient" if self.cohort.features.index.dtype == object else "row"
+
+    def _with_outcome(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The ID and the outcome come first, under names that no other column has."""
+        cohort, unit = self.cohort, f" ({self.cohort.unit})" if self.cohort.unit else ""
+        leading = {
+            self._identifier: table.index.to_numpy(),
+            f"entry{unit}": cohort.entry,
+            f"follow-up{unit}": cohort.time,
+            "outcome": np.array(["censored", *cohort.causes], dtype=object)[cohort.event],
+        }
+        named = {}
+        for name, values in leading.items():
+            while name in table.columns:
+                name += "_"
+            if values is not None:
+                named[name] = values
+        return pd.concat([pd.DataFrame(named, table.index), table], axis=1)
+
+    def _kept(self, kind: str, hint: type[Stored], work: Callable[..., Stored], step: str) -> Kept[Stored]:
+        """`work` reports to its job's progress bar, and stops when that is cancelled."""
+
+        def make() -> Stored:
+            if (job := find_job(self.study.id, kept.part)) is None:
+                raise Cancelled("The study's jobs were stopped.")
+            return work(self.cohort, monitor=Monitor(job.follow, job.cancel))
+
+        kept = Kept(self.study, kind, hint, ("cohort",), make, step)
+        return kept
