@@ -1,4 +1,4 @@
-"""Simulations with a known truth: how often a patient's 95% interval holds it, and the Brier score where curves cross."""
+"""Simulations with a known truth: how often 95% intervals hold it, and the Brier score where curves cross."""
 
 from collections import defaultdict
 

@@ -50,7 +50,8 @@ class Blend(Model):
     ) -> "Blend":
         prepared, enough = Prepared.of(cohort, record, device, monitor), cohort.events >= FEWEST_EVENTS
         spline, spline_held_out = SplineCox.learn(prepared, settings.members * enough, monitor)
-        baselines, networks, notices = {spline.kind: spline.baseline}, {}, []
+        baselines, networks = {spline.kind: spline.baseline}, {}
+        notices: list[Notice] = []
         if spline_held_out is None:
             text = (
                 f"{count(cohort.events, 'event')} are too few for the networks, which join the blend from "

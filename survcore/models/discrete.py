@@ -81,9 +81,9 @@ class IntervalLikelihood:
         for _ in range(4):
             share = lived((ratio * level[..., interval]).sum(1, keepdim=True))
             level = self.events / exposure.index_add(-1, interval, ratio * share).clamp(min=1e-300)
-        jumps, members = level[0].T.numpy(), level[1:].transpose(1, 2).numpy()
+        jumps, own = level[0].T.numpy(), level[1:].transpose(1, 2).numpy()
         variances = jumps**2 / np.maximum(self.events.T.numpy(), 1)
-        return Baseline(self.ends, jumps, variances, np.arange(len(jumps)), members / np.where(jumps, jumps, 1))
+        return Baseline(self.ends, jumps, variances, np.arange(len(jumps)), own / np.where(jumps, jumps, 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

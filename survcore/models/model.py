@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from survcore.models.unknowns import widened
 from survcore.stats.arrays import Floats
 from survcore.words import number
 
-Patients = pd.DataFrame | Cohort
+Patients: TypeAlias = pd.DataFrame | Cohort
 
 MOST_VALUES = 2_000_000  # held at once while predicting
 MOST_KNOTS = 4096  # at which competing causes are shared out

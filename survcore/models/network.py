@@ -26,8 +26,7 @@ from survcore.stats.kaplan_meier import Z95
 
 # Members share most of their patients, so they agree more than repeated studies would. benchmarks/coverage.py
 # measures what this factor achieves.
-SPREAD = 1.5
-LEAST = 1.0
+SPREAD = 1.3
 GATHERED = 2**22  # values of several steps' batches, which are quicker to gather at once
 
 
@@ -73,7 +72,7 @@ class Network:
 
         Members that stop before they have learnt anything agree closely, and that is no sign of knowing.
         """
-        return LEAST * Z95 / math.sqrt(1 + events / max(len(self.inputs.kept), 1))
+        return Z95 / math.sqrt(1 + events / max(len(self.inputs.kept), 1))
 
     def reach(self) -> float:
         """How many of the members' standard deviations make a 95% margin."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad, softplus
+from torch.nn.functional import pad
 
 # Hazards in an interval stay between these logarithms, far past certainty either way and safe in single precision.
 LEAST, MOST = -30.0, 15.0
@@ -70,6 +70,7 @@ def hazards_from_probabilities(logits: Tensor) -> Tensor:
 
     Outliving the last interval has the logit 0, so that the chances need not add to 1.
     """
-    any_cause = logits.logsumexp(-2, keepdim=True)
-    later = pad(any_cause[..., 1:], (0, 1)).flip(-1).logcumsumexp(-1).flip(-1)
-    return softplus((any_cause - later).clamp(min=LEAST)).log() + logits - any_cause
+    logits = logits.clamp(-MOST, MOST)
+    any_cause = logits.exp().sum(-2, keepdim=True)
+    later = pad(any_cause[..., 1:], (0, 1), value=1.0).flip(-1).cumsum(-1).flip(-1)
+    return logits + ((any_cause / later).log1p() / any_cause).log()

@@ -31,11 +31,11 @@ def test_poor_settings_are_replaced_within_the_budget_and_in_silence(clock, capf
     assert sc.train(COHORT, "deepsurv", **vars(model.settings)).risk(COHORT).equals(model.risk(COHORT))
 
 
-def test_luck_does_not_replace_the_defaults():
-    noise = weibull(FEATURES, 5.0)
-    model = sc.train(noise, "discrete", search=200)
+def test_luck_does_not_replace_settings_that_match_the_truth():
+    linear = weibull(FEATURES, 5 * np.exp(-0.7 * FEATURES["x0"]))
+    model = sc.train(linear, "deepsurv", hidden=(), search=200)
     assert "none was clearly better" in str(model.notices[0])
-    assert model.risk(noise).equals(sc.train(noise, "discrete").risk(noise))
+    assert model.risk(linear).equals(sc.train(linear, "deepsurv", hidden=()).risk(linear))
 
 
 def test_a_blend_searches_for_each_network_and_says_when_time_was_short():
