@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from survcore.causes import free_of
 from survcore.consult.outlook import Chance, Curve
 from survcore.consult.patient import Values, outside_range, unknown_note
 from survcore.errors import InputError
@@ -94,10 +95,10 @@ def compare(
     comparator: str | None = None,
     worthwhile: float = 0.0,
 ) -> Comparison:
-    """Without a `comparator`, it is the untreated arm of a trial, and otherwise the arm on which they would do worst."""
+    """Without a `comparator`, it is the untreated arm of a trial, or else the one on which they would do worst."""
     horizon, (known, unlike) = recommender.checked(horizon, worthwhile), recommender.read(values)
     x, hazards, arms, basis = recommender.design(known), recommender.hazards, recommender.arms, recommender.basis
-    obstacles = recommender.overlap.obstacles(recommender.covariates, x, unlike.any(1), horizon)
+    obstacles = recommender.overlap.obstacles(recommender.covariates, x, unlike, horizon)
     reach = recommender.overlap.reach[recommender.overlap.basis].clip(max=recommender.end)
     times = np.unique([*hazards.edges, *np.linspace(recommender.start, recommender.end, POINTS), *reach, horizon])
     times = times[times >= recommender.start]
@@ -119,15 +120,15 @@ def compare(
         base = comparator_number(recommender, comparator)
     else:
         base = 0 if recommender.trial else min(supported, key=lambda arm: ends[0, arm], default=0)
-    benefits = []
+    benefits, names = [], list(recommender.names.values())
     for arm in [each for each in supported if each != base and base in supported]:
         gain, incidence, time = _scores(ends[:, arm] - ends[:, base], drawn_ends[:, arm] - drawn_ends[:, base])
         # Counted out from the comparator, so that the icons show the same gain as the sentence.
         without = round(100 * float(ends[0, base]))
         treated = min(max(without + round(100 * gain.estimate), 0), 100)
         icons = min(without, treated), max(treated - without, 0), max(without - treated, 0), 100 - max(without, treated)
-        text = sentence(of_hundred(gain, outcome_at(basis.causes, horizon, basis.unit), arms[arm], arms[base]))
-        gained = _time_gained(time, recommender, horizon, arms[arm])
+        text = sentence(of_hundred(gain, outcome_at(basis.causes, horizon, basis.unit), names[arm], names[base]))
+        gained = _time_gained(time, recommender, horizon, names[arm])
         benefits.append(Benefit(arms[arm], arms[base], gain, incidence, time, icons, text, gained))
 
     late = [each.sentence for each in recommender.late_starts if not recommender.trial]
@@ -168,6 +169,6 @@ def _time_gained(gain: Score, recommender: Recommender, horizon: float, arm: str
         each / size * (-1 if gain.estimate < 0 else 1) for each in (gain.estimate, gain.low, gain.high)
     )
     span = " to ".join(number(each, 2) for each in sorted((low, high)))
-    state = "of life" if recommender.basis.causes == ("death",) else "without an event"
+    state = free_of(recommender.basis.causes)
     verb = "costs" if gain.estimate < 0 else "adds"
     return f"Up to {duration(horizon, unit)}, {arm} {verb} on average {number(amount, 2)} {name} {state} ({span})."

@@ -9,7 +9,6 @@ import torch
 
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
-from survcore.impute.scaling import Scaling
 from survcore.models.encoder import Encoder
 from survcore.models.inputs import Inputs
 from survcore.nets.monitor import Monitor
@@ -18,7 +17,6 @@ from survcore.treatment.penalised import Groups
 from survcore.treatment.propensity import Propensity, telling_products
 from survcore.treatment.subgroups import Subgroup, without_an_arm
 
-MOST_COLUMNS, KEPT_COLUMNS = 150, 60  # a wider cohort is cut down to so many
 FEWEST_GAPS = 10  # for a column's being unrecorded to count as a finding
 
 
@@ -80,7 +78,7 @@ class Covariates:
         lines = self.encoder.schema.owner[np.concatenate([inputs.kept, inputs.ranked])]
         others = len(self.centre) - self.splined
         column = np.concatenate([lines, lines[inputs.curved[wave[wave > 0] - 1]], -1 - np.arange(others)])
-        return Groups(column, np.pad(wave > 0, (0, others)))
+        return Groups(column, np.pad(wave > 0, (0, others)), self.encoder.schema.owner[self.gappy])
 
     def standardise(self, patients: pd.DataFrame) -> tuple[Floats, Flags]:
         """patients x terms with NaN in the gaps, and patients x columns: which hold a level the cohort never had."""
@@ -90,10 +88,7 @@ class Covariates:
         known = self.encoder.standardise(selected)
         unseen = np.isnan(known[:, schema.starts]) & schema.is_level[schema.starts]
         for place in np.flatnonzero(unseen.any(axis=0)):
-            rows = np.flatnonzero(unseen[:, place])
-            codes, distinct = pd.factorize(selected.iloc[rows, place])
-            strange = [schema.columns[place].has_unseen(pd.Series([value])) for value in distinct]
-            unseen[rows, place] = np.array([*strange, False])[codes]
+            unseen[:, place] = schema.columns[place].codes(selected.iloc[:, place]) == -2
         return known, unseen
 
     def beyond(self, known: Floats) -> Flags:
@@ -122,27 +117,6 @@ class Covariates:
         centre = x.mean(0)
         x -= centre
         return replace(self, centre=centre), x
-
-
-def screened(cohort: Cohort, arm: Integers) -> Cohort:
-    """A cohort too wide to adjust for, cut to the columns that clearly go with the arm or the outcome.
-
-    The file's first columns fill the places left, and not the next strongest, which would be there by luck.
-    """
-    if cohort.features.shape[1] <= MOST_COLUMNS:
-        return cohort
-    schema = Schema.learn(cohort.features)
-    terms = np.nan_to_num(Scaling.learn(schema, cohort.features)[1], copy=False)
-    at_risk = len(cohort) - np.searchsorted(np.sort(cohort.time), cohort.time)
-    order, happened = np.argsort(cohort.time), cohort.event > 0
-    hazard = (happened / at_risk)[order].cumsum()[np.searchsorted(cohort.time[order], cohort.time, side="right") - 1]
-    targets = np.stack([happened - hazard, *(arm == each for each in range(arm.max() + 1))])
-    targets = (targets - targets.mean(1, keepdims=True)) / targets.std(1, keepdims=True).clip(min=1e-9)
-    strength = np.maximum.reduceat(((targets @ terms) ** 2).max(0) / len(cohort), schema.starts)
-    strength[strength < 2 * np.log(terms.shape[1])] = 0
-    strength[: KEPT_COLUMNS // 3] = np.inf  # clinical columns come first, and thousands of genes must not oust them
-    kept = np.sort(np.argsort(-strength, kind="stable")[:KEPT_COLUMNS])
-    return replace(cohort, features=cohort.features[[schema.columns[place].name for place in kept]])
 
 
 def _limits(known: Floats) -> Floats:

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survcore.nets.monitor import Monitor
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Floats, Integers
 from survcore.treatment.likelihood import Exposure, Likelihood
 from survcore.treatment.penalised import FREE, Derivatives, Groups, Posterior, posterior, shrunk
 from survcore.treatment.propensity import Propensity
 
 TIME = -1  # stands for a column, where the effect varies over follow-up
 
-# Prior standard deviations of a log hazard ratio: between two arms, and for a standard deviation of the propensity score.
+# Prior standard deviations of a log hazard ratio: between two arms, and for a deviation of the propensity score.
 ARM, SELECTION = 1.5, 1.0
 # And of its change with a standard deviation of a column's line, of its waves, and of a curve in time.
 LINE, WAVE, DRIFT = 0.3, 0.2, 0.3
+WALK = 1.0  # over all of follow-up, of a random walk that lets the curves in time be wrong
 COLUMN_ODDS, TIME_ODDS = 0.5, 0.25  # before the data: that some column modifies the effect, and that time does
+MISFIT = 0.02  # the error in a log hazard ratio that no number of patients removes, since no model is exact
 MOST_MODIFIERS = 6
 FEWEST_IN_BLOCK = 5  # events that share a baseline rate
 
@@ -27,10 +29,11 @@ class Departure:
 
     column: int
     layout: Floats  # arms x the effects it moves x coefficients, whose prior is standard normal
-    places: Floats
+    places: Integers
     log_odds: float
     mode: Floats
-    covariance: Floats
+    covariance: np.ndarray
+    pull: Floats  # the fit's coefficients x its own: how they would give way to it
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +63,20 @@ class Effects:
         blocks, spread = _blocks(events), (exposure.x @ propensity.weights).std(0)
         scores = propensity.weights[:, spread > 0] / spread[spread > 0]
 
-        fixed = np.repeat([FREE, ARM**2, SELECTION**2], [blocks.shape[1], len(share) - 1, scores.shape[1]])
-        layout = np.zeros((len(share), intervals + terms, len(fixed) + terms))
-        layout[:, :intervals, : blocks.shape[1]] = blocks
-        layout[:, :intervals, blocks.shape[1] : len(fixed) - scores.shape[1]] = contrasts[:, None]
-        layout[:, intervals:, len(fixed) - scores.shape[1] :] = np.hstack([scores, np.eye(terms)])
+        # Whoever chose the arm may have known a value that went unrecorded. Those patients' arms may then differ for
+        # that reason, so they get a contrast of their own, as free as the column is telling about the arm.
+        sway = propensity.sway(exposure.x, groups).clip(max=1)
+        on_rates, on_weights = np.split(np.eye(intervals + terms), [intervals], axis=1)
+        parts = (
+            (on_rates @ blocks, False, FREE),
+            (on_rates.sum(1, keepdims=True), True, ARM**2),
+            (on_weights @ scores, False, SELECTION**2),
+            (on_weights[:, terms - len(sway) :] * sway, True, 1.0),
+            (on_weights, False, np.nan),
+        )
+        layouts = [_by_arm(contrasts if differs else np.ones((len(share), 1)), basis) for basis, differs, _ in parts]
+        fixed = np.repeat([variance for *_, variance in parts[:-1]], [each.shape[2] for each in layouts[:-1]])
+        layout = np.concatenate(layouts, axis=2)
         crude = np.log((events @ blocks).clip(min=1e-9) / (exposure.spent.sum(0) @ blocks).clip(min=1e-12))
         start = np.pad(crude, (0, layout.shape[2] - len(crude)))
         return cls(
@@ -93,14 +105,18 @@ class Effects:
     def draws(self, count: int, random: np.random.Generator) -> Floats:
         """count x arms x effects: plausible errors of the estimate.
 
-        A departure that was left out may still be real, so each adds its mean square times the chance of that.
+        A departure that was left out may still be real, so it is in as many of the draws as its chance of that.
+        That is half at most, so that a lead is established only if it holds both with it and without.
         """
-        errors = self.layout @ _normal(self.fit.covariance, count // 2, random)
+        errors, coefficients = np.zeros((*self.layout.shape[:2], count)), _normal(self.fit.covariance, count, random)
+        misfit = MISFIT * self.contrasts @ random.standard_normal((self.contrasts.shape[1], count))
+        errors[:, : self.likelihood.intervals] += misfit[:, None]
         for each in self._departures():
-            chance = 1 / (1 + np.exp(-max(each.log_odds, -50)))
-            square = each.covariance + np.outer(each.mode, each.mode)
-            errors[:, each.places] += np.sqrt(chance) * each.layout @ _normal(square, count // 2, random)
-        return np.concatenate([errors, -errors], axis=2).transpose(2, 0, 1)
+            present = random.random(count) < 1 / (1 + np.exp(-np.clip(each.log_odds, -50, 0)))
+            sizes = (each.mode[:, None] + _normal(each.covariance, count, random)) * present
+            errors[:, each.places] += each.layout @ sizes
+            coefficients += each.pull @ sizes
+        return (errors + self.layout @ coefficients).transpose(2, 0, 1)
 
     def early_events(self) -> tuple[Floats, Floats]:
         """arms x intervals: the events observed, and expected, up to the end of each interval."""
@@ -115,17 +131,18 @@ class Effects:
         _, gradient, information = self.likelihood(self.estimate)
         shared, found = information @ self.layout, []
         for column, (places, basis, odds) in self._candidates().items():
-            layout = np.einsum("ac,pb->apcb", self.contrasts, basis).reshape(len(self.contrasts), len(places), -1)
+            layout = _by_arm(self.contrasts, basis)
             flat = layout.reshape(-1, layout.shape[2]).T
             score, cross = flat @ gradient[:, places].ravel(), flat @ shared[:, places].reshape(flat.shape[1], -1)
             own = flat @ (information[:, places[:, None], places] @ layout).reshape(flat.shape[1], -1)
-            precision = np.eye(len(score)) + own - cross @ self.fit.covariance @ cross.T
+            pull = -self.fit.covariance @ cross.T
+            precision = np.eye(len(score)) + own + cross @ pull
             covariance = np.linalg.inv(precision)
             log_odds = np.log(odds) + (score @ covariance @ score - np.linalg.slogdet(precision)[1]) / 2
-            found.append(Departure(column, layout, places, float(log_odds), covariance @ score, covariance))
+            found.append(Departure(column, layout, places, float(log_odds), covariance @ score, covariance, pull))
         return found
 
-    def _candidates(self) -> dict[int, tuple[np.ndarray, Floats, float]]:
+    def _candidates(self) -> dict[int, tuple[Integers, Floats, float]]:
         """By column: the effects that it moves, a basis for them scaled by the prior, and the prior odds."""
         intervals, columns = self.likelihood.intervals, np.unique(self.groups.column[self.groups.column >= 0])
         found = {}
@@ -135,13 +152,20 @@ class Effects:
             sizes = np.where(is_wave, WAVE, LINE / np.sqrt((~is_wave).sum()))
             found[column] = (intervals + terms, np.diag(sizes), COLUMN_ODDS / len(columns))
         if (events := self.likelihood.observed[:, :intervals].sum(0)).any():
-            # In the share of events that have happened: a steady change, and one that is soon over, like an operation's.
+            # In the share of events that have happened: a steady change, and a brief one, like an operation's.
             share = events / events.sum()
             passed = share.cumsum() - share / 2
             curves = np.stack([passed, np.exp(-8 * passed)], axis=1)
             curves -= share @ curves
-            found[TIME] = (np.arange(intervals), DRIFT * curves / np.sqrt(share @ curves**2 + 1e-3), TIME_ODDS)
+            walk = np.tri(intervals)[:, 1:] * np.sqrt(1 / intervals)
+            basis = np.hstack([DRIFT * curves / np.sqrt(share @ curves**2 + 1e-3), WALK * (walk - share @ walk)])
+            found[TIME] = (np.arange(intervals), basis, TIME_ODDS)
         return {column: parts for column, parts in found.items() if column not in self.modifiers}
+
+
+def _by_arm(contrasts: Floats, basis: Floats) -> Floats:
+    """arms x effects x coefficients, with a coefficient for each contrast and each vector of the basis."""
+    return np.einsum("ac,pb->apcb", contrasts, basis).reshape(len(contrasts), len(basis), -1)
 
 
 def _on(likelihood: Likelihood, layout: Floats) -> Derivatives:
@@ -165,9 +189,9 @@ def _blocks(events: Floats) -> Floats:
 
 
 def _normal(covariance: Floats, count: int, random: np.random.Generator) -> Floats:
-    """coefficients x count. With fewer coefficients than draws, their mean square is exactly `covariance`."""
-    normal = random.standard_normal((count, len(covariance)))
-    if len(covariance) < count:
-        normal = np.linalg.qr(normal).Q * np.sqrt(count)
+    """coefficients x count. Their mean is 0 and, with draws enough, their covariance is exact."""
+    normal = random.standard_normal((count // 2, len(covariance)))
+    if len(covariance) < len(normal):
+        normal = np.linalg.qr(normal).Q * np.sqrt(len(normal))
     values, vectors = np.linalg.eigh(covariance)
-    return vectors * np.sqrt(values.clip(min=0)) @ vectors.T @ normal.T
+    return vectors * np.sqrt(values.clip(min=0)) @ vectors.T @ np.vstack([normal, -normal]).T

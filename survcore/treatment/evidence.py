@@ -1,7 +1,7 @@
 """What the whole cohort says about the arms, judged on patients whom the fit had not seen."""
 
 from dataclasses import dataclass, field, replace
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,10 @@ from survcore.treatment.balance import Balance, Chances
 from survcore.treatment.followed import CROSS_FITTED, Followed
 from survcore.treatment.held_out import CrossFit
 from survcore.treatment.overlap import SUPPORTED, Overlap
+from survcore.treatment.sample import FEWEST_IN_ARM
 from survcore.treatment.verdicts import of_hundred, outcome_at, sentence
 from survcore.words import listing
 
-FEWEST_IN_ARM = 10
 BLOCK = 8192
 
 
@@ -34,6 +34,7 @@ class Evidence:
     """
 
     outcome: str  # as in "alive at 5 years"
+    names: dict[str, str]  # each arm as it is said in a sentence
     crude: dict[str, Score]  # Kaplan-Meier's freedom from any event, in everyone who had the arm
     chances: Chances
     left_out: str | None = None
@@ -67,9 +68,10 @@ class Evidence:
             return str(self.left_out)
         best, *others = self.ranked
         benefit = self.contrast(best, others[0]).benefit
-        figures = of_hundred(benefit, self.outcome, best, others[0], "patients who could have had either")
+        said = self.names[best], self.names[others[0]]
+        figures = of_hundred(benefit, self.outcome, *said, "patients who could have had either")
         if all(self.contrast(best, other).benefit.low > 0 for other in others):
-            return f"On average {best} does best: {figures}."
+            return f"On average {said[0]} does best: {figures}."
         return f"On average no option is clearly the best: {figures}."
 
     @property
@@ -92,18 +94,19 @@ def weigh(
     arm: Integers,
     fit: CrossFit,
     overlap: Overlap,
+    arms: tuple[str, ...],
     obstacles: Integers,
     horizon: float,
     randomised: bool,
 ) -> Evidence:
-    """Everything is about the patients of `cohort`, whose arms are known. obstacles: patients x arms."""
-    arms, crude = overlap.arms, {}
+    """obstacles: patients x arms."""
+    names, crude = dict(zip(arms, overlap.names, strict=True)), {}
     for each, name in enumerate(arms):
         rows = arm == each
         curve = KaplanMeier.estimate(cohort.time[rows], cohort.event[rows] > 0, entries_of(cohort.entry, rows))
         crude[name] = Score(*map(float, curve.given(float(fit.hazards.edges[0])).at(horizon)))
     outcome = outcome_at(cohort.causes, horizon, cohort.unit)
-    found = Evidence(outcome, crude, Chances.of(fit.chance, arms, arm, obstacles))
+    found = Evidence(outcome, names, crude, Chances.of(fit.chance, arms, arm, obstacles))
     compared, shared = _common_ground(obstacles == SUPPORTED, arm)
     if len(compared) < 2:
         reason = "Too few patients could have had more than one option, and were followed long enough, to compare them."
@@ -130,7 +133,7 @@ def weigh(
         Contrast.of(arms[one], arms[other], free[:, [one, other]], promised[:, [one, other]], fold)
         for one, other in permutations(compared.tolist(), 2)
     ]
-    absent = [name for each, name in enumerate(arms) if each not in compared]
+    absent = [names[name] for each, name in enumerate(arms) if each not in compared]
     return replace(
         found,
         left_out=f"Too few comparable patients had {listing(absent, joiner='or')} to average over." if absent else None,
@@ -143,16 +146,24 @@ def weigh(
 
 
 def _common_ground(supported: Flags, arm: Integers) -> tuple[Integers, Flags]:
-    """The arms to compare, and the patients who could have had any. An arm that few could have had is dropped."""
-    compared = np.argsort(-supported.sum(0), kind="stable")
-    while len(compared) > 1:
-        shared = supported[:, compared].all(1)
-        sizes = np.bincount(arm[shared], minlength=supported.shape[1])[compared]
-        narrows = len(compared) > 2 and shared.sum() < supported[:, compared[:2]].all(1).sum() / 4
-        if sizes.min() >= FEWEST_IN_ARM and not narrows:
-            return np.sort(compared), shared
-        compared = np.delete(compared, sizes.argmin() if sizes.any() and not narrows else -1)
-    return compared, supported[:, compared[0]]
+    """The arms to compare, and the patients who could have had any of them.
+
+    It starts from the pair that most could have had, and adds each arm that keeps a quarter of those patients.
+    """
+
+    def shared(arms: tuple[int, ...]) -> Flags:
+        return np.logical_and.reduce(supported[:, list(arms)], axis=1)
+
+    def size(arms: tuple[int, ...]) -> int:
+        sizes = np.bincount(arm[shared(arms)], minlength=supported.shape[1])
+        return int(sizes.sum()) if sizes[list(arms)].min() >= FEWEST_IN_ARM else 0
+
+    every, compared, least = range(supported.shape[1]), tuple[int, ...](), 1.0
+    choices: list[tuple[int, ...]] = list(combinations(every, 2))
+    while choices and size(best := max(choices, key=size)) >= least:
+        compared, least = best, max(least, size(best) / 4)
+        choices = [(*best, each) for each in every if each not in best]
+    return np.array(sorted(compared), dtype=np.int64), shared(compared)
 
 
 def _held_out(cohort: Cohort, x: Floats, arm: Integers, fit: CrossFit, horizon: float) -> tuple[Floats, Floats]:

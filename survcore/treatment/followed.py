@@ -69,5 +69,5 @@ def weighted_log_rank(time: Floats, happened: Flags, group: Flags, weight: Float
     return float(parts.sum() / math.sqrt(parts @ parts + 1e-12))
 
 
-def _from_on(values: Floats) -> Floats:
+def _from_on(values: np.ndarray) -> Floats:
     return values[::-1].cumsum()[::-1]

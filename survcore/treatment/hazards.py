@@ -51,12 +51,13 @@ class Hazards:
     def expected(self, x: Floats) -> Scenarios:
         """x: patients x fillings x design terms."""
         rates, weights = self._split(self.estimate)
-        return Scenarios(self.edges, rates[..., None], _risk(x @ weights.reshape(-1, x.shape[2]).T, self.estimate))
+        return Scenarios(self.edges, rates[..., None], _risk(x @ np.concatenate(weights).T, self.estimate))
 
     def plausible(self, x: Floats) -> Scenarios:
         """Each draw of the estimates meets one filling, so their spread holds both kinds of uncertainty."""
         rates, weights = self._drawn
-        scores = (x.swapaxes(0, 1) @ weights.reshape(x.shape[1], -1, x.shape[2]).swapaxes(1, 2)).swapaxes(0, 1)
+        each = rates[:, :, 0].size // x.shape[1]  # weights for a filling: its draws x causes x arms
+        scores = (x.swapaxes(0, 1) @ weights.reshape(x.shape[1], each, x.shape[2]).swapaxes(1, 2)).swapaxes(0, 1)
         return Scenarios(self.edges, rates, _risk(scores.astype(np.float32), self.estimate))
 
     @cached_property

@@ -62,5 +62,14 @@ def cross_fit(
         early += constant.early_events()
         modifiers += effects.modifiers
     others = tuple(Hazards(edges, each, errors[:0]) for each in fitted[:, np.arange(causes), varies.astype(int)])
+    for values in (estimate, errors):
+        _as_recorded(values, len(edges) - 1, x[:, x.shape[1] - len(groups.unrecorded) :].min(0), arm)
     hazards = Hazards(edges, estimate, errors)
     return CrossFit(propensity, hazards, tuple(dict.fromkeys(modifiers)), early, fold, chance, others)
+
+
+def _as_recorded(effects: np.ndarray, intervals: int, recorded: Floats, arm: Integers) -> None:
+    """Make the arms differ, in place, as they do in patients whose last terms are `recorded`."""
+    weights = effects[..., effects.shape[-1] - len(recorded) :]
+    shift = weights @ recorded
+    effects[..., :intervals] += (shift - shift @ (np.bincount(arm) / len(arm))[:, None])[..., None]

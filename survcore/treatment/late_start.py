@@ -25,20 +25,20 @@ class LateStart:
     sentence: str
 
 
-def late_starts(early: Floats, edges: Floats, arms: tuple[str, ...], unit: str | None) -> tuple[LateStart, ...]:
+def late_starts(early: Floats, edges: Floats, names: dict[str, str], unit: str | None) -> tuple[LateStart, ...]:
     """early: (observed, expected) x arms x intervals, as running totals."""
     found = []
-    for arm, observed, expected in zip(arms, early[0], early[1].clip(min=1e-9), strict=True):
+    for (arm, name), observed, expected in zip(names.items(), early[0], early[1].clip(min=1e-9), strict=True):
         surprise = expected - observed + observed * np.log(observed.clip(min=1) / expected)
         surprise[observed > DEFICIT * expected] = 0
         if surprise.max() > SURPRISE:
             until = int(surprise.argmax())
             landmark = float(edges[min(until + 2, len(edges) - 2)])
             text = (
-                f"Patients given {arm} had {count(round(observed[until]), 'event')} in the first "
-                f"{duration(edges[until + 1], unit)}, where about {expected[until]:,.0f} were expected. That is the "
-                f"mark of a treatment that starts after time zero, so {arm} is not advised on these data. Set a "
-                f"landmark by which it had started, such as {duration(landmark, unit)}."
+                f"Patients given {name} had {count(round(observed[until]), 'event')} in the first "
+                f"{duration(edges[until + 1], unit)}, where about {expected[until]:,.0f} were expected. A treatment "
+                f"that starts after time zero looks like this, so {name} is never called clearly better. If it did, "
+                f"set a landmark by which it had started, such as {duration(landmark, unit)}."
             )
             found.append(LateStart(arm, landmark, text))
     return tuple(found)

@@ -21,25 +21,25 @@ SUPPORTED, UNLIKE, SHORT, PERHAPS, SELDOM, SUBGROUP = range(6)
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """`arms`, `floor` and `reach` are for the cohort's arms. `basis` gives the one that each compared arm rests on."""
+    """`names`, `floor` and `reach` are for the cohort's arms. `basis` gives the one that each compared arm rests on."""
 
     propensity: Propensity
-    arms: tuple[str, ...]
+    names: tuple[str, ...]
     floor: Floats
     reach: Floats  # the last time to which enough patients were followed
     basis: Integers
 
     @classmethod
-    def of(cls, propensity: Propensity, arms: tuple[str, ...], arm: Integers, reach: list[float]) -> "Overlap":
+    def of(cls, propensity: Propensity, names: tuple[str, ...], arm: Integers, reach: list[float]) -> "Overlap":
         floor = np.minimum(RARE, np.bincount(arm) / len(arm) / 5)
-        return cls(propensity, arms, floor, np.array(reach), np.arange(len(arms)))
+        return cls(propensity, names, floor, np.array(reach), np.arange(len(names)))
 
     def resting_on(self, arm: int) -> "Overlap":
         """For two arms that both take their hazard from this one."""
         return replace(self, basis=self.basis[[arm, arm]])
 
     def obstacles(self, covariates: Covariates, x: Floats, unlike: Flags, horizon: float) -> Integers:
-        """x: patients x fillings x design terms. Gives patients x arms, as codes."""
+        """x: patients x fillings x design terms. unlike: patients x columns. Gives patients x arms, as codes."""
         codes = np.where(self.propensity(x) < self.floor, SELDOM, SUPPORTED)
         inside = covariates.inside(x)
         for place in reversed(range(inside.shape[-1])):
@@ -48,12 +48,12 @@ class Overlap:
         unsure = np.select([lacking > 1 - MOST_DOUBT, lacking > MOST_DOUBT], [SELDOM, PERHAPS], SUPPORTED)
         found = np.where(same, codes[:, 0], unsure)
         found[:, self.reach < horizon] = SHORT
-        found[unlike] = UNLIKE
+        found[unlike.any(1)] = UNLIKE
         return found[:, self.basis]
 
     def why(self, covariates: Covariates, arm: int, code: int, unit: str | None) -> str:
         """The end of a sentence that begins "These data cannot say, because". UNLIKE is worded by the caller."""
-        name = self.arms[self.basis[arm]]
+        name = self.names[self.basis[arm]]
         if code == SHORT:
             return f"too few patients given {name} were followed beyond {duration(self.reach[self.basis[arm]], unit)}"
         if code == PERHAPS:

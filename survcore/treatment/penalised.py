@@ -18,16 +18,17 @@ LINES, WAVES = (0.5, 0.03, 100.0), (0.1, 0.003, 10.0)
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """For each term of a design: its column, or -1 if it has none of its own, and whether it is a spline's wave."""
+    """For each term of a design: its column, or a negative number if it has none, and whether it is a spline's wave."""
 
     column: Integers
     is_wave: Flags
+    unrecorded: Integers  # the design's last terms say whether each of these columns was unrecorded
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
     mode: Floats
-    covariance: Floats
+    covariance: np.ndarray
     prior: Floats  # variances
 
 

@@ -36,6 +36,14 @@ class Propensity:
         chance = _chance(x @ self.weights + self.intercepts)
         return chance / chance.sum(-1, keepdims=True)
 
+    def sway(self, x: Floats, groups: Groups) -> Floats:
+        """For each column that had gaps, the deviation of the log odds of an arm that it explains where recorded."""
+        sway = np.zeros(len(groups.unrecorded))
+        for place, column in enumerate(groups.unrecorded):
+            own, recorded = groups.column == column, x[:, place - len(sway)] < 0
+            sway[place] = (x[:, own][recorded] @ self.weights[own]).std(0).max() if recorded.any() else 0
+        return sway
+
 
 def telling_products(lines: Floats, arm: Integers, chance: Floats) -> Integers:
     """pairs x 2: the lines whose product says more about the arm than their sum did, beyond what chance would give."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -19,24 +20,12 @@ from survcore.treatment.evidence import Evidence
 from survcore.treatment.hazards import SAMPLES, Hazards, limits
 from survcore.treatment.late_start import LateStart
 from survcore.treatment.overlap import SUPPORTED, UNLIKE, Overlap
+from survcore.treatment.sample import Basis
 from survcore.treatment.trial import Trial
 from survcore.treatment.verdicts import BETTER, Standing, Verdict, judged, outcome_at
 from survcore.words import count, listing
 
 MOST_VALUES = 2**18  # held at once while predicting
-
-
-@dataclass(frozen=True)
-class Basis:
-    """The patients behind a recommender, and those left out."""
-
-    treatment: str | None
-    randomised: bool
-    patients: dict[str, int]  # by arm
-    too_small: dict[str, int]  # arms with too few patients to judge
-    unknown: int  # patients whose arm is not recorded
-    unit: str | None
-    causes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +52,11 @@ class Recommender:
         """The columns that it reads. The treatment is not among them."""
         return self.covariates.schema
 
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each arm as it is said in a sentence: `no` may be `no hormone therapy`."""
+        return {arm: self.basis.names.get(arm, arm) for arm in self.arms}
+
     @property
     def start(self) -> float:
         return float(self.hazards.edges[0])
@@ -83,7 +77,7 @@ class Recommender:
         if self.trial:
             return (
                 f"The effect of {self.trial.treatment} comes from {self.trial.text}, taken to hold for this patient "
-                f"throughout follow-up. The outlook with {self.arms[0]} comes from a cohort of {patients}."
+                f"throughout follow-up. The outlook with {self.names[self.arms[0]]} comes from a cohort of {patients}."
             )
         if self.basis.randomised:
             return f"The effect comes from a randomised comparison in this cohort of {patients}."
@@ -143,7 +137,7 @@ class Recommender:
     def unsupported(self, values: Values, horizon: float | None = None) -> dict[str, str]:
         """The arms about which the data cannot say anything for this patient, each with a sentence that says why."""
         known, unlike = self.read(values)
-        obstacles = self.overlap.obstacles(self.covariates, self.design(known), unlike.any(1), self.checked(horizon))
+        obstacles = self.overlap.obstacles(self.covariates, self.design(known), unlike, self.checked(horizon))
         return self.explained(obstacles[0], unlike[0])
 
     def with_trial(self, trial: Trial, untreated: str | None = None) -> "Recommender":
@@ -175,7 +169,7 @@ class Recommender:
         return min(float(horizon), self.end)
 
     def read(self, values: Values) -> tuple[Floats, Flags]:
-        """One patient as a row of standardised terms with gaps, and a row of the columns in which nobody was like them."""
+        """One patient as a row of standardised terms with gaps, and a row of flags: nobody had such a value."""
         known, unseen = self.covariates.standardise(as_frame([values], self.schema))
         return known, unseen | self.covariates.beyond(known)
 
@@ -194,13 +188,13 @@ class Recommender:
 
     def standing(self, x: Floats, unlike: Flags, horizon: float) -> Standing:
         free, drawn = self.hazards.expected(x).free(horizon).mean(-1), self.hazards.plausible(x).free(horizon)
-        return Standing.of(free, drawn, self.overlap.obstacles(self.covariates, x, unlike.any(1), horizon))
+        return Standing.of(free, drawn, self.overlap.obstacles(self.covariates, x, unlike, horizon))
 
     def verdicts(self, standing: Standing, unlike: Flags, horizon: float, worthwhile: float) -> list[Verdict]:
         outcome, found = outcome_at(self.basis.causes, horizon, self.basis.unit), []
         for row, best in enumerate(standing.best.tolist()):
             why = list(dict.fromkeys(self._why(standing.obstacles[row], unlike[row]).values()))
-            found.append(judged(standing, row, self.arms, outcome, worthwhile, best in self.doubted, why))
+            found.append(judged(standing, row, self.names, outcome, worthwhile, best in self.doubted, why))
         return found
 
     def explained(self, obstacles: Integers, unlike: Flags) -> dict[str, str]:
@@ -215,7 +209,9 @@ class Recommender:
             elif code != SUPPORTED:
                 found[self.arms[place]] = self.overlap.why(self.covariates, place, code, self.basis.unit)
         small = {} if self.trial else self.basis.too_small
-        return found | {arm: f"only {count(size, 'patient')} had {arm}" for arm, size in small.items()}
+        return found | {
+            arm: f"only {count(size, 'patient')} had {self.basis.names[arm]}" for arm, size in small.items()
+        }
 
 
 def arm_number(name: object, arms: tuple[str, ...]) -> int:

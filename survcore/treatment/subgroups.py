@@ -91,7 +91,7 @@ class _Search:
                 self.left &= ~_meeting(conditions, self.known)
                 yield conditions
 
-    def _surprise(self, patients: Floats, treated: Floats, rate: float) -> Floats:
+    def _surprise(self, patients: np.ndarray, treated: np.ndarray, rate: float) -> Floats:
         """The log likelihood ratio against the arm's share of those left; 0 where over `rate` of them had the arm."""
         share = np.clip(self.given[self.left].mean(), 1e-9, 1 - 1e-9)
         surprise, rare = np.zeros(patients.shape), (treated <= min(rate, share) * patients) & (patients > 0)

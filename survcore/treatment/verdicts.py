@@ -59,6 +59,15 @@ class Verdict:
         return self.kind == BETTER
 
 
+def spoken(arm: str, treatment: str) -> str:
+    """An arm in a sentence. A label that means nothing alone, such as `yes` or `2`, takes its column's name."""
+    if arm.casefold() in ("yes", "y", "true"):
+        return treatment
+    if arm.casefold() in ("no", "n", "false", "none"):
+        return f"no {treatment}"
+    return f"{treatment} {arm}" if len(arm) == 1 or arm.replace(".", "").isdigit() else arm
+
+
 def outcome_at(causes: tuple[str, ...], horizon: float, unit: str | None) -> str:
     """`alive at 5 years`"""
     return f"{free_of(causes)} at {duration(horizon, unit)}"
@@ -71,11 +80,12 @@ def of_hundred(benefit: Score, outcome: str, arm: str, comparator: str, who: str
         span = "a difference of under 1"
     elif benefit.low > 0 or benefit.high < 0:
         near, far = sorted((abs(low), abs(high)))
-        span = f"between {near or 'under 1'} and {far}" if near < far else "give or take under 1"
+        span = f"at most {far}" if not near else f"between {near} and {far}" if near < far else "give or take under 1"
     else:
         span = f"between {-low or 'under 1'} fewer and {high or 'under 1'} more"
-    if people:
-        amount = f"about {abs(people)} {'more' if people > 0 else 'fewer'} {'is' if abs(people) == 1 else 'are'}"
+    if people or benefit.low > 0 or benefit.high < 0:
+        size, way = f"about {abs(people)}" if people else "under 1", "more" if benefit.estimate > 0 else "fewer"
+        amount = f"{size} {way} {'are' if abs(people) > 1 else 'is'}"
         return f"of 100 {who}, {amount} {outcome} with {arm} than with {comparator} ({span})"
     return f"of 100 {who}, about as many are {outcome} with {arm} as with {comparator} ({span})"
 
@@ -85,19 +95,21 @@ def sentence(text: str) -> str:
 
 
 def judged(
-    standing: Standing, row: int, arms: tuple[str, ...], outcome: str, worthwhile: float, doubted: bool, why: list[str]
+    standing: Standing, row: int, names: dict[str, str], outcome: str, worthwhile: float, doubted: bool, why: list[str]
 ) -> Verdict:
-    """`why` gives the reasons for which arms were not compared. A `doubted` best arm may owe its lead to a late start."""
+    """`why` says why arms were not compared. A `doubted` best arm may owe its lead to a late start."""
     if standing.best[row] < 0:
         return Verdict(CANNOT_SAY, None, None, Score(), f"These data cannot say, because {listing(why, most=3)}.")
-    best, rival, lead = arms[standing.best[row]], arms[standing.rival[row]], Score(*standing.lead[row].tolist())
+    arms, lead = list(names), Score(*standing.lead[row].tolist())
+    labels = arms[standing.best[row]], arms[standing.rival[row]]
+    best, rival = (names[label] for label in labels)
     clear, figures = lead.low > worthwhile and not doubted, of_hundred(lead, outcome, best, rival)
     several = np.count_nonzero(standing.obstacles[row] == SUPPORTED) > 2
     if clear:
         parts = [f"The {'best' if several else 'better'} option is {best}: {figures}."]
     else:
         parts = [f"No clear difference{f' between {best} and {rival}' if several else ''}: {figures}."]
-        worse = [arm for arm, beaten in zip(arms, standing.beaten[row], strict=True) if beaten and arm != rival]
+        worse = [names[arms[at]] for at in np.flatnonzero(standing.beaten[row]) if at != standing.rival[row]]
         if doubted and lead.low > 0:
             parts.append(f"That lead may come only from patients having had to live long enough to start {best}.")
         elif lead.low > 0:
@@ -109,4 +121,4 @@ def judged(
             parts.append(f"Patients clearly do worse with {listing(worse)} than with {best}.")
     if why:
         parts.append(f"Not every option could be compared, because {listing(why, most=3)}.")
-    return Verdict(BETTER if clear else NO_CLEAR_DIFFERENCE, best, rival, lead, " ".join(parts))
+    return Verdict(BETTER if clear else NO_CLEAR_DIFFERENCE, *labels, lead, " ".join(parts))

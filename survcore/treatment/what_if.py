@@ -86,7 +86,7 @@ def along(recommender: Recommender, values: Values, name: str, comparator: str, 
 
     x, hazards = recommender.design(rows), recommender.hazards
     free, drawn = hazards.expected(x).free(horizon).mean(-1), hazards.plausible(x).free(horizon)
-    fine = recommender.overlap.obstacles(recommender.covariates, x, unlike.any(1).repeat(len(x)), horizon) == SUPPORTED
+    fine = recommender.overlap.obstacles(recommender.covariates, x, unlike.repeat(len(x), 0), horizon) == SUPPORTED
     others = [each for each in range(len(recommender.arms)) if each != base]
     parts = free[:, others] - free[:, [base]], *limits(drawn[:, others] - drawn[:, [base]])
     benefit, low, high = (np.where(fine[:, others] & fine[:, [base]], part, np.nan).T for part in parts)
@@ -114,8 +114,8 @@ def missing_tests(
     standing = recommender.standing(
         recommender.design(np.vstack(tried)), unlike.repeat(RESULTS * len(tried), 0), horizon
     )
-    best, clear = (part.reshape(-1, RESULTS) for part in _choices(recommender, standing, worthwhile))
-    for place, arm, sure in zip(places, best, clear, strict=True):
+    best, clear = _choices(recommender, standing, worthwhile)
+    for place, arm, sure in zip(places, best.reshape(-1, RESULTS), clear.reshape(-1, RESULTS), strict=True):
         column, moved = schema.columns[place], arm != now[0]
         switches, changes = float((moved & (arm >= 0)).mean()), float((moved | (sure != now[1])).mean())
         tests.append(MissingTest(column.name, column.label, switches, changes))
