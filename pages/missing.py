@@ -8,22 +8,20 @@ from pages.parts.progress import show_job
 from survcore.figures import fill_check, gaps
 from survcore.impute.comparison import Comparison
 from survcore.study.filling import Filling
-from survcore.words import listing
 
 
 def where_the_gaps_are() -> None:
     charts.chart(gaps.gaps_figure(overview), "gaps")
     st.caption(gaps.gaps_note(overview))
-    if mostly := gaps.mostly_missing(overview):
-        names = listing((f'"{column.label}"' for column in mostly), 4)
-        caution = (
-            f"Over {gaps.MUCH:.0%} of the values are missing in {names}. Findings about such a column are less sure."
-        )
+    if caution := gaps.caution(overview):
         st.markdown(text.escape(caution))
+    treatment = "**The treatment is never filled.**"
+    if filling.cohort.treatment is None:
+        treatment = "**A column chosen as the treatment on the Data page is never filled**; none is chosen."
     st.markdown(
-        "There is nothing to do here before training: each model fills gaps itself, without seeing the outcome. "
-        "In cross-validation it learns how afresh inside each fold, so filling cannot flatter its scores. "
-        "**The treatment is never filled.**"
+        "There is nothing to do here before training. Each model fills gaps itself, and never uses the outcome to "
+        "fill them for a prediction. In cross-validation the filling is learnt afresh inside each fold, so it cannot "
+        f"flatter the scores. {treatment}"
     )
     if overview.columns_with_gaps > len(overview.columns):
         text.detail(f"All {overview.columns_with_gaps:,} columns with gaps", fills_view.every_column, filling)
@@ -46,7 +44,9 @@ def how_good() -> None:
             "and checks each way against the truth. Your data is not changed."
         )
         show_job(study, wanted.part)
-        st.button("Run the check", type="primary", on_click=wanted.start)
+        if st.button("Run the check", type="primary"):
+            wanted.start()
+            st.rerun()
         return
     comparison = study.load(wanted.part, Comparison)
     text.answer(fill_check.verdict(comparison))

@@ -102,7 +102,8 @@ def one_patient(filling: Filling, review: Review) -> None:
         accept_new_options=len(listed) >= MOST_LISTED,
         width=320,
     )
-    text.table(told.fills_table(patient, [filling.title_of(donor.patient) for donor in patient.donors]))
+    with st.container(height=420 if len(patient.fills) > 12 else "content", border=False):
+        text.table(told.fills_table(patient, [filling.title_of(donor.patient) for donor in patient.donors]))
     st.caption(told.fills_note(patient))
 
 

@@ -29,30 +29,29 @@ METHODS = {
     "KNN": "the average of the ten most similar patients",
 }
 CAVEAT = (
-    "Values are hidden at random here. Real gaps are harder to fill when related values are missing together, "
+    "Real gaps are harder to fill when related values are missing together, "
     "or when a test was skipped because of its likely result."
 )
 
 
 def verdict(comparison: Comparison) -> str:
-    """From each method's mean over the rounds."""
-    means = comparison.table.groupby("method").mean()
+    """From each method's mean over the rounds, weighted by the cells they hid."""
+    scores, cells = comparison.table[["rmse", "accuracy"]], comparison.table["cells"]
+    totals, weights = (part.mul(cells, axis=0).groupby("method").sum() for part in (scores, scores.notna()))
+    means = totals / weights
     errors, right = means["rmse"].dropna(), means["accuracy"].dropna()
     said = []
     if len(errors):
         ours, plain, best = errors[DEFAULT], errors["Mean"], errors.drop(DEFAULT).idxmin()
         if ours < (1 - LEVEL) * plain:
-            said.append(
-                f"Filled numbers were {share(1 - ours / plain)} closer to the truth than the column's average was."
-            )
+            gain = share(1 - ours / plain)
+            said.append(f"For numbers hidden at random, fills had {gain} less error than the column's average.")
         else:
-            said.append(
-                "Filled numbers were no closer to the truth than the column's average, so treat them as guesses."
-            )
+            said.append("Hidden numbers were filled no better than by the column's average, so treat fills as guesses.")
         if errors[best] < (1 - LEVEL) * ours:
             said.append(f'"{best}" did best, with {share(1 - errors[best] / ours)} less error than Survcore.')
         else:
-            said.append("No other method was clearly closer.")
+            said.append("No other method had clearly less error.")
     if len(right):
         said.append(
             f"Categories were right {share(right[DEFAULT])} of the time, "

@@ -19,6 +19,8 @@ def distribution_figure(distribution: Distribution) -> go.Figure:
     levels, edges = distribution.column.levels, distribution.edges
     shares = np.stack([distribution.observed, distribution.filled])
     across = style.axis(showgrid=False)
+    if distribution.column.whole and 1 < len(edges) <= MOST_LEVELS and edges[1] - edges[0] == 1:
+        levels = tuple(number(edge + 0.5) for edge in edges[:-1])  # a short scale reads best as categories
     if levels:
         names = [style.text(level, 16) for level in levels]
         if len(levels) > MOST_LEVELS:
@@ -30,8 +32,6 @@ def distribution_figure(distribution: Distribution) -> go.Figure:
         across |= {"tickvals": places, "ticktext": names}
     else:
         places = ((edges[:-1] + edges[1:]) / 2).tolist()
-        if distribution.column.whole and len(places) <= 8 and edges[1] - edges[0] == 1:
-            across |= {"tickvals": places}
     traces = [
         {"type": "bar", "name": name, "x": places, "y": style.points(part), "hovertemplate": "%{y:.0%}"}
         | {"marker": {"color": colour if levels else style.faint(colour, 0.62)}}
@@ -50,7 +50,7 @@ def distribution_figure(distribution: Distribution) -> go.Figure:
 def projection_figure(projection: Projection, after: bool, flat: bool = False) -> go.Figure:
     """Before and after share their axes. The `flat` one has the first two components, and needs no WebGL."""
     places, letters = projection.after if after else projection.before, "xy" if flat else "xyz"
-    size = (3.0 if len(places) > 200 else 5.0) * (1.8 if flat else 1)
+    size = (2.4 if len(places) > 200 else 4.0) * (2.2 if flat else 1)
     traces: list[Trace] = [
         {"type": "scatter" if flat else "scatter3d", "name": name, "mode": "markers", "hoverinfo": "skip"}
         | {"marker": {"size": size, "color": colour, "opacity": 0.7}, "showlegend": True}
@@ -78,17 +78,20 @@ def projection_figure(projection: Projection, after: bool, flat: bool = False) -
         | ({"automargin": True, "fixedrange": True} if flat else {"showspikes": False})
         for at, letter in enumerate(letters)
     }
+    legend = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "itemsizing": "constant"}
     if flat:
-        return style.figure(traces, 400, **axes)
+        return style.figure(traces, 400, legend=legend, **axes)
     camera = {"eye": {"x": 1.25, "y": -1.5, "z": 0.7}, "center": {"x": 0, "y": 0, "z": -0.17}}
-    return style.figure(traces, 400, scene=axes | {"aspectmode": "cube", "camera": camera, "dragmode": "turntable"})
+    return style.figure(
+        traces, 400, legend=legend, scene=axes | {"aspectmode": "cube", "camera": camera, "dragmode": "turntable"}
+    )
 
 
 def fills_table(patient: PatientFills, donors: list[str]) -> dict[str, list[str]]:
     """A row for each fill, and a column for each donor under their title in `donors`."""
     table = {
         "Missing value": [fill.column.label for fill in patient.fills],
-        "Filled with": [_written(fill.value) for fill in patient.fills],
+        "Filled with": [_written(fill.value, 3) for fill in patient.fills],
         "90% range, or chances": [_range(fill) for fill in patient.fills],
     }
     for title, donor in zip(donors, patient.donors, strict=True):
@@ -107,12 +110,12 @@ def fills_note(patient: PatientFills) -> str:
     )
 
 
-def _written(value: float | str | None) -> str:
-    return "missing" if value is None else value if isinstance(value, str) else number(value)
+def _written(value: float | str | None, digits: int = 4) -> str:
+    return "no value" if value is None else value if isinstance(value, str) else number(value, digits)
 
 
 def _range(fill: Fill) -> str:
     if fill.low is not None and fill.high is not None:
-        return f"{number(fill.low)} to {number(fill.high)}"
+        return f"{number(fill.low, 3)} to {number(fill.high, 3)}"
     likeliest = sorted(fill.chances.items(), key=lambda level: -level[1])[:4]
     return ", ".join(f"{level} ({percent(chance)})" for level, chance in likeliest)

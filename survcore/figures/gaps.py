@@ -4,8 +4,8 @@ import plotly.graph_objects as go
 
 from survcore.figures import style
 from survcore.figures.style import Trace
-from survcore.impute.missingness import ColumnGaps, Missingness
-from survcore.words import count, percent
+from survcore.impute.missingness import Missingness
+from survcore.words import count, listing, percent
 
 OBSERVED, FILLED = style.BLUE, style.ORANGE
 MUCH = 0.4  # of a column, above which its fills get a caution
@@ -29,15 +29,19 @@ def headline(overview: Missingness, filled: int, patients: int, unknown_arms: in
         f"{'was' if filled == 1 else 'were'} filled in, for {patients:,} of {count(overview.patients, 'patient')}."
     )
     columns = [column for column in overview.columns if not column.is_treatment]
-    if len(columns) == 1:
+    if overview.columns_with_gaps - bool(unknown_arms) == 1:
         sentence += f' Only "{columns[0].label}" needed it.'
     else:
-        sentence += f' No column lacks more than "{columns[0].label}" ({share(columns[0].share)}).'
+        sentence += f' The most gaps are in "{columns[0].label}" ({share(columns[0].share)} of patients).'
     return sentence + arms
 
 
-def mostly_missing(overview: Missingness) -> list[ColumnGaps]:
-    return [column for column in overview.columns if column.share > MUCH and not column.is_treatment]
+def caution(overview: Missingness) -> str | None:
+    names = [f'"{column.label}"' for column in overview.columns if column.share > MUCH and not column.is_treatment]
+    if not names:
+        return None
+    named = listing(names if len(names) <= 4 else [*names[:3], "others"])
+    return f"Over {MUCH:.0%} of the values are missing in {named}. Findings about such a column are less sure."
 
 
 def gaps_note(overview: Missingness) -> str:
@@ -85,7 +89,7 @@ def gaps_figure(overview: Missingness) -> go.Figure:
             "ygap": 2,
         },
     ]
-    rate = style.axis("Patients without the value", range=[0, 1.3 * columns[0].share], showticklabels=False)
+    rate = style.axis("Patients without the value", range=[0, 1.3 * max(columns[0].share, 0.2)], showticklabels=False)
     sizes = style.axis(
         "Patients with each pattern of gaps",
         range=[-0.5, max(len(patterns), 5) - 0.5],

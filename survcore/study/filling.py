@@ -10,12 +10,11 @@ import pandas as pd
 from survcore.data.cohort import Cohort
 from survcore.errors import Cancelled
 from survcore.impute.comparison import Comparison, compare
-from survcore.impute.fills import CompletedTable, completed_table
+from survcore.impute.fills import completed_table
 from survcore.impute.missingness import Missingness, missingness
 from survcore.impute.review import Review, review
 from survcore.nets.monitor import Monitor
 from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
-from survcore.stats.arrays import Flags
 from survcore.study.consulting import Consultation
 from survcore.study.jobs import find_job
 from survcore.study.kept import Kept
@@ -76,9 +75,9 @@ class Filling:
         return to_csv(self._with_outcome(completed_table(reviewed, self.cohort).marked))
 
     def xlsx(self, reviewed: Review) -> bytes:
-        completed: CompletedTable = completed_table(reviewed, self.cohort)
+        completed = completed_table(reviewed, self.cohort)
         table = self._with_outcome(completed.table)
-        marks: Flags = np.pad(completed.filled, ((0, 0), (table.shape[1] - completed.table.shape[1], 0)))
+        marks = np.pad(completed.filled, ((0, 0), (table.shape[1] - completed.table.shape[1], 0)))
         return to_xlsx(table, marks)
 
     @property
