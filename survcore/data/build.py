@@ -85,6 +85,7 @@ def build_cohort(table: Table, recipe: Recipe) -> Build:
         labels,
         features.kept_out,
         entry=delay if delay is not None and delay.any() else None,
+        notations=features.notations,
     )
     cohort = replace(cohort, notices=(*table.notices, *notices, *flow.notices, *features.notices, *cautions(cohort)))
     settled = replace(recipe, event_value=coding.event_value, censored=coding.censored, statuses=coding.statuses)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from survcore.data.notation import Notation
 from survcore.errors import InputError
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
@@ -35,6 +36,7 @@ class Cohort:
     `event` is 0 for censored, 1 for the event and 2 upwards for competing events; `causes` names 1 upwards.
     `unit` is a key of `words.DAYS_IN`, or None when unknown. `labels` gives columns another name on screen.
     With delayed entry, a patient is at risk only after `entry`, which is on the same clock as `time`.
+    `notations` says how the file wrote its predictors, where that was not plainly.
     """
 
     features: pd.DataFrame
@@ -47,6 +49,7 @@ class Cohort:
     kept_out: pd.DataFrame | None = None
     notices: tuple[Notice, ...] = ()
     entry: Floats | None = None
+    notations: Mapping[str, Notation] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.time)

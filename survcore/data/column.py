@@ -21,10 +21,8 @@ SAMPLE = 500
 # With more distinct numbers than this, a column is a measurement, and a few words in it are slips and not levels.
 FEW_NUMBERS = 10
 MOST_LEVELS = 1000
-_WITH_UNIT = re.compile(
-    r"([\d.,]+) ?((?:hour|day|week|month|year|yr|lb)s?|[kmµμn]?g(?:/[dm]?l)?|[cm]m|ml|mmhg|岁|天|周|个?月|年)",
-    re.IGNORECASE,
-)
+_DASHES = ("-", "(-)", "–", "−", "－", "（-）")
+_POSITIVE = re.compile(r"\(?\d?\++\)?|pos(?:itive)?|阳性", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +32,13 @@ class Column:
     name: str
     cells: Cells
     decimal: str | None = None
+    suffix: str = ""  # the unit that was written after each number
 
     @classmethod
     def read(cls, name: str, cells: Cells, decimal: str | None) -> "Column":
-        bare = cls(name, _without_unit(cells), decimal)
-        return bare if bare.kind == "number" or bare.cells is cells else cls(name, cells, decimal)
+        stripped, suffix = _without_unit(cells)
+        bare = cls(name, stripped, decimal, suffix)
+        return bare if not suffix or bare.kind == "number" else cls(name, cells, decimal)
 
     @property
     def title(self) -> str:
@@ -51,11 +51,19 @@ class Column:
         return unit_in(self.cells.description) or unit_in(self.name)
 
     @cached_property
-    def _text_numbers(self) -> Floats:
-        point, comma = values.read_both_ways(self.cells.texts)
+    def _both_ways(self) -> tuple[Floats, Floats]:
+        return values.read_both_ways(self.cells.texts)
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The column's decimal mark, where anything shows it."""
+        proven = values.proven_mark(*self._both_ways) if self.cells.texts else None
         # Fractions that were already converted in bulk are evidence for the file's own mark.
-        settled = self.decimal if (self.cells.numbers % 1 > 0).any() else None
-        decimal = settled or values.proven_mark(point, comma) or self.decimal
+        return self.decimal if not proven or (self.decimal and (self.cells.numbers % 1 > 0).any()) else proven
+
+    @cached_property
+    def _text_numbers(self) -> Floats:
+        (point, comma), decimal = self._both_ways, self.mark
         if decimal is None and (doubtful := values.comma_in_doubt(point, comma)).any():
             raise Question(
                 f'"{self.cells.texts[int(np.argmax(doubtful))]}" in column "{self.name}" can be read in two ways. '
@@ -83,6 +91,11 @@ class Column:
             return recorded
         placeholders = np.array([dates.is_placeholder(text) for text in self.cells.texts], dtype=bool)
         return recorded & ~self.cells.spread(placeholders, False) & ~np.isin(self.cells.numbers, dates.PLACEHOLDERS)
+
+    @property
+    def has_words(self) -> bool:
+        """Whether some cells are neither numbers nor gaps."""
+        return self.cells.codes is not None and bool((np.isnan(self._text_numbers) & ~self._text_is_gap).any())
 
     def number_notices(self) -> list[Notice]:
         """What was done to cells that are not plain numbers."""
@@ -112,9 +125,11 @@ class Column:
             places, distinct = pd.factorize(self.cells.numbers)
             codes = np.where(places >= 0, places + len(texts), codes)
             texts += map(values.label_text, distinct.tolist())
-        # Beside `+`, a dash is a negative result.
-        dash = "-" if {"+", "++", "+++"} & set(texts[:MOST_LEVELS]) else None
-        present = [text if text == dash or not values.is_missing(text) else None for text in texts]
+        # Beside `+`, `2+` or `positive`, a dash is a negative result.
+        dashes = _DASHES if any(map(_POSITIVE.fullmatch, texts[:FEW_NUMBERS])) else ()
+        if any(text.casefold().startswith(("neg", "阴")) for text in texts[:FEW_NUMBERS]):
+            dashes = ()
+        present = [text if text in dashes or not values.is_missing(text) else None for text in texts]
         return _recoded(codes, *pd.factorize(np.array(present, dtype=object)))
 
     @cached_property
@@ -192,20 +207,21 @@ def _recoded(codes: np.ndarray, level_of_code: ArrayLike, levels: Sequence[str])
     return pd.Categorical.from_codes(narrow[codes], pd.Index(levels, dtype=object), validate=False)
 
 
-def _without_unit(cells: Cells) -> Cells:
+def _without_unit(cells: Cells) -> tuple[Cells, str]:
     """`58 years` is 58 where every cell has that same unit, which then describes the column."""
     if len(cells.texts) <= FEW_NUMBERS or cells.declared:
-        return cells
+        return cells, ""
     texts, units = [], set()
     for text in cells.texts:
-        found = _WITH_UNIT.fullmatch(text)
+        found = values.split_unit(text)
         if not found and not values.is_unmeasured(text):
-            return cells
-        texts.append(found[1] if found else text)
-        units |= {found[2].lower().removesuffix("s")} if found else set()
+            return cells, ""
+        texts.append(found[0] if found else text)
+        units |= {found[1]} if found else set()
     if len(units) != 1 or not np.isnan(cells.numbers).all():
-        return cells
-    return replace(cells, texts=texts, description=f"{cells.description} {units.pop()}".strip())
+        return cells, ""
+    unit = units.pop()
+    return replace(cells, texts=texts, description=f"{cells.description} {unit}".strip()), unit
 
 
 def _sort_key(key: str) -> tuple[bool, float, str]:

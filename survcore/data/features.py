@@ -8,10 +8,12 @@ import pandas as pd
 
 from survcore.data.cohort import Notice
 from survcore.data.column import MOST_LEVELS, Column
+from survcore.data.notation import PLAIN, Notation
 from survcore.data.recipe import Question, Recipe
 from survcore.data.screening import LEAK, Values, filled, screen
 from survcore.data.sentinels import without_codes
 from survcore.data.table import Table
+from survcore.data.values import is_unmeasured, read_number
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.words import count, listing, number
 
@@ -42,6 +44,7 @@ class Features:
     kept_out: pd.DataFrame
     uses: tuple[ColumnUse, ...]
     notices: tuple[Notice, ...]
+    notations: dict[str, Notation]
 
 
 def choose_features(
@@ -58,16 +61,15 @@ def choose_features(
     forced = {*recipe.include, recipe.treatment or ""} - set(recipe.exclude)
     rows = slice(None) if kept.all() else kept
     typed: dict[str, Values] = {}
-    kinds, said = {}, {}
+    kinds, said, codes = {}, {}, {}
     for name, column in table.columns.items():
         if name not in roles:
             kinds[name] = _kind(column, recipe, name in forced)
-            typed[name], said[name] = _typed(column, kinds[name], rows, name in recipe.keep_codes)
+            typed[name], said[name], codes[name] = _typed(column, kinds[name], rows, name in recipe.keep_codes)
 
     excluded = set(recipe.exclude)
-    reasons = screen(
-        {name: values for name, values in typed.items() if name not in excluded}, kinds, time, event, forced, entry
-    )
+    screened = {name: values for name, values in typed.items() if name not in excluded}
+    reasons = screen(screened, kinds, table.labels, time, event, forced, entry)
     reasons |= dict.fromkeys(excluded, BY_CHOICE)
     out = [name for name in typed if name in reasons and name not in forced]
     predictors = [name for name in typed if name not in reasons or name in forced]
@@ -92,7 +94,18 @@ def choose_features(
             missing = len(index) - int(np.count_nonzero(filled(typed[name])))
             uses.append(ColumnUse(name, kinds[name], role, labels.get(name, name), missing, reasons.get(name)))
     frames = (pd.DataFrame({name: typed[name] for name in names}, index=index) for names in (predictors, out))
-    return Features(next(frames), next(frames), tuple(uses), tuple(notices))
+    written = ((name, _notation(table.columns[name], kinds[name], codes[name])) for name in predictors)
+    notations = {name: notation for name, notation in written if notation != PLAIN}
+    return Features(next(frames), next(frames), tuple(uses), tuple(notices), notations)
+
+
+def _notation(column: Column, kind: str, codes: list[float]) -> Notation:
+    labelled = tuple(column.cells.value_labels.items())
+    if kind != "number":
+        return Notation(value_labels=labelled)
+    codes = codes + [read_number(code, ".") for code, label in labelled if is_unmeasured(label)]
+    numeric = tuple(sorted({code for code in codes if not np.isnan(code)}))
+    return Notation(numeric, column.suffix, column.mark == ",", column.has_words, labelled)
 
 
 def few(notices: list[Notice]) -> list[Notice]:
@@ -111,9 +124,12 @@ def _kind(column: Column, recipe: Recipe, forced: bool) -> str:
     return "category" if forced and kind == "text" else kind
 
 
-def _typed(column: Column, kind: str, rows: Flags | slice, keep_codes: bool) -> tuple[Values, list[Notice]]:
+def _typed(
+    column: Column, kind: str, rows: Flags | slice, keep_codes: bool
+) -> tuple[Values, list[Notice], list[float]]:
+    """The values, what was done to them, and the codes that were taken as gaps."""
     if kind == "empty":
-        return np.full(len(column.cells.numbers), np.nan)[rows], []
+        return np.full(len(column.cells.numbers), np.nan)[rows], [], []
     if kind == "number":
         notices = column.number_notices()
         if column.kind != "number" and np.isnan(column.numbers).all():
@@ -121,18 +137,18 @@ def _typed(column: Column, kind: str, rows: Flags | slice, keep_codes: bool) -> 
         numbers, codes = (column.numbers, []) if keep_codes else without_codes(column.numbers)
         if codes:
             cells = count(int(np.isin(column.numbers, codes).sum()), "cell")
-            text = f'In "{column.name}", {listing(map(number, codes))} lies far from every other value'
+            text = f'In "{column.name}", {listing(map(number, codes), joiner="or")} lies far from every other value'
             notices.append(Notice(f"{text} and was taken as a code for missing ({cells}).", warning=True))
-        return numbers[rows], notices
+        return numbers[rows], notices, codes
     if kind != "category":
-        return column.spellings[rows], []
+        return column.spellings[rows], [], []
     if (levels := len(column.spellings.categories)) > MOST_LEVELS:
         text = f'Column "{column.name}" has {levels:,} different values; a category may have {MOST_LEVELS:,}.'
         raise Question(text, "include" if column.kind == "text" else "types")
     labels, notices = column.labels, []
     if merged := [f'"{text}"' for text in column.spellings.categories if text not in labels.categories]:
         notices.append(Notice(f'In "{column.name}", {listing(merged)} joined the same label spelt the usual way.'))
-    return labels if isinstance(rows, slice) else labels[rows].remove_unused_categories(), notices
+    return labels if isinstance(rows, slice) else labels[rows].remove_unused_categories(), notices, []
 
 
 def _kept_out_notices(reasons: dict[str, str]) -> list[Notice]:

@@ -1,6 +1,7 @@
 """From rows to patients: who is left out, and why."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -100,10 +101,16 @@ class Flow:
         clashing = outcomes["id"].isin(versions[versions.duplicated()])
         clashes = outcomes["id"][clashing].nunique()
         if repeats is None and clashes > max(1, MOST_CLASHES * patients):
+            by = self._tells_apart(rows)
+            remedy = (
+                f'Each patient has a row for each value of "{by}", so keep one of those values with a filter'
+                if by
+                else "Check the ID column"
+            )
             raise Question(
                 f"The same ID is on rows with different outcomes for {count(clashes, 'patient')}, such as in "
                 f"{self.name(outcomes[clashing].sort_values('id', kind='stable').index.to_numpy()[:2])}. "
-                "Check the ID column, or say which row of each patient counts.",
+                f"{remedy}, or say which row of each patient counts.",
                 "repeats",
                 REPEATS,
             )
@@ -125,6 +132,17 @@ class Flow:
         self.leave_out(self._flags(leaving[same]), "repeating another row with the same ID", warning=False)
         counted = repeats if repeats in ("last", "longest") else "first"
         self.leave_out(self._flags(leaving), f"with a repeated ID and other values (the {counted} row counts)")
+
+    def _tells_apart(self, rows: Integers) -> str | None:
+        """A column such as the type of endpoint, whose few values each occur once for every repeated ID."""
+        ids = np.asarray(self.ids[rows].codes if self.ids is not None else rows, dtype=np.int64)
+        each = len(rows) / len(np.unique(ids))
+        for name, column in islice(self.table.columns.items(), 200):
+            if column.kind in ("number", "category"):
+                codes = column.spellings.codes[rows]
+                if len(np.unique(codes)) == each and len(np.unique(ids * (codes.max() + 2) + codes)) == len(rows):
+                    return name
+        return None
 
     def _flags(self, rows: Integers) -> Flags:
         flags = np.zeros(len(self.kept), dtype=bool)

@@ -45,7 +45,7 @@ def entry_times(table: Table, recipe: Recipe, unit: str | None) -> FollowUp:
     column = table.columns[recipe.entry or ""]
     if column.name in (recipe.time, recipe.end, recipe.fallback, recipe.event, recipe.id):
         raise Question(f'"{column.name}" has another use, so it is not the entry. Choose another column.', "entry")
-    notices = []
+    notices: list[Notice] = []
     if column.kind == "date" or column.name == recipe.start:
         if not recipe.start:
             raise Question(

@@ -94,6 +94,17 @@ class Outcome:
                 return "all but states who had the event"
         return None
 
+    def by_bands(self, codes: Integers) -> str | None:
+        """Whether each level is a band of follow-up, such as whole years, or short and long survivors."""
+        order = self.by_time[codes[self.by_time] >= 0]
+        starts = np.flatnonzero(np.diff(codes[order])) + 1
+        if len(order) < 6 * FEWEST or not len(starts) or len(starts) >= len(np.unique(codes[order])):
+            return None
+        # A marker may separate the first deaths from the rest, but cannot also tell who will be censored early.
+        early = self.statuses[0][order[: starts[-1]]]
+        banded = min(early.sum(), (~early).sum(), len(order) - starts[-1]) >= FEWEST
+        return "is the follow-up time in another form" if banded else None
+
     def _telling(self, happened: Flags) -> bool:
         """Whether a perfect match with this status would be beyond chance."""
         rate = happened.mean()
@@ -110,7 +121,7 @@ class Outcome:
         numbers, time = numbers[known], self.time[known]
         if len(numbers) < 2 * FEWEST:
             return None
-        if any(_ends_together(numbers * ratio, time, 0.005 * (ratio != 1)) for ratio in (1, *_UNIT_RATIOS)):
+        if any(ends_together(numbers * ratio, time, 0.005 * (ratio != 1)) for ratio in (1, *_UNIT_RATIOS)):
             return "equals the follow-up time for many patients"
         for group in (np.ones(len(time), dtype=bool), self.statuses[0][known]):
             if group.sum() >= 3 * FEWEST:
@@ -126,7 +137,7 @@ class Outcome:
             cuts = ((places > np.argmin(drift)), (places > np.argmax(drift)))
             places = cuts[int(np.argmax([abs(np.mean(above == happened) - 0.5) for above in cuts]))].astype(np.int64)
         codes[known] = places
-        return self.by_levels(codes)
+        return self.by_levels(codes) or self.by_bands(codes)
 
     @np.errstate(all="ignore")
     def later_of_pairs(self, block: Floats) -> Integers:
@@ -138,10 +149,35 @@ class Outcome:
         spread = squares[:, None] + squares - 2 * products
         correlation = (with_time[:, None] - with_time) / np.sqrt(spread * (time @ time))
         real = spread > 1e-9 * squares
-        return np.flatnonzero(((correlation > 0.985) & real).any(axis=1) & (len(time) >= 4 * FEWEST))
+        # Whole years blur the sum. Under a common closing date, the year of entry tells the time without any help.
+        unexplained = 1 - with_time**2 / (squares * (time @ time))
+        better = 4 * (1 - correlation**2) < np.fmin(unexplained[:, None], unexplained)
+        found = (correlation > 0.9) & better & real
+        return np.flatnonzero(found.any(axis=1) & (len(time) >= 4 * FEWEST))
+
+    def within_follow_up(self, block: Floats) -> Flags:
+        """Which columns never pass the follow-up time though chance would have them do so, as a day of relapse."""
+        passing = (block > self.time).sum(axis=1)
+        found = np.zeros(len(block), dtype=bool)
+        ordered = self.time[self.by_time]
+        for place in np.flatnonzero(passing <= 0.01 * len(ordered)):
+            known = ~np.isnan(block[place])
+            numbers = block[place][known]
+            by_chance = np.searchsorted(ordered, numbers).sum() / len(ordered)
+            telling = by_chance > 1.5 * self.needed and passing[place] <= 0.03 * by_chance
+            found[place] = telling and len(np.unique(numbers)) > 2 * FEWEST
+        return found
+
+    def tells_earlier(self, other_time: Floats, flags: Flags) -> bool:
+        """Whether the flags mark the patients whose other endpoint came before the end of follow-up."""
+        earlier = other_time < self.time
+        if min(earlier.sum(), (~earlier).sum()) < 3 * FEWEST:
+            return False
+        flags = flags if flags[earlier].mean() > 0.5 else ~flags
+        return bool(flags[earlier].mean() >= 0.9 and flags[~earlier].mean() <= 0.1)
 
 
-def _ends_together(numbers: Floats, time: Floats, tolerance: float) -> bool:
+def ends_together(numbers: Floats, time: Floats, tolerance: float) -> bool:
     """Another endpoint equals the follow-up whenever the same thing ended both, and otherwise lies to one side."""
     margin = tolerance * time
     equal, by_chance = (np.mean((np.abs(each - time) <= margin) & (time > 0)) for each in (numbers, _shuffled(numbers)))

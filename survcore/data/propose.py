@@ -10,6 +10,7 @@ from survcore.data import vocabulary as words
 from survcore.data.build import with_table_names
 from survcore.data.column import Column
 from survcore.data.features import MOST_ARMS
+from survcore.data.leaks import ends_together
 from survcore.data.recipe import Recipe
 from survcore.data.status import UNNAMED, guess_event, name_event, read_statuses
 from survcore.data.table import Table
@@ -43,7 +44,9 @@ def propose_id(table: Table, taken: set[str | None], named_only: bool = False) -
     columns = [column for name, column in table.columns.items() if name not in taken]
     named = [column for column in columns if words.PATIENT_ID.fullmatch(words.words(column.name))]
     # A row of the export may have an ID of its own, so the patient's comes first.
-    named.sort(key=lambda column: words.words(column.name) in ("id", "编号", "record id"))
+    # A case may be a set of matched patients, so it comes last.
+    later = {"id": 1, "编号": 1, "record id": 1, "case id": 2}
+    named.sort(key=lambda column: later.get(words.words(column.name), 0))
     for column in named:
         ids = column.spellings
         if len(ids.categories) > max(0.02 * len(table), min(10, len(table) / 2)) and (ids.codes >= 0).mean() > 0.5:
@@ -62,11 +65,17 @@ def _outcome(table: Table, recipe: Recipe) -> Recipe:
         best = max(events, key=lambda event: _status_score(event) + _affinity(event.name, time), default=None)
         return replace(recipe, event=best.name if best else None)
     times = _best(columns, _time_score)
+    earlier = {time.name for time in times if any(_ends_before(time, other) for other in times)}
     pairs = [
-        (_status_score(event) + _time_score(time) + _affinity(event.name, time.name), event.name, time.name)
+        (
+            _status_score(event) + _time_score(time) + affinity + (time.name in earlier) * _sooner(event.name),
+            event.name,
+            time.name,
+        )
         for event in events
         for time in times
-        if time is not event and _affinity(event.name, time.name) >= 0 and _covers(time.recorded, event)
+        if time is not event and (affinity := _affinity(event.name, _called(time))) >= 0
+        if _covers(time.recorded, event)
     ]
     if pairs:
         _, event, time = max(pairs, key=lambda pair: pair[0])
@@ -82,6 +91,22 @@ def _outcome(table: Table, recipe: Recipe) -> Recipe:
             return replace(recipe, event=recipe.event or (ends[0] if len(ends) > 1 else None))
     alone = (time.name for time in times if status is None and _sounds_like_follow_up(time.name))
     return replace(recipe, time=next(alone, None))
+
+
+def _called(time: Column) -> str:
+    """A name such as `v1` says nothing, though its label may."""
+    return time.name if words.is_duration(time.name) else time.title
+
+
+def _ends_before(time: Column, other: Column) -> bool:
+    """Whether this is the time of an endpoint that can come before the other's."""
+    one, two = time.numbers[:10_000], other.numbers[:10_000]
+    return bool((one < two).sum() > (one > two).sum()) and ends_together(one, two, 0)
+
+
+def _sooner(event: str) -> float:
+    """Where names do not tell two times apart, death goes with the later one and a relapse with the earlier."""
+    return {"os": -1.5, "specific": -1.5, None: 0}.get(_endpoint(event), 0.5)
 
 
 def _best(columns: list[Column], score: Callable[[Column], float]) -> list[Column]:

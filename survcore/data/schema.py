@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survcore.data.values import is_missing, label_key, parse_numbers
+from survcore.data.notation import PLAIN, Notation
+from survcore.data.values import is_missing, label_key, label_text
 from survcore.errors import InputError
 from survcore.stats.arrays import Floats, Integers
 from survcore.words import listing
@@ -25,6 +26,7 @@ class Column:
     low: float = 0.0
     high: float = 0.0
     whole: bool = False
+    notation: Notation = PLAIN
 
     @property
     def terms(self) -> list[str]:
@@ -46,13 +48,15 @@ class Column:
 
     @cached_property
     def _loose(self) -> dict[str | None, int]:
-        return {label_key(level): code for code, level in enumerate(self.levels)}
+        loose = {label_key(level): code for code, level in enumerate(self.levels)}
+        labelled = self.notation.value_labels
+        return {key: loose.get(label_key(text), -1 if is_missing(text) else -2) for key, text in labelled} | loose
 
     def numbers(self, values: pd.Series | np.ndarray) -> Floats:
         """Text is read as it would be in a cohort's file."""
         if values.dtype == object and pd.api.types.infer_dtype(values) in ("floating", "integer", "empty"):
-            return np.where(pd.isna(values), np.nan, values).astype(float)
-        numbers, unread = parse_numbers(pd.Series(values))
+            return self.notation.without_codes(np.where(pd.isna(values), np.nan, values).astype(float))
+        numbers, unread = self.notation.numbers(pd.Series(values))
         if unread.any():
             raise InputError(
                 f'Column "{self.name}" must hold numbers, but row {np.argmax(unread) + 1} does not. '
@@ -68,7 +72,12 @@ class Schema:
     columns: tuple[Column, ...]
 
     @classmethod
-    def learn(cls, features: pd.DataFrame, labels: Mapping[str, str] | None = None) -> "Schema":
+    def learn(
+        cls,
+        features: pd.DataFrame,
+        labels: Mapping[str, str] | None = None,
+        notations: Mapping[str, Notation] | None = None,
+    ) -> "Schema":
         """From float and `category` columns. One that is wholly empty in these rows is left out."""
         is_category = np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in features.dtypes], dtype=bool)
         numbers = (features.loc[:, ~is_category] if is_category.any() else features).to_numpy(dtype=float)
@@ -78,13 +87,13 @@ class Schema:
         ranges = zip(low.tolist(), high.tolist(), whole.tolist(), strict=True)
         columns = []
         for name, category in zip(features.columns, is_category, strict=True):
-            label = (labels or {}).get(name, name)
+            label, notation = (labels or {}).get(name, name), (notations or {}).get(name, PLAIN)
             if category:
                 present = features[name].value_counts(sort=False)
                 if levels := tuple(str(level) for level in present.index[present > 0]):
-                    columns.append(Column(name, label, levels))
+                    columns.append(Column(name, label, levels, notation=notation))
             elif not np.isnan((seen := next(ranges))[0]):
-                columns.append(Column(name, label, (), *seen))
+                columns.append(Column(name, label, (), *seen, notation))
         return cls(tuple(columns))
 
     @cached_property
@@ -106,12 +115,16 @@ class Schema:
         """For each term, whether it is a level of a category."""
         return np.array([bool(column.levels) for column in self.columns], dtype=bool)[self.owner]
 
+    @cached_property
+    def _has_codes(self) -> np.ndarray:
+        return np.array([bool(column.notation.codes) for column in self.columns], dtype=bool)
+
     def matrix(self, patients: pd.DataFrame) -> Floats:
         """A new array of patients x terms. A gap, or a level not seen in training, is NaN in all its column's terms."""
         patients = self.select(patients)
         is_level = self.is_level[self.starts]
         is_plain = np.array([isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in patients.dtypes], bool)
-        is_plain &= ~is_level
+        is_plain &= ~is_level & ~self._has_codes
         if is_plain.all():
             matrix = patients.to_numpy(dtype=float, copy=True)
         else:
@@ -140,17 +153,17 @@ class Schema:
 
     def select(self, patients: pd.DataFrame) -> pd.DataFrame:
         """The model's columns, in its order."""
-        names, given = [column.name for column in self.columns], [str(name).strip() for name in patients.columns]
+        names, given = [column.name for column in self.columns], [label_text(name) for name in patients.columns]
         if names == given:
             return patients
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(given):
             positions.setdefault(name, []).append(position)
-        if absent := [f'"{name}"' for name in names if name.strip() not in positions]:
+        if absent := [f'"{name}"' for name in names if label_text(name) not in positions]:
             raise InputError(f"The patients have no column {listing(absent)}. Add it, left empty where it is unknown.")
-        if repeated := [f'"{name}"' for name in names if len(positions[name.strip()]) > 1]:
+        if repeated := [f'"{name}"' for name in names if len(positions[label_text(name)]) > 1]:
             raise InputError(f"The patients have more than one column {listing(repeated)}. Keep only the right one.")
-        return patients.iloc[:, [positions[name.strip()][0] for name in names]]
+        return patients.iloc[:, [positions[label_text(name)][0] for name in names]]
 
 
 def _columns(patients: pd.DataFrame, positions: Integers) -> Iterator[tuple[int, pd.Series | np.ndarray]]:

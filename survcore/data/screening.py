@@ -1,6 +1,7 @@
 """Which columns are kept out of the predictors by default, and why."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice, product
 from typing import TypeAlias
 
 import numpy as np
@@ -24,6 +25,7 @@ ENTRY = "It is the time of entry in another form."
 def screen(
     typed: Mapping[str, Values],
     kinds: Mapping[str, str],
+    labels: Mapping[str, str],
     time: Floats,
     event: Integers,
     forced: Collection[str],
@@ -38,7 +40,9 @@ def screen(
         found = _leaks(sample, (time - entry)[rows], event[rows]) | found
         numbers = (name for name, values in sample.items() if isinstance(values, np.ndarray))
         reasons |= {name: ENTRY for name in numbers if _same(np.asarray(sample[name]), entry[rows])}
-    reasons |= {name: LEAK.format(why) for name, why in found.items()}
+    titled = {name: leaks.by_name(f"{name} {labels[name]}", sample[name]) for name in labels if name in sample}
+    found = {name: why for name, why in titled.items() if why} | found
+    reasons |= {name: LEAK.format(why) for name, why in found.items() if name not in reasons}
     names = sorted((name for name in sample if name not in reasons), key=lambda name: name not in forced)
     return reasons | dict(_copies({name: sample[name] for name in names}, typed))
 
@@ -86,11 +90,11 @@ def _is_identifier(name: str, plain: np.ndarray, is_category: bool) -> bool:
         return False
     distinct = len(np.unique(head)) / len(head)
     if says(words.IDENTIFIER, name) and not says(words.MEASURE, name):
-        return distinct > 0.5
+        return distinct > 0.5 or (words.PATIENT_ID.fullmatch(words.words(name)) is not None and distinct > 0.1)
     if is_category or len(head) < 20 or distinct < 1:
         return False
     steps = np.diff(head)
-    counter = (steps > 0).all() and np.median(steps) == 1
+    counter = ((steps > 0).all() and np.median(steps) == 1) or np.ptp(head) == len(head) - 1
     # Record numbers have a fixed length, which a measurement of that size would not keep to.
     return bool(counter or (head.min() >= 1e6 and len(str(int(head.min()))) == len(str(int(head.max())))))
 
@@ -109,7 +113,9 @@ def _leaks(sample: Mapping[str, Values], time: Floats, event: Integers) -> dict[
     for name, values in sample.items():
         why = outcome.by_gaps(filled(values))
         if why is None and isinstance(values, pd.Categorical):
-            why = outcome.by_levels(values.codes) or outcome.by_follow_up_level(values)
+            why = (
+                outcome.by_levels(values.codes) or outcome.by_bands(values.codes) or outcome.by_follow_up_level(values)
+            )
         if why := why or leaks.by_name(name, values):
             found[name] = why
     timed = set()
@@ -118,16 +124,30 @@ def _leaks(sample: Mapping[str, Values], time: Floats, event: Integers) -> dict[
             if why := outcome.by_numbers(block[place]):
                 found.setdefault(names[place], why)
                 timed.add(names[place])
+        for place in np.flatnonzero(outcome.within_follow_up(block)):
+            if np.isnan(block[place]).any() or words.is_duration(names[place]):
+                found.setdefault(names[place], "is the time of something that happened during follow-up")
+                timed.add(names[place])
     # The status of another endpoint goes with its time.
     stems = {words.stem(name): name for name in timed if words.is_duration(name) or words.stem(name) != name.lower()}
     for name in sample if stems else ():
         if (stem := words.stem(name)) and stem in stems:
             found.setdefault(name, f'belongs with "{stems[stem]}", another endpoint')
+    for name, values in islice(sample.items(), MOST_PAIRED if timed else 0):
+        for other, flags in product(sorted(timed)[:20], _two_groups(values)):
+            if outcome.tells_earlier(np.asarray(sample[other]), flags):
+                found.setdefault(name, f'belongs with "{other}", another endpoint')
     rest = [name for name, values in sample.items() if name not in found and isinstance(values, np.ndarray)]
     if rest := [name for name in rest[:MOST_PAIRED] if filled(sample[name]).any()]:
         for place in outcome.later_of_pairs(np.stack([sample[name] for name in rest])):
             found[rest[place]] = "is another column plus the follow-up time"
     return found
+
+
+def _two_groups(values: Values) -> list[Flags]:
+    """Who has a value at all, and who has the first of two."""
+    codes, distinct = pd.factorize(values)
+    return [codes >= 0, codes == 0] if len(distinct) == 2 else [codes >= 0]
 
 
 def _copies(sample: Mapping[str, Values], typed: Mapping[str, Values]) -> Iterator[tuple[str, str]]:

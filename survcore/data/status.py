@@ -23,7 +23,8 @@ _LEGEND = re.compile(r"(\d+) ?[=:] ?([^\d,;/()\[\]]+)")
 _LEGEND_REVERSED = re.compile(r"([^\d,;/()\[\]]+?) ?= ?(\d+)")
 _ONLY_DEATH = re.compile(
     r"(?:\d+|deaths?|dead|died|deceased|expired|mortality|dth|is|has|patient|all|any|cause|from|of|status|event|flag"
-    r"|indicator|date|time|days?|months?|to|yes|no|alive|censored|是否|已|患者|死亡|去世|状态|日期|时间| )+"
+    r"|indicator|date|time|days?|months?|to|yes|no|alive|censored|verstorben|deces|decedee?|fallecid[oa]"
+    r"|是否|已|患者|死亡|去世|状态|日期|时间| )+"
 )
 
 
@@ -99,7 +100,8 @@ def guess_event(column: Column, statuses: list[Status]) -> Status | None:
     if len(yes) == 1 and sum(bool(words.NO.fullmatch(key)) for key in keys) == len(keys) - 1:
         return yes[0]
     # `status` follows R, where 2 is the event. `died` may as well follow a form, where 1 is yes and 2 is no.
-    return statuses[1] if keys == ["1", "2"] and re.search("stat|状态", words.words(column.name)) else None
+    as_in_r = re.search("stat|状态", words.words(column.name)) and not says(words.DEATH, column.name)
+    return statuses[1] if keys == ["1", "2"] and as_in_r else None
 
 
 def code_events(column: Column, recipe: Recipe, eligible: Flags, by_presence: bool) -> Coding:
@@ -192,7 +194,9 @@ def _notices(column: Column, recipe: Recipe, events: list[Status], present: list
     if any(status.happened is not None for status in present):
         return []
     usual = [label_key(status.label) for status in events] == ["1"] and "2" not in {label_key(s.label) for s in present}
-    if says(words.CENSOR_NAME, column.name) or "vital" in words.words(column.name) or not usual:
+    # Under `died`, nobody reads `yes` the other way round.
+    usual |= says(words.DEATH, column.name) and all(words.YES.fullmatch(plain(status.label)) for status in events)
+    if says(words.CENSOR_NAME, column.name) or re.search("vital|surviv|生存", words.words(column.name)) or not usual:
         return [Notice(f"{taken}. Such columns are also coded the other way round.", warning=not recipe.event_value)]
     return []
 

@@ -25,6 +25,10 @@ _NO_MEASUREMENT = re.compile(r"none|nil|n[./]?[dkr]\.?|x+|tbd|pending|refused|\.
 _TRUTH = {"true": "1", "false": "0"}
 _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.ASCII)
 _DRESSED = re.compile(r"(?:[<>]=?|[≤≥'])? ?[$€£¥]? ?(?P<digits>[+-]?[\d.,][\d.,' ]*?(?:e[+-]?\d+)?) ?[%$€£]?")
+_WITH_UNIT = re.compile(
+    r"([<>≤≥]?=? ?-?[\d.,]+)(\+?) ?((?:hour|day|week|month|year|yr|lb)s?|[cm]m|ml|mmhg|bpm|岁|天|周|个?月|年"
+    r"|(?:[kmμunp]?(?:g|mol|eq|i?u)|ml)(?:/(?:[dmμu]?l|m2|min))?)"
+)
 _WRITTEN = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)"
@@ -82,6 +86,12 @@ def is_unmeasured(text: str) -> bool:
 def is_limit(text: str) -> bool:
     """Whether a number is written as a detection limit, such as `<0.5`."""
     return plain(text).startswith(("<", ">", "≤", "≥"))
+
+
+def split_unit(text: str) -> tuple[str, str] | None:
+    """`58 years` is `58` and `year`. `85+ years` is a limit, `>=85`."""
+    found = _WITH_UNIT.fullmatch(plain(text))
+    return (">=" * bool(found[2]) + found[1], found[3].removesuffix("s")) if found else None
 
 
 def read_number(text: str, decimal: str) -> float:
@@ -144,7 +154,7 @@ def parse_numbers(series: pd.Series, decimal: str | None = None) -> tuple[Floats
         codes, distinct = pd.factorize(series.map(label_text))
     texts = [label_text(value) for value in distinct]
     point, comma = read_both_ways(texts)
-    values = settle(point, comma, decimal or proven_mark(point, comma))
+    values = settle(point, comma, proven_mark(point, comma) or decimal)
     # A cell that holds a real number is not open to interpretation.
     exact = np.array([not isinstance(value, str) for value in distinct], dtype=bool)
     values[exact] = point[exact]

@@ -1,4 +1,5 @@
-"""What clinicians call their columns and their status values, in English and Chinese.
+"""What clinicians call their columns and their status values, in English and Chinese, with the commonest
+words of German, French and Spanish.
 
 Patterns match `words(name)`: lower-case words with single spaces between them.
 """
@@ -8,14 +9,15 @@ import unicodedata
 from functools import lru_cache
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_ACCENT = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
 @lru_cache(maxsize=256)
 def words(name: str) -> str:
-    """`OS.time`, `os_time` and `OsTime` are all `os time`."""
-    return " ".join(
-        re.findall(r"[a-z0-9]+|[^\W_a-z0-9]+", _CAMEL.sub(" ", unicodedata.normalize("NFKC", name)).lower())
-    )
+    """`OS.time`, `os_time` and `OsTime` are all `os time`, and `Décès` is `deces`."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", name)))
+    return " ".join(re.findall(r"[a-z0-9]+|[^\W_a-z0-9]+", _CAMEL.sub(" ", name).lower()))
 
 
 def _any(whole_words: str, anywhere: str = r"(?!)") -> re.Pattern[str]:
@@ -29,12 +31,13 @@ def says(pattern: re.Pattern[str], name: str) -> bool:
 # Identity and bookkeeping.
 PATIENT_ID = re.compile(
     r"(?:bcr )?(?:patient|pat|pt|subject|subj|participant|person|case|record|study) ?"
-    r"(?:id|identifier|no|nr|num|number|code|barcode)|id|pid|usubjid|mrn|patient|subject|participant"
+    r"(?:id|identifier|no|nr|num|number|code|barcode)|id|pid|pidnum|usubjid|mrn|patient|subject|participant"
     r"|medical record (?:no|number)|(?:患者|病人|病例|受试者)(?:编号| ?id)|住院号|病案号|病历号|编号"
 )
 IDENTIFIER = _any(
     r"id|ids|uuid|guid|mrn|barcode|identifier|ssn|nhs|accession|name|surname|initials|phone|telephone|mobile|email"
     r"|address|postcode|zip|^(?:patient|subject|row)$|usubjid|patid|ptid|subjid|pid|sno|rownames|unnamed"
+    r"|pidnum|idnum|idno|seqno|^(?:no|nr|column 1)$"
     r"|(?:patient|subject|record|case|hospital|chart|study|serial|sample|registry) (?:no|nr|num|number|code)",
     "编号|序号|姓名|住院号|病案号|病历号|身份证|电话|地址",
 )
@@ -56,13 +59,17 @@ TREATMENT = re.compile(
 # Time.
 UNITS = {
     "hours": _any("hours?|hrs", "小时"),
-    "days": _any(r"days?|(?:surv|fu|os|time)days|(?<=time )d", "天|日数|(?<= )日$"),
+    "days": _any(r"days?|tagen?|jours|dias|(?:surv|fu|os|time)days|(?<=time )d", "天|日数|(?<= )日$"),
     "weeks": _any("weeks?|wks?", "周"),
-    "months": _any("months?|mos?|mons|mths?|(?:surv|fu|os|time)months", "月"),
+    "months": _any("months?|monaten?|mois|meses|mos?|mons|mths?|(?:surv|fu|os|time)months", "月"),
     "quarters": _any("quarters?", "季度"),
-    "years": _any("years?|yrs?|(?:surv|fu|os|time)years", "年(?!龄)"),
+    "years": _any("years?|yrs?|jahren?|ans|annees|anos|(?:surv|fu|os|time)years", "年(?!龄)"),
 }
-DURATION = _any(r"time|duration|t|tte|aval|[a-z]{1,4}time|survt|lenfol|fu|follow ?up|survival|surv|os", "时间|生存期")
+DURATION = _any(
+    r"time|duration|t|tte|aval|[a-z]{1,4}time|survt|lenfol|fu|follow ?up|survival|surv|os"
+    r"|uberlebenszeit|survie|suivi|supervivencia|seguimiento",
+    "时间|生存期",
+)
 DATE = _any(r"date|dt|dob|dod|[a-z]{1,6}(?<!up)(?<!vali)(?<!candi)(?<!se)date", "日期|时间")
 NOT_FOLLOW_UP = _any(
     r"^(?:year|month|day|week|hour|quarter)$|start|onset|age|birth|since|pack|stage|prothrombin|protime|pt|ptt", "年龄"
@@ -72,7 +79,10 @@ ORIGIN = _any(
     r"randomi[sz]\w+|rand\w*|entry|enrol\w*|start|baseline|index|diagnosis|dx|surgery|operation|admi\w+",
     "入组|确诊|诊断|手术|入院",
 )
-ENTRY = _any(r"^(?:delayed |late |study )?entry|tstart|truncation|to (?:entry|enrol\w*|sequenc\w*|consent)")
+ENTRY = _any(
+    r"^(?:delayed |late |study )?entry|tstart|truncation|to (?:entry|enrol\w*|sequenc\w*|consent)"
+    r"|^(?:enrol|sequenc)\w* (?:time|days?|weeks?|months?|years?)"
+)
 LAST_SEEN = _any(
     r"last (?:known|seen|contact|visit|alive|news|follow\w*|fu)|follow ?up|fu|fup|fdate|end|exit|censor\w*",
     "随访|末次|截止",
@@ -84,41 +94,49 @@ OTHER_STATUS = re.compile(
     r"\b(?!(?:status|event|outcome|first|any|patient|primary|final|current|last|follow|up|followup|fu|is|of|at|study)\b)"
     r"[a-z]\w* (?:status|outcome)\b"
 )
-CENSOR_NAME = _any(r"cens|censor\w*|cnsr|alive|living|surviv(?:ed|or|es)|^survival$|free$", "删失|截尾|存活")
-DEATH = _any(r"deaths?|dead|died|deceased|expired|mortality|dod|doc|dth", "死|去世|病故")
+CENSOR_NAME = _any(
+    r"cens|censor\w*|cnsr|alive|living|surviv(?:ed|or|es)|^survival$|free$|^(?:no|not|without) [a-z]+", "删失|截尾|存活"
+)
+_DEATH_ABROAD = r"verstorben|gestorben|tod|deces|decedee?|fallecid[oa]|muerte|exitus"
+DEATH = _any(rf"deaths?|dead|died|deceased|expired|mortality|dod|doc|dth|{_DEATH_ABROAD}", "(?<![坏梗])死|去世|病故")
 ALL_CAUSE = _any(r"os|overall survival|vital|survival status", "生存状态|总生存|生存结局")
 CAUSE_SPECIFIC = _any(r"dss|css|bcss|specific", "特异")
-RECURRENCE = _any(r"recur\w*|relaps\w*", "复发")
+RECURRENCE = _any(r"recur\w*|relaps\w*|rezidiv|recidiv[ae]|rechute", "复发")
 PROGRESSION = _any(r"progress(?:ion|ed|ive)?|ttp", "进展")
 RECURRENCE_FREE = _any(r"rfs|dfs|(?:recurrence|relapse|disease) free", "无病生存|无复发生存")
 PROGRESSION_FREE = _any(r"pfs|progression free", "无进展生存")
 HAPPENED = _any(r"event|failure|failed", "事件")
 NOT_HAPPENED = _any(
-    r"alive|living|live|surviv\w+|censor\w*|lost|ltfu|ned|awd|none|free|diseasefree|no evidence|withdr\w+|ongoing",
+    r"alive|living|live|surviv\w+|censor\w*|lost|ltfu|ned|awd|none|free|diseasefree|no evidence|withdr\w+|ongoing"
+    r"|lebt|lebend|vivante?|viv[oa]",
     "存活|生存|健在|删失|截尾|失访",
 )
 NOT_CENSORED = _any(r"(?:not|non|un) ?(?:censor\w*|surviv\w+|alive)")
 _EVENTS = r"(?:event|death|dead|died|deceased|fail|recur|relaps|progress|disease)\w*"
 DENIED = _any(
     rf"(?:no|not|without)(?: evidence of| known)? {_EVENTS}(?: (?:or )?{_EVENTS})*|{_EVENTS} ?free"
+    rf"|(?:no|non|nicht|kein|ohne|sans|sin|pas de) (?:{_DEATH_ABROAD}|rezidiv|recidiv[ae]|rechute)"
     r"|non (?:event|recur|relaps|progress)\w*",
     "[未无](?:见|发生)?(?:死亡|复发|进展|事件)",
 )
-YES, NO = re.compile(r"1|y|yes|checked|是|有"), re.compile(r"0|n|no|unchecked|否|无")
+YES, NO = re.compile(r"1|y|yes|ja|oui|s[ií]|checked|是|有"), re.compile(r"0|n|no|nein|non|unchecked|否|无")
 
 # What is only known once follow-up has begun.
 ENDPOINT = _any(r"os|dss|css|bcss|dfs|dfi|pfs|pfi|rfs|efs|mfs|dmfs|lrfs|ttp|ttr|cod|los|fu|fup")
 AFTERWARDS = _any(
-    r"deaths?|died|deceased|dth|\w*dead|mortality|vital status|alive|autopsy|surv|surv\d\w*|survival|survived|survt"
+    r"deaths?|died|deceased|dth|\w*dead(?! space)|mortality|vital status|alive|autopsy|surv|surv\d\w*"
+    r"|survival|survived|survt"
     r"|survtime|recur\w*|relaps\w*|progress(?:ion|ed)|cens|censor\w*|cnsr|events?|outcome|follow ?up|futime|lenfol"
-    r"|last (?:known|seen|contact|visit)|(?:best|overall|first|complete|partial|treatment|tumou?r) response"
-    r"|(?:tumou?r|neoplasm cancer) status|discharge\w*|[df]stat|fustat|length of stay|slos|readmi\w+"
-    r"|charges|costs?|tot\w?cst",
+    r"|last (?:known|seen|contact|visit|observation)|(?:best|overall|first|complete|partial|treatment|tumou?r) response"
+    r"|(?:tumou?r|neoplasm cancer) status|(?<!nipple )(?<!vaginal )discharge\w*|[df]stat|fustat"
+    rf"|length of stay|slos|readmi\w+|charges|costs?|tot\w?cst|mort\d*|ltfu|{_DEATH_ABROAD}|todes\w+|rezidiv\w*"
+    r"|recidiv[ae]|rechute",
     "死亡|死因|生存|存活|复发|进展|随访|结局|转归|出院|住院天数|疗效",
 )
 BEFOREHAND = _any(
     r"prior|previous|prev|past|history|hx|family|father|mother|parent\w*|sibling|donor|baseline|pre|before|score|risk"
-    r"|predicted|signature|pathway|ligand|receptor|at (?:diagnosis|entry|enrol\w+|randomi[sz]ation|admission)",
+    r"|predicted|signature|pathway|ligand|receptor|start of"
+    r"|at (?:diagnosis|entry|enrol\w+|randomi[sz]ation|admission|transplant\w*)",
     "既往|家族|基线|术前|评分|史",
 )
 _FILLER = _any(r"time|t|status|stat|event|flag|ind|indicator|to|of|in|date|(?:day|week|month|year)s?", "时间|状态")
