@@ -41,7 +41,8 @@
 )
 
 #let ruled(rows) = table(
-  columns: rows.first().map(_ => 1fr),
+  // In a wide table the first and last columns are the short ones.
+  columns: if rows.first().len() > 5 { (0.8fr, ..rows.first().slice(2).map(_ => 1fr), 0.75fr) } else { rows.first().map(_ => 1fr) },
   inset: (x: 4pt, y: 4.5pt),
   stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + rule }),
   table.header(..rows.first().map(name => text(weight: "semibold", name))),

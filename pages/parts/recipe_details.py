@@ -97,7 +97,7 @@ def _condition(table: Table, rule: Filter, key: str) -> Filter:
     column = table.columns[rule.column]
     if column.kind == "number":
         low, high = (st.number_input(end, value=None, format="%g", key=key + end) for end in ("At least", "At most"))
-        return Filter(rule.column, low=low, high=high)
+        return Filter(rule.column, low=None if low is None else str(low), high=None if high is None else str(high))
     if column.kind == "date":
         first, last = (st.text_input(end, placeholder="YYYY-MM-DD", key=key + end) for end in ("From", "Until"))
         return Filter(rule.column, low=first or None, high=last or None)

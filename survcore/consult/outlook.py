@@ -84,6 +84,7 @@ class Outlook:
     warnings: tuple[str, ...]
     note: str | None
     start: float = 0.0  # the least that `given` can be, since too few patients had entered the cohort before it
+    similar_from: float = 0.0  # the same for there to be `similar` patients
 
     @property
     def competing(self) -> bool:
@@ -116,6 +117,7 @@ def outlook(
     milestones = sorted({horizon, *later[:: -(1 + len(later) // 8)]})
     times = _times(model, reference, given, horizon)
     group = reference.group_of(_risk(model, tuple(values.items())))
+    similar = None if group is None else reference.groups[group]
     return Outlook(
         model,
         values,
@@ -124,13 +126,14 @@ def outlook(
         _curve(model, tuple(values.items()), times),
         tuple(milestones),
         whole=reference.whole.given(given),
-        similar=None if group is None else reference.groups[group].given(given),
+        similar=similar.given(given) if similar and similar.start <= given else None,
         group=None if group is None else (group + 1, len(reference.groups)),
         changes=changes,
         compared=_curve(model, tuple(other.items()), times) if changes else None,
         warnings=tuple(dict.fromkeys(outside_range(values, schema) + outside_range(other, schema))),
         note=unknown_note(values, schema),
         start=reference.start,
+        similar_from=similar.start if similar else 0.0,
     )
 
 

@@ -28,7 +28,7 @@ class Reference:
     horizon: float  # the one to start from
     milestones: tuple[float, ...]  # the usual ones, such as 1, 2, 5 and 10 years
     harrell_c: Score  # on patients whom the model had not seen
-    start: float = 0.0  # the first time from which enough patients had entered to draw every curve
+    start: float = 0.0  # the first time from which enough patients had entered to predict; groups may start later
 
     @classmethod
     def of(cls, model: Model, cohort: Cohort, percentile: Floats, harrell_c: Score) -> "Reference":
@@ -45,10 +45,8 @@ class Reference:
         group = np.searchsorted(np.searchsorted(np.sort(risk), cuts, side="right") / len(risk), percentile)
         members = [group == place for place in range(len(cuts) + 1)]
         groups = tuple(incidence_curves(cohort, dict(zip(map(str, count()), members, strict=False))).values())
-        start, horizon = cohort.window.start, default_horizon(cohort)
-        # Where patients entered late, waiting for every group must not use up the time to the horizon.
-        drawn = len(groups) == len(members) and groups[0].start <= start + (horizon - start) / 4
-        if not (len(cuts) and drawn) or min(rows.sum() for rows in members) < 10:
+        start, horizon = max(cohort.window.start, model.record.start), default_horizon(cohort)
+        if not len(cuts) or len(groups) < len(members) or min(rows.sum() for rows in members) < 10:
             cuts, groups = cuts[:0], ()
 
         schema, every = model.encoder.schema, 1 + len(cohort) // MOST_ROWS
@@ -59,10 +57,7 @@ class Reference:
         medians = sample[[column.name for column in numbers]].median().tolist()
         typical = {each.name: each.low if np.isnan(at) else at for each, at in zip(numbers, medians, strict=True)}
         order = tuple(schema.columns[place].name for place in ranked)
-        start, end = (
-            max([start, *(each.start for each in groups)]),
-            supported(cohort.time, cohort.event, cohort.entry)[1],
-        )
+        end = supported(cohort.time, cohort.event, cohort.entry)[1]
         whole = aalen_johansen(cohort)
         return cls(whole, groups, cuts, order, typical, end, horizon, round_horizons(cohort), harrell_c, start)
 

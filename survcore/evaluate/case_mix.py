@@ -90,7 +90,7 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
                 notices.append(Notice(f"{text} The model is extrapolating for them.", warning=True))
     trained_on = (record.patients, record.events, record.follow_up)
     alike = all(not abs(line.difference) > 1e-6 for line in lines if not line.missing)
-    seen = alike and trained_on == (len(cohort), cohort.events, cohort.time.max())
+    seen = alike and trained_on == (len(cohort), cohort.events, cohort.window.end)
     seen = bool(seen or (isinstance(model, Recalibrated) and model.outcomes == (len(cohort), cohort.events)))
     return CaseMix(tuple(lines), unseen, tuple(suspicious), seen, (*_outcome(model, cohort, seen), *few(notices)))
 

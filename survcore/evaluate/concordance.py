@@ -107,10 +107,11 @@ def _pairs(
 def _unmet_pairs(
     time: Floats, entry: Floats, risk: Floats, fold: Integers | None, cases: Flags, case_weight: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """Those of `_pairs` in which the other patient had yet to enter. Everyone stands in twice: leaving, and entering."""
+    """Those of `_pairs` in which the other patient had yet to enter. Each stands in twice: leaving and entering."""
     times, step = np.unique(time, return_inverse=True)
     place, no_one = np.append(2 * step, 2 * first_steps(entry, times) - 1), np.zeros(len(time), dtype=bool)
-    folds, weights = (None if each is None else np.tile(each, 2) for each in (fold, case_weight))
+    folds = None if fold is None else np.tile(fold, 2)
+    weights = None if case_weight is None else np.tile(case_weight, 2)
     as_case, as_other = _pairs(
         place, np.tile(risk, 2), folds, np.append(cases, no_one), weights, np.append(no_one, entry > 0)
     )

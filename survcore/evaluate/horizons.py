@@ -120,6 +120,11 @@ def unit_ratio(model: Model, cohort: Cohort) -> float:
     return DAYS_IN[cohort.unit] / DAYS_IN[model.record.unit] if cohort.unit and model.record.unit else 1.0
 
 
+def model_start(model: Model, cohort: Cohort) -> float:
+    """The time from which the model predicts and the cohort can check it, in the cohort's unit."""
+    return max(model.record.start / unit_ratio(model, cohort), cohort.window.start)
+
+
 def model_limit(model: Model, cohort: Cohort) -> float:
     """The end of the model's follow-up, in the cohort's unit."""
     return model.record.follow_up / unit_ratio(model, cohort)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
-from survcore.evaluate.horizons import check_horizon, model_limit, round_horizons, supported, unit_ratio
+from survcore.evaluate.horizons import check_horizon, model_limit, model_start, round_horizons, supported, unit_ratio
 from survcore.models.model import Model
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
@@ -120,7 +120,7 @@ def widening(probe: Floats) -> float:
 
 def predict(model: Model, cohort: Cohort, horizons: Iterable[float] = ()) -> Predictions:
     """One model's predictions for another cohort, whose unit of time may differ from the model's."""
-    start = cohort.window.start
+    start = model_start(model, cohort)
     times = time_grid(cohort, horizons, model_limit(model, cohort), start)
     predictions = blank(cohort, times, len(model.record.causes), np.zeros(len(cohort), dtype=np.int64), (0, 0), start)
     fill(predictions, model, cohort, np.arange(len(cohort)))

@@ -8,8 +8,8 @@ import torch
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
+from survcore.models.baseline import Timeline
 from survcore.models.cox import Cox
-from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.words import count, listing, number
@@ -65,7 +65,7 @@ def proportionality(model: Cox, cohort: Cohort) -> Proportionality:
         )
     order = np.argsort(-cohort.time)
     x = model.encoder.encode(cohort.features)[np.ix_(order, used)]
-    slope, variance = _trend_scores(x, model.coefficients[used, 0], cohort.time[order], cohort.event[order] == 1)
+    slope, variance = _trend_scores(x, model.coefficients[used, 0], Timeline.of(cohort, order))
 
     def test(name: str, label: str, chosen: np.ndarray) -> Trend:
         scales, directions = np.linalg.eigh(variance[np.ix_(chosen, chosen)])
@@ -79,12 +79,13 @@ def proportionality(model: Cox, cohort: Cohort) -> Proportionality:
     return Proportionality(tuple(trends), test("(overall)", "Overall", owner >= 0))
 
 
-def _trend_scores(x: Floats, coefficients: Floats, time: Floats, happened: np.ndarray) -> tuple[Floats, Floats]:
+def _trend_scores(x: Floats, coefficients: Floats, timeline: Timeline) -> tuple[Floats, Floats]:
     """The scores of x times g(t), and their variance, net of those of x itself. x: patients x terms, latest first."""
-    curve = KaplanMeier.estimate(time, happened)
+    time, happened, sets = timeline.time, timeline.code == 1, timeline.sets[0]
+    curve = KaplanMeier.estimate(time, happened, timeline.entry)
     # Any constant may be added to g. This one keeps it from 0, so that the totals can be divided by it.
     g = 2 - np.append(1.0, curve.survival)[np.searchsorted(curve.times, time)]
-    sets = RiskSets.of(torch.from_numpy(time), torch.from_numpy(happened).long(), 1, torch.float64)[0]
+    x = x - x.min(0)  # totals take no negative weights, and a shift changes no score
     _, weight, totals = sets.likelihood(torch.from_numpy(x @ coefficients))
     means = np.stack([(sets.totals(weight * torch.tensor(term)) / totals).numpy()[happened] for term in x.T], axis=1)
 

@@ -8,14 +8,15 @@ import numpy as np
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
 from survcore.evaluate.calibration import calibration_slope
-from survcore.evaluate.horizons import FEWEST_EVENTS, check_horizon, model_limit, unit_ratio
+from survcore.evaluate.horizons import FEWEST_EVENTS, check_horizon, model_limit, model_start, unit_ratio
 from survcore.evaluate.panel import ENOUGH_EVENTS
-from survcore.models.model import Model, _leaving
+from survcore.models.incidence import leaving
+from survcore.models.model import Model
 from survcore.models.recalibrated import Recalibrated, hazards_until, log_score, rescale
 from survcore.stats.arrays import Floats
 from survcore.stats.binomial import log_hazard
-from survcore.stats.censoring import Censoring
-from survcore.stats.influence import Estimate, mean
+from survcore.stats.influence import Estimate
+from survcore.stats.truncation import weighting
 from survcore.words import count, duration
 
 _BEYOND_REPAIR = (
@@ -40,10 +41,15 @@ def recalibrate(
             "Only one of the model and this cohort has competing events, so their risks mean different things. "
             "Code the outcome alike in both, or train a new model."
         )
-    outcome = Censoring(cohort.time, cohort.event).at(horizon)
+    outcome = weighting(cohort.time, cohort.event, cohort.entry, model_start(model, cohort)).at(horizon)
+    given = outcome.censoring.start * unit_ratio(model, cohort)
     events, competing = int(np.count_nonzero(outcome.happened)), outcome.event > 1
+    if events < FEWEST_EVENTS:
+        raise InputError(
+            f"Fewer than {FEWEST_EVENTS} events fall within the model's follow-up. Choose a later horizon."
+        )
     own_horizon = min(horizon * unit_ratio(model, cohort), model.record.follow_up)
-    hazard = hazards_until(model, cohort, own_horizon)
+    hazard = hazards_until(model, cohort, own_horizon, given)
     centre = float(log_score(hazard).mean())
     score = log_score(hazard) - centre
     tilted = (events >= ENOUGH_EVENTS if slope is None else slope) and score.std() > 1e-6
@@ -58,15 +64,16 @@ def recalibrate(
     def faults(values: Floats) -> list[Estimate]:
         """What validation would find wrong after these shifts, one fault for each. They are solved for 0."""
         scaled = rescale(hazard, score, shifts(values))
-        chance = _leaving(scaled[:, :-1], scaled[:, 1:]).sum(1)
-        found = [observed[0] - mean(chance[:, 0])]
+        scaled = scaled - scaled[:, :1]
+        chance = leaving(scaled[:, :-1], scaled[:, 1:]).sum(1)
+        found = [observed[0] - outcome.average(chance[:, 0])]
         if tilted:
             fitted = calibration_slope(outcome, chance[:, 0], np.zeros(len(cohort), dtype=np.int64))
             if fitted is None or fitted.value <= 0:
                 raise InputError(_BEYOND_REPAIR)
             # The reciprocal is linear in the tilt.
             found.append(Estimate(1 / fitted.value - 1, -fitted.influence / fitted.value**2))
-        return [*found, observed[1] - mean(chance[:, 1:].sum(1))] if free[2] else found
+        return [*found, observed[1] - outcome.average(chance[:, 1:].sum(1))] if free[2] else found
 
     def gap(values: Floats) -> Floats:
         return np.array([fault.value for fault in faults(values)])

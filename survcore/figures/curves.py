@@ -56,10 +56,22 @@ def band(x: list[float], low: Floats, high: Floats, colour: str, opacity: float 
 
 
 def area(name: str, x: list[float], low: Floats, high: Floats, colour: str, opacity: float) -> list[Trace]:
-    """One layer of a stack. Its hover text is its own thickness."""
+    """One layer of a stack. It is named where it is thickest, if the name fits."""
     floor, layer = band(x, low, high, colour, opacity)
     named = {"name": style.text(name, 32), "hoverinfo": "all", "hovertemplate": "%{customdata:.0%}"}
-    return [floor, layer | named | {"customdata": style.points(high - low)}]
+    inner = np.linspace(x[0], x[-1], 11)[2:-2]
+    bottom, top = np.interp(inner, x, low), np.interp(inner, x, high)
+    widest = int(np.argmax(top - bottom))
+    label = {
+        "x": [float(inner[widest])],
+        "y": [float(bottom[widest] + top[widest]) / 2],
+        "text": [style.text(name, 32) if top[widest] - bottom[widest] > 0.15 else ""],
+        "mode": "text",
+        "textfont": {"size": 12, "color": style.INK},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    return [floor, layer | named | {"customdata": style.points(high - low)}, label]
 
 
 def curve_figure(

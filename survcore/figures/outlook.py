@@ -46,7 +46,7 @@ def outlook_figure(outlook: Outlook, height: int = 380) -> go.Figure:
     if not outlook.competing:
         return curve_figure(observed, time, free_of(record.causes), over, outlook.given, height)
     edges = np.zeros(len(x)), curve.lead, 1 - curve.free, np.ones(len(x))
-    layers = (had(record.causes[0]), EVENT, 0.55), (had_instead(record.causes), OTHER_CAUSES, 0.45)
+    layers = (had(record.causes[0]), EVENT, 0.55), (had_instead(record.causes), OTHER_CAUSES, 0.6)
     stack = [
         trace
         for (name, colour, opacity), low, high in zip(
@@ -54,7 +54,7 @@ def outlook_figure(outlook: Outlook, height: int = 380) -> go.Figure:
         )
         for trace in area(capitalised(name), x, low, high, colour, opacity)
     ]
-    return curve_figure(observed, time, had(record.causes[0]), over, outlook.given, height, stack)
+    return curve_figure(observed, time, "share of patients", over, outlook.given, height, stack)
 
 
 def headline(outlook: Outlook) -> str:
@@ -94,6 +94,9 @@ def similar_note(outlook: Outlook) -> str:
             f"predicted risk (group {place} of {groups}, where 1 is the lowest). Their curve and the whole cohort's "
             f"show what really happened ({'Aalen-Johansen' if outlook.competing else 'Kaplan-Meier'})."
         )
+    elif outlook.similar_from:
+        when = duration(outlook.similar_from, record.unit)
+        similar = f"Too few similar patients had entered before {when}, so they are shown only for a patient past that."
     shading = "Shading is the 95% range."
     if outlook.competing:
         shading = (
@@ -154,7 +157,6 @@ def milestone_table(outlook: Outlook) -> dict[str, list[str]]:
     if outlook.competing:
         chances = [outlook.curve.at(time) for time in times]
         table[f"This patient: {had_instead(record.causes)}"] = [percent(sum(each.by_cause[1:])) for each in chances]
-        table[f"This patient: {free_of(record.causes)}"] = [percent(each.free) for each in chances]
     return table
 
 

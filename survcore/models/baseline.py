@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from survcore.nets.risk_sets import RiskSets
+from survcore.data.cohort import Cohort
+from survcore.nets.risk_sets import Ranks, RiskSets
 from survcore.stats.arrays import Floats, Integers
+from survcore.stats.entry import entries_of
 
 MOST_BLOCKS = 64
 FEWEST_IN_BLOCK = 10
@@ -49,12 +51,22 @@ class Baseline:
 
 
 class Timeline:
-    """Training outcomes, sorted latest first, and the sums over them that make a baseline."""
+    """Training outcomes, sorted latest first, and the sums over them that make a baseline.
 
-    def __init__(self, time: Floats, code: Integers, causes: int) -> None:
-        self.time, self.code, self.causes = time, code, causes
-        self.sets = RiskSets.of(torch.from_numpy(time), torch.from_numpy(code), causes, torch.float64)
-        self._rising = np.flatnonzero(code)[::-1].copy()
+    With delayed entry, events up to `start` met too few patients to tell the baseline, and inform only the ratios.
+    """
+
+    def __init__(
+        self, time: Floats, code: Integers, causes: int, entry: Floats | None = None, start: float = 0.0
+    ) -> None:
+        self.time, self.code, self.causes, self.entry, self.start = time, code, causes, entry, start
+        last = (
+            None if entry is None else torch.from_numpy(np.where(entry > 0, np.searchsorted(-time, -entry), len(time)))
+        )
+        self.sets = RiskSets.of(torch.from_numpy(time), torch.from_numpy(code), causes, torch.float64, last)
+        self.ranks = Ranks(self.sets.first[0], torch.from_numpy(code), last)
+        self.covered = code * (time > start) if start else code
+        self._rising = np.flatnonzero(self.covered)[::-1].copy()
         self._time_starts = np.flatnonzero(np.diff(time[self._rising], prepend=-np.inf))
         self.times = time[self._rising[self._time_starts]]
         size, starts = max(FEWEST_IN_BLOCK, len(self._rising) // MOST_BLOCKS), [0]
@@ -64,6 +76,11 @@ class Timeline:
                 break
             starts.append(start)
         self.block_starts = np.array(starts)
+
+    @classmethod
+    def of(cls, cohort: Cohort, order: Integers) -> "Timeline":
+        entry = entries_of(cohort.entry, order)
+        return cls(cohort.time[order], cohort.event[order], len(cohort.causes), entry, cohort.window.start)
 
     def block_of(self, times: Floats) -> Integers:
         return np.searchsorted(self.times[self.block_starts], times, side="right") - 1

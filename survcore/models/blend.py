@@ -11,7 +11,8 @@ from survcore.data.cohort import Cohort, Notice
 from survcore.models.baseline import Baseline
 from survcore.models.deepsurv import DeepSurv
 from survcore.models.discrete import Discrete
-from survcore.models.model import Model, Record, met
+from survcore.models.incidence import Incidence, met
+from survcore.models.model import Model, Record
 from survcore.models.network import Network
 from survcore.models.network_model import NetworkModel
 from survcore.models.network_settings import NetworkSettings
@@ -96,13 +97,20 @@ class Blend(Model):
         return np.sum(each, axis=0)
 
     def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+        hazards = [met(part._hazard, terms, times, given).sum(-1) for part in self.parts.values()]
+        return self._averaged(hazards, [part._margin(terms, times, given) for part in self.parts.values()])
+
+    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+        hazards = [incidence(part._hazard, terms) for part in self.parts.values()]
+        return self._averaged(hazards, [part._incidence_margin(terms, incidence) for part in self.parts.values()])
+
+    def _averaged(self, estimates: list[Floats], margins: list[Floats]) -> Floats:
         """Buckland's rule for model averaging: each part's margin, widened by its distance from the blend, averaged.
 
         The parts learnt from the same patients and err together, so averaging them earns no narrower interval.
         """
-        hazards = np.stack([met(part._hazard, terms, times, given).sum(-1) for part in self.parts.values()]) + 1e-200
+        hazards = np.stack(estimates) + 1e-200
         weighted = hazards * np.array([self.weights[name] for name in self.parts])[:, None, None]
-        margins = np.stack([part._margin(terms, times, given) for part in self.parts.values()])
         return np.average(np.hypot(margins, Z95 * np.log(hazards / weighted.sum(0))), axis=0, weights=weighted)
 
 

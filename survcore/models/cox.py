@@ -59,7 +59,7 @@ class Cox(Proportional):
         has_gaps = bool((encoder.had_gaps & ~encoder.imputer.treatment).any())
         # Pooling draws for each row in turn, so there the file's order must not decide between tied patients.
         order = np.lexsort((signature(terms), cohort.event, -cohort.time)) if has_gaps else np.argsort(-cohort.time)
-        timeline = Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
+        timeline = Timeline.of(cohort, order)
         used = _estimable(encoder.schema)
         no_arm = _unknown_arm(encoder, cohort)
         x = _design(terms, used, no_arm, order)
@@ -83,8 +83,10 @@ class Cox(Proportional):
                 fits[cause] = found = estimate(on_device, timeline.sets[cause], members, generator, monitor)
                 fitted[cause], errors[used, cause] = found.coefficients, found.errors[own]
                 draws[:, used, cause] = found.draws[:, own]
-                blocks, first = np.unique(timeline.block_of(timeline.time[found.event_rows]), return_index=True)
-                drift[:, blocks[::-1], cause] = (np.add.reduceat(found.drift, first[::-1]) @ found.directions).T
+                block = timeline.block_of(timeline.time[found.event_rows])  # -1 before the timeline's start
+                blocks, first = (each[::-1] for each in np.unique(block, return_index=True))
+                by_block = np.add.reduceat(found.drift, first) @ found.directions
+                drift[:, blocks[blocks >= 0], cause] = by_block[blocks >= 0].T
                 notices += _notices(found, np.array(encoder.schema.terms)[used], cohort, cause)
         coefficients[used] = fitted.T[own]
         baseline = timeline.baseline(torch.from_numpy(fitted) @ x.T, lambda totals: np.exp(-drift / totals))

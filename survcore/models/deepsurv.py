@@ -9,6 +9,7 @@ from torch import Tensor
 
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut
+from survcore.models.incidence import Incidence
 from survcore.models.network_model import NetworkModel
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.proportional import Proportional
@@ -20,11 +21,10 @@ class PartialLikelihood:
     """Cox's loss, with the risk sets of each batch."""
 
     def __init__(self, timeline: Timeline, settings: NetworkSettings, device: torch.device) -> None:
-        self.timeline, self.outputs = timeline, timeline.causes
-        self.rank, self.code = timeline.sets.first[0].to(device), torch.from_numpy(timeline.code).to(device)
+        self.timeline, self.outputs, self.ranks = timeline, timeline.causes, timeline.ranks.to(device)
 
     def outcomes(self, rows: Tensor) -> RiskSets:
-        return RiskSets.of(self.rank.take(rows), self.code.take(rows), self.outputs, torch.float32)
+        return self.ranks.sets(rows, self.outputs, torch.float32)
 
     def loss(self, output: Tensor, outcomes: RiskSets) -> Tensor:
         return cox_loss(output.transpose(1, 2), outcomes)
@@ -56,3 +56,6 @@ class DeepSurv(NetworkModel, Proportional):
 
     def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
         return np.maximum(super()._margin(terms, times, given), self._least_margin)
+
+    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+        return np.maximum(super()._incidence_margin(terms, incidence), self._least_margin)

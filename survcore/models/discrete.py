@@ -10,8 +10,8 @@ from torch import Tensor
 
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut
-from survcore.models.intervals import SPACINGS, shares_passed, survived
-from survcore.models.model import met
+from survcore.models.incidence import Incidence, met
+from survcore.models.intervals import SPACINGS, after_entry, passed, shares_passed, survived
 from survcore.models.network_model import NetworkModel
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.proportional import margin
@@ -42,12 +42,18 @@ class Head:
 
 class IntervalLikelihood:
     def __init__(self, timeline: Timeline, settings: NetworkSettings, device: torch.device) -> None:
-        self.ends = SPACINGS[settings.spacing](timeline.time, timeline.code, settings.intervals)
+        code, self.entered = timeline.covered, None
+        self.ends = SPACINGS[settings.spacing](timeline.time, code, settings.intervals)
+        if timeline.entry is not None:
+            self.ends = after_entry(self.ends, timeline.time, code, timeline.start)
+            entry = np.maximum(timeline.entry, timeline.start)
+            self.entered = torch.from_numpy(passed(self.ends, entry) * (entry > 0)).float()
         self.shape = timeline.causes, len(self.ends)
         self.head = Head(settings, len(self.ends), timeline.causes)
         self.outputs = timeline.causes * len(self.head.curves)
-        self.place = torch.from_numpy(survived(self.ends, timeline.time, timeline.code)).float()
-        self.code = torch.from_numpy(timeline.code)
+        self.place = torch.from_numpy(survived(self.ends, timeline.time, code)).float()
+        self.code = torch.from_numpy(code)
+        self._entered = None if self.entered is None else self.entered.to(device)
         self._place, self._code, self._curves = (part.to(device) for part in (self.place, self.code, self.head.curves))
 
         self.left_in = self.place.long().clamp(max=len(self.ends) - 1)
@@ -55,11 +61,16 @@ class IntervalLikelihood:
         leaving = slot.bincount(minlength=(timeline.causes + 1) * len(self.ends)).view(-1, len(self.ends))
         self.events = leaving[1:]
         # Hazards start from the life table. Probabilities start level, as published.
-        life_table = (self.events + 0.5) / (leaving.sum(0).flip(0).cumsum(0).flip(0) - leaving.sum(0) / 2 + 0.5)
+        exposed = leaving.sum(0).flip(0).cumsum(0).flip(0) - leaving.sum(0) / 2
+        if self.entered is not None:
+            waiting = torch.stack([(self.entered - each).clamp(0, 1).sum() for each in range(len(self.ends))])
+            exposed = (exposed - waiting).maximum(self.events.sum(0))
+        life_table = (self.events + 0.5) / (exposed + 0.5)
         self._offset = (life_table.log() * (not self.head.gives_probabilities)).to(device)
 
     def outcomes(self, rows: Tensor) -> IntervalOutcomes:
-        return IntervalOutcomes.of(self._place.take(rows), self._code.take(rows), len(self.ends), self.shape[0])
+        entered = None if self._entered is None else self._entered.take(rows)
+        return IntervalOutcomes.of(self._place.take(rows), self._code.take(rows), *self.shape[::-1], entered)
 
     def loss(self, output: Tensor, outcomes: IntervalOutcomes) -> Tensor:
         return interval_loss(self.head(output, self._curves) + self._offset, outcomes)
@@ -70,11 +81,14 @@ class IntervalLikelihood:
     def baseline(self, output: Tensor) -> Baseline:
         """The most likely level of each interval's hazards, for each member and for their mean, by EM."""
         exposure, at_event = torch.zeros(len(output) + 1, *self.shape, dtype=torch.float64), []
-        blocks = output.split(BLOCK, 1), self.place.split(BLOCK), self.code.split(BLOCK)
-        for block, place, code in zip(*blocks, strict=True):
-            outcomes, members = IntervalOutcomes.of(place, code, *self.shape[::-1]), self.head(block)
+        for rows in (slice(first, first + BLOCK) for first in range(0, len(self.code), BLOCK)):
+            code, entered = self.code[rows], None if self.entered is None else self.entered[rows]
+            outcomes = IntervalOutcomes.of(self.place[rows], code, *self.shape[::-1], entered)
+            members = self.head(output[:, rows])
             ratio = _ratio(torch.cat([members.mean(0, keepdim=True), members]))
             at_event.append(ratio.take_along_dim(outcomes.interval[None], -1)[:, code > 0, :, 0].double())
+            if outcomes.watched is not None:
+                at_event[-1] *= outcomes.watched[code > 0]
             exposure += ratio.mul_(outcomes.survived[:, None]).sum(1)
         ratio, interval = torch.cat(at_event, 1).transpose(1, 2), self.left_in[self.code > 0]
         level = torch.zeros_like(exposure)
@@ -135,6 +149,14 @@ class Discrete(NetworkModel):
         variance = (ratio**2 * self.baseline.variances).sum(-1) @ shares**2
         members = met(self._member_hazards, terms, times, given)
         return np.maximum(margin(members, self.network.reach(), hazard, variance), self._least_margin)
+
+    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+        def variance(terms: Floats, times: Floats) -> Floats:
+            by_interval = _ratio(self._log_ratios(terms).mean(0)).numpy() ** 2 * self.baseline.variances
+            return shares_passed(self.baseline.times, times) ** 2 @ by_interval
+
+        found = incidence.margin(terms, self._hazard, variance, self._member_hazards, self.network.reach())
+        return np.maximum(found, self._least_margin)
 
 
 def _ratio(log_ratio: Tensor) -> Tensor:

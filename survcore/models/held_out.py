@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from survcore.models.baseline import Timeline
-from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Floats, Integers
 
 ENOUGH_EVENTS = 4000  # held out, to compare models by; further members would add time and little else
@@ -29,12 +29,18 @@ class HeldOut:
         """
         rows, log_hazard = self.rows, self.log_hazard.double()
         code = torch.from_numpy(timeline.code)[rows]
-        at_risk = RiskSets.of(timeline.sets.first[0][rows], code, 1, torch.float64).stop[:, 0]
+        sets = timeline.ranks.sets(rows, 1, torch.float64)
         hazard = (log_hazard - log_hazard.amax(1, keepdim=True)).clamp(min=-300).exp()
         member, patient = code.nonzero(as_tuple=True)
-        row, cause, size = rows[member, patient].numpy(), code[member, patient] - 1, at_risk[member, patient]
+        row, cause, size = rows[member, patient].numpy(), code[member, patient] - 1, sets.stop[member, 0, patient]
         period = np.zeros_like(row) if self.period is None else self.period[row]
-        odds = hazard[member, patient, cause, period] * size / hazard.cumsum(1)[member, size - 1, cause, period]
+        own, total = hazard[member, patient, cause, period], hazard.cumsum(1)[member, size - 1, cause, period]
+        if sets.entries:
+            waiting = sets.entries.count[member, 0, patient]
+            by_entry = hazard.take_along_dim(sets.entries.order[:, 0, :, None, None], 1).cumsum(1)
+            total = (total - pad(by_entry, (0, 0, 0, 0, 1, 0))[member, waiting, cause, period]).maximum(own)
+            size = size - waiting
+        odds = own * size / total
         repeats = np.bincount(row)
         return np.bincount(row, odds.numpy())[repeats > 0] / repeats[repeats > 0]
 

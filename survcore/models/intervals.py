@@ -30,6 +30,17 @@ def widening(time: Floats, code: Integers, intervals: int) -> Floats:
 SPACINGS = {"events": by_events, "widening": widening}
 
 
+def after_entry(ends: Floats, time: Floats, code: Integers, start: float) -> Floats:
+    """The ends for a cohort with delayed entry, whose first interval would be long and seen mostly near its end.
+
+    That one is cut where its events double, and nothing happens in the interval that ends at `start`.
+    """
+    ends = ends[ends > (start or -1)]
+    early = np.sort(time[(code > 0) & (time < ends[0])])
+    cuts = FEWEST_IN_INTERVAL * 2 ** np.arange(20)
+    return np.unique([*[start] * bool(start), *early[cuts[cuts <= len(early) - FEWEST_IN_INTERVAL] - 1], *ends])
+
+
 def passed(ends: Floats, times: Floats) -> Floats:
     """How many intervals have gone by at each time, in part too. Events on day 0 have an interval with no width."""
     return np.interp(times, np.append(0.0, ends), np.arange(len(ends) + 1.0))

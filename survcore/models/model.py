@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, ClassVar, TypeAlias
@@ -16,6 +16,7 @@ from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
 from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
+from survcore.models.incidence import ROUGH_KNOTS, Incidence, as_hazard, met, shared_out
 from survcore.models.unknowns import widened
 from survcore.stats.arrays import Floats
 from survcore.words import number
@@ -41,6 +42,7 @@ class Record:
     device: str
     date: str
     version: str
+    start: float = 0.0  # with delayed entry, every prediction is for patients free of any event at this time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +81,10 @@ class Model(ABC):
     def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
         """Half the width of the 95% interval of the log hazard met between `given` and `times`: patients x times."""
 
+    @abstractmethod
+    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+        """The same for the logarithm of `incidence`, where causes compete."""
+
     def __repr__(self) -> str:
         return f"<{self.title} model: {self.record.patients:,} patients, {len(self.encoder.schema.columns):,} features>"
 
@@ -91,8 +97,7 @@ class Model(ABC):
     def incidence(self, patients: Patients, times: ArrayLike, *, cause: int = 1, given: float = 0.0) -> pd.DataFrame:
         """The chance of having had the event, or with `cause` a competing one: patients x times."""
         frame, grid = self._rows(patients), self._times(times, given)
-        if cause not in range(1, len(self.record.causes) + 1):
-            raise InputError(f"`cause` must be an event code from 1 to {len(self.record.causes)}.")
+        self._check_cause(cause)
         knots = self.event_times[:: 1 + len(self.event_times) // MOST_KNOTS]
         knots = knots[(knots > (given or -1)) & (knots <= grid.max(initial=0)) & (len(self.record.causes) > 1)]
         values = self._predict(
@@ -122,6 +127,38 @@ class Model(ABC):
 
         values = self._in_blocks(self.encoder.standardise(frame), max(self.members, DRAWS) * len(grid), limits)
         return _table(values[..., 0], frame, times), _table(values[..., 1], frame, times)
+
+    def incidence_interval(
+        self, patients: Patients, times: ArrayLike, *, cause: int = 1, given: float = 0.0
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The lower and upper 95% limits of `incidence`, on the log-log scale. A patient's unknowns widen them."""
+        self._check_cause(cause)
+        if len(self.record.causes) == 1:
+            low, high = self.survival_interval(patients, times, given=given)
+            return 1 - high, 1 - low
+        frame, grid = self._rows(patients), self._times(times, given)
+        # As for survival, the upper limit before this cause's first event is the one at that event.
+        steps = met(self._hazard, np.zeros((1, len(self.encoder.schema.terms))), self.event_times, given)
+        coming = self.event_times[steps[0, :, cause - 1] > 0]
+        informed = np.where(grid > given, np.maximum(grid, coming[0]), grid) if len(coming) else grid
+        incidence = Incidence.of(cause, informed, given, self.event_times)
+        typical = replace(incidence, times=coming[len(coming) // 2 :][:1] if len(coming) else informed[:1])
+
+        def reach(known: Floats) -> Floats:
+            _, down, up = widened(
+                self.encoder.imputer,
+                known,
+                lambda terms: incidence(self._hazard, terms),
+                lambda terms: self._incidence_margin(terms, incidence),
+                lambda terms: self._incidence_margin(terms, typical),
+            )
+            return np.stack([-down, up], axis=-1)
+
+        width = max(self.members, DRAWS) * (len(grid) + ROUGH_KNOTS)
+        hazard = as_hazard(self.incidence(patients, informed, cause=cause, given=given).to_numpy())
+        limits = -np.expm1(-hazard[..., None] * np.exp(self._in_blocks(self.encoder.standardise(frame), width, reach)))
+        low, high = limits[..., 0] * (informed == grid), np.maximum(limits[..., 1], (grid > given) & (not len(coming)))
+        return _table(low, frame, times), _table(high, frame, times)
 
     def member_survival(self, patients: Patients, times: ArrayLike) -> Floats:
         """Each member's own curves: members x patients x times."""
@@ -171,12 +208,7 @@ class Model(ABC):
     def _incidence(self, terms: Floats, times: Floats, knots: Floats, given: float) -> Floats:
         """patients x times x causes. Between knots, those who leave are shared among the causes by their hazards."""
         hazard = met(self._hazard, terms, np.concatenate([knots, times]), given)
-        if len(self.record.causes) == 1:
-            return -np.expm1(-hazard)
-        reached = np.pad(hazard[:, : len(knots)], ((0, 0), (1, 0), (0, 0)))
-        so_far = np.pad(_leaving(reached[:, :-1], reached[:, 1:]).cumsum(1), ((0, 0), (1, 0), (0, 0)))
-        before = np.searchsorted(knots, times, side="right")
-        return so_far[:, before] + _leaving(reached[:, before], hazard[:, len(knots) :])
+        return -np.expm1(-hazard) if len(self.record.causes) == 1 else shared_out(hazard, knots, times)
 
     def _predict(self, frame: pd.DataFrame, width: int, result: Callable[[Floats], Floats]) -> Floats:
         """`result` of the encoded patients, a block at a time. It holds about `width` values for each of them."""
@@ -203,6 +235,10 @@ class Model(ABC):
             warnings.warn(message, stacklevel=3)
         return selected
 
+    def _check_cause(self, cause: int) -> None:
+        if cause not in range(1, len(self.record.causes) + 1):
+            raise InputError(f"`cause` must be an event code from 1 to {len(self.record.causes)}.")
+
     def _times(self, times: ArrayLike, given: float) -> Floats:
         try:
             grid = np.atleast_1d(np.asarray(times, dtype=float))
@@ -217,21 +253,6 @@ class Model(ABC):
                 f"so the model cannot predict at {number(every.max(), 10)}. Ask for a time no later than that."
             )
         return grid
-
-
-def met(hazard: Callable[[Floats, Floats], Floats], terms: Floats, times: Floats, given: float) -> Floats:
-    """The part of a cumulative hazard (... x times x causes) met after `given`. From 0, day-0 events count too."""
-    if not given:
-        return hazard(terms, times)
-    values = hazard(terms, np.append(np.maximum(times, given), given))
-    return np.maximum(values[..., :-1, :] - values[..., -1:, :], 0)
-
-
-def _leaving(before: Floats, after: Floats) -> Floats:
-    """The chance of leaving by each cause while the cumulative hazards go from `before` to `after`."""
-    step = after - before
-    total = step.sum(-1, keepdims=True)
-    return np.exp(-before.sum(-1, keepdims=True)) * -np.expm1(-total) * step / np.where(total > 0, total, 1)
 
 
 def _table(values: Floats, frame: pd.DataFrame, times: ArrayLike) -> pd.DataFrame:

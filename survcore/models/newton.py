@@ -34,6 +34,9 @@ class Likelihood:
         self.last_rows = stops - 1
         self._rows, self._events = torch.arange(int(stops[-1]), device=x.device), events.to(x.device)
         self._entering, self._tied = pad(stops[:-1], (1, 0)).to(x.device), (tied.cumsum(0) - tied).to(x.device)
+        if entries := self.sets.entries:
+            self._late = entries.order[: int(entries.count[self.last_rows[-1]])]
+            self._not_yet = pad(entries.count[self.last_rows[:-1].to(x.device)], (1, 0))
 
     def at(self, coefficients: Tensor) -> Point:
         x, sets, events = self.x, self.sets, self._events
@@ -47,6 +50,8 @@ class Likelihood:
         # An event meets the mean (S - f T) / total, where S and T are the weighted sums of x over its risk set and its
         # tied events. Their outer products are summed a time at once, so no patients x terms x terms tensor is needed.
         at_risk = _bags(x, self._rows, self._entering, weight[: len(self._rows)]).cumsum_(0)
+        if sets.entries and len(self._late):
+            at_risk -= _bags(x, self._late, self._not_yet, weight[self._late]).cumsum_(0)
         powers = torch.stack([torch.ones_like(weight), sets.share, sets.share**2], dim=1)
         plain, once, twice = _bags(powers, events, self._tied, totals[events] ** -2).split(1, dim=1)
         drift = at_risk * plain

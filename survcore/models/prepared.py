@@ -37,8 +37,9 @@ class Prepared:
         encoder, terms = Encoder.learn(cohort, record.seed, device, monitor)
         # Patients who share an outcome are ordered by their features, so the file's row order cannot matter.
         signature = (terms @ np.sqrt(np.arange(2, terms.shape[1] + 2))).round(9)
-        order = np.lexsort((signature, cohort.event, -cohort.time))
-        terms, timeline = terms[order], Timeline(cohort.time[order], cohort.event[order], len(cohort.causes))
+        entries = () if cohort.entry is None else (cohort.entry,)
+        order = np.lexsort((*entries, signature, cohort.event, -cohort.time))
+        terms, timeline = terms[order], Timeline.of(cohort, order)
         inputs, twins = Inputs.learn(terms, encoder.schema), _twins(signature[order], timeline)
         return cls(record, encoder, inputs, terms, timeline, twins, device)
 

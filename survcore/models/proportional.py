@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.models.baseline import Baseline
-from survcore.models.model import Model, met
+from survcore.models.incidence import Incidence, met
+from survcore.models.model import Model
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
 
@@ -48,6 +49,12 @@ class Proportional(Model):
         hazard = ratio @ met(lambda _, at: self.baseline.hazard(at), terms, times, given).T
         variance = ratio**2 @ met(lambda _, at: self.baseline.variance(at), terms, times, given).T
         return margin(met(self._member_hazards, terms, times, given), self._reach(), hazard, variance)
+
+    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+        def variance(terms: Floats, times: Floats) -> Floats:
+            return _ratio(self._scores(terms))[:, None] ** 2 * self.baseline.variance(times)
+
+        return incidence.margin(terms, self._hazard, variance, self._member_hazards, self._reach())
 
 
 def margin(member_hazards: Floats, reach: float, hazard: Floats, variance: Floats) -> Floats:

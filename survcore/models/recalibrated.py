@@ -1,16 +1,18 @@
 """A model whose hazards are rescaled to another hospital's patients. The model inside it is unchanged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from survcore.models.incidence import TINY, Incidence
 from survcore.models.model import Model, Patients
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
 
 STEPS = 16  # over which competing causes are shared out while fitting
+NUDGE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,8 +60,17 @@ class Recalibrated(Model):
         score, rescaled = log_score(hazard) - self.centre, self._rescaled(hazard)
         share = np.divide(rescaled[..., 0], total := rescaled.sum(-1), out=np.ones_like(total), where=total > 0)
         slopes = np.stack([share, share * score[:, None], 1 - share], axis=-1)
+        return self._widened(self.base._margin(terms, times, given), slopes)
+
+    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+        nudged = (replace(self, shifts=self.shifts + NUDGE * step) for step in np.eye(4, 3))
+        logs = np.log(np.stack([incidence(model._hazard, terms) for model in nudged], axis=-1) + TINY)
+        return self._widened(self.base._incidence_margin(terms, incidence), (logs[..., :3] - logs[..., 3:]) / NUDGE)
+
+    def _widened(self, margin: Floats, slopes: Floats) -> Floats:
+        """slopes: patients x times x shifts, of the logarithm that `margin` belongs to."""
         variance = np.maximum((slopes @ self.covariance * slopes).sum(-1), 0)
-        return np.hypot(max(self.slope, 1) * self.base._margin(terms, times, given), Z95 * np.sqrt(variance))
+        return np.hypot(max(self.slope, 1) * margin, Z95 * np.sqrt(variance))
 
     def _rescaled(self, hazard: Floats) -> Floats:
         """hazard: ... x patients x times x causes, with the horizon as an extra last time."""
@@ -78,11 +89,12 @@ def rescale(hazard: Floats, score: Floats, shifts: Floats) -> Floats:
     return hazard * np.exp(np.clip(np.where(is_event, (level + tilt * score)[..., None, None], competing), -100, 100))
 
 
-def hazards_until(model: Model, patients: Patients, horizon: float) -> Floats:
-    """Cumulative hazards from 0 to the horizon, patients x times x causes, at as many times as incidence needs."""
+def hazards_until(model: Model, patients: Patients, horizon: float, start: float = 0.0) -> Floats:
+    """Cumulative hazards from `start` to the horizon, patients x times x causes, at the times that incidence needs."""
     times = np.array([horizon])
     if len(model.record.causes) > 1:
         passed = np.append(model.event_times[model.event_times < horizon], horizon)
         times = np.unique(np.quantile(passed, np.arange(1, STEPS + 1) / STEPS, method="inverted_cdf"))
+    times = np.append(start, times[times > start]) if start else times
     hazard = model._predict(model._rows(patients), len(times), lambda terms: model._hazard(terms, times))
-    return np.pad(hazard, ((0, 0), (1, 0), (0, 0)))
+    return hazard if start else np.pad(hazard, ((0, 0), (1, 0), (0, 0)))

@@ -18,7 +18,6 @@ from survcore.models.proportional import Proportional
 from survcore.models.ridge import Ridge, fit_ridge, refit
 from survcore.nets.device import seeded, with_float64
 from survcore.nets.monitor import Monitor
-from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
 
@@ -107,10 +106,10 @@ def _on_terms(ridge: Ridge, axes: Tensor | None, generator: torch.Generator) -> 
 def _held_out(prepared: Prepared, x: Tensor, ridges: dict[int, Ridge], members: int, monitor: Monitor) -> HeldOut:
     timeline = prepared.timeline
     training, held = prepared.split(members, prepared.record.seed)
-    held, code = held[: judges(held, timeline)], torch.from_numpy(timeline.code)
+    held = held[: judges(held, timeline)]
     scores = torch.zeros(*held.shape, timeline.causes, 1, dtype=x.dtype)
     for member, rows in enumerate(training[: len(held)]):
-        sets, seen = RiskSets.of(timeline.sets.first[0][rows], code[rows], timeline.causes, x.dtype), x[rows]
+        sets, seen = timeline.ranks.sets(rows, timeline.causes, x.dtype), x[rows]
         for cause, ridge in ridges.items():
             scores[member, :, cause, 0] = x[held[member]] @ refit(ridge, seen, sets[cause], monitor)
     return HeldOut(held, scores)

@@ -1,7 +1,7 @@
 """Training any kind of model by name."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
 from numbers import Integral
 from threading import Event
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 import survcore
+from survcore.data.cautions import entry_cautions
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.models.blend import Blend
@@ -57,11 +58,13 @@ def train(
         raise InputError("The seed must be a whole number that is not negative.")
     _check(cohort)
     where, monitor = pick_device(device), Monitor(progress, cancel)
+    covered = cohort.time[cohort.event == 1].clip(cohort.window.start, cohort.window.end)
     record = Record(
         patients=len(cohort),
         events=cohort.events,
-        follow_up=float(cohort.time.max()),
-        event_quantiles=tuple(np.quantile(cohort.time[cohort.event == 1], np.linspace(0, 1, 17)).tolist()),
+        follow_up=cohort.window.end,
+        start=cohort.window.start,
+        event_quantiles=tuple(np.quantile(covered, np.linspace(0, 1, 17)).tolist()),
         unit=cohort.unit,
         causes=cohort.causes,
         treatment=cohort.treatment,
@@ -74,7 +77,7 @@ def train(
     with torch.enable_grad():
         model = KINDS[kind][0].fit(cohort, record, chosen, where, monitor)
     monitor.report(Progress(1.0))
-    return model
+    return replace(model, notices=(*cautions, *model.notices)) if (cautions := entry_cautions(cohort)) else model
 
 
 def settings_for(kind: str, settings: dict[str, Any]) -> Any:
@@ -100,5 +103,10 @@ def _check(cohort: Cohort) -> None:
         raise InputError(f"The cohort has {count(cohort.events, 'event')}, which is too few to fit a model.")
     if not np.any(cohort.time > 0):
         raise InputError("Every follow-up time is 0. Check which column holds the time.")
+    if cohort.entry is not None:
+        if not np.all((cohort.entry == 0) | ((cohort.entry > 0) & (cohort.entry < cohort.time))):
+            raise InputError("Each entry must be 0, or come before that patient's time. `read_cohort` sees to that.")
+        if np.count_nonzero(cohort.event[cohort.time > (cohort.window.start or -1)] == 1) < 2:
+            raise InputError("Fewer than 2 events came once enough patients had entered. Check the entry column.")
     if not any(values.nunique() > 1 for _, values in cohort.features.items()):
         raise InputError("The cohort has no feature that varies between patients, so there is nothing to predict from.")

@@ -16,17 +16,27 @@ class IntervalOutcomes:
     survived: Tensor  # ... x patients x intervals: the share of each lived through; none of the one with the event
     interval: Tensor  # ... x patients x causes x 1: in which the patient left
     event: Tensor  # ... x patients x causes: 1 for the cause that they left by
+    watched: Tensor | None = None  # ... x patients x 1: the share of that interval that came after a delayed entry
 
     @classmethod
-    def of(cls, place: Tensor, code: Tensor, intervals: int, causes: int) -> "IntervalOutcomes":
-        """place, code: ... x patients. The place counts the intervals survived, so it is whole for an event."""
+    def of(
+        cls, place: Tensor, code: Tensor, intervals: int, causes: int, entered: Tensor | None = None
+    ) -> "IntervalOutcomes":
+        """place, code, entered: ... x patients. The place counts the intervals survived, so it is whole for an event.
+
+        `entered` counts those gone by at a delayed entry.
+        """
         survived = (place[..., None] - torch.arange(intervals, device=place.device)).clamp_(0, 1)
         event = (code[..., None] == torch.arange(1, causes + 1, device=place.device)).to(place.dtype)
         interval = place.long().clamp(max=intervals - 1)[..., None, None].expand(*event.shape, 1)
-        return cls(survived, interval, event)
+        if entered is None:
+            return cls(survived, interval, event)
+        survived.sub_((entered[..., None] - torch.arange(intervals, device=place.device)).clamp_(0, 1)).clamp_(min=0)
+        return cls(survived, interval, event, (place.floor() + 1 - entered).clamp(1e-4, 1)[..., None])
 
     def __getitem__(self, index: int) -> "IntervalOutcomes":
-        return IntervalOutcomes(self.survived[index], self.interval[index], self.event[index])
+        watched = None if self.watched is None else self.watched[index]
+        return IntervalOutcomes(self.survived[index], self.interval[index], self.event[index], watched)
 
 
 def interval_loss(log_hazard: Tensor, outcomes: IntervalOutcomes) -> Tensor:
@@ -45,6 +55,7 @@ class _IntervalLoss(torch.autograd.Function):
     def forward(context: Any, log_hazard: Tensor, outcomes: IntervalOutcomes) -> Tensor:
         hazard = log_hazard.clamp(LEAST, MOST).exp_()
         last = hazard.gather(-1, outcomes.interval)[..., 0]
+        last = last if outcomes.watched is None else last * outcomes.watched
         total, happened = last.sum(-1, keepdim=True), outcomes.event
         leaving = (happened * (-torch.expm1(-total) / total * last).log()).sum((1, 2))
         expected = hazard.mul_(outcomes.survived[:, :, None])

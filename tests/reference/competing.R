@@ -7,7 +7,8 @@ incidence <- function(file, time, status, causes, terms, times) {
   data <- na.omit(read.csv(file.path("../shared/data/cohorts", file), stringsAsFactors = TRUE)[c(time, status, terms)])
   data <- cbind(data[terms], t = data[[time]], code = match(data[[status]], c("censored", causes)) - 1, id = seq_len(nrow(data)))
   patients <- data[1:8, ]
-  multi <- coxph(reformulate(terms, "Surv(t, factor(code))"), data, id = id, ties = "efron", robust = FALSE, control = exact, model = TRUE)
+  # A multi-state baseline makes no allowance for ties, so they are broken for it.
+  multi <- coxph(reformulate(terms, "Surv(t + id / max(id) / 2, factor(code))"), data, id = id, robust = FALSE, control = exact, model = TRUE)
   states <- summary(survfit(multi, patients, stype = 2, se.fit = FALSE), times = times)$pstate
   specific <- do.call(CSC, list(reformulate(terms, "Hist(t, code)"), data))
   own <- predict(specific, patients, times, cause = 1, se = nrow(data) < 2000, product.limit = FALSE)
