@@ -18,7 +18,7 @@ SECTIONS = {
         ("train", "Train", "model_training"),
     ],
     "Check": [("validate", "Validate", "fact_check")],
-    "Consult": [("patient", "Patient", "person")],
+    "Consult": [("patient", "Patient", "person"), ("treatment", "Treatment", "medication")],
 }
 
 

@@ -4,24 +4,26 @@
 #one-page({
   answer(data.headline)
   for warning in data.warnings { caution(warning) }
-  v(4pt)
-  grid(
-    columns: (1fr, 122pt),
-    column-gutter: 16pt,
-    drawing(data.figure, width: 100%),
-    {
-      text(weight: "semibold")[At #data.horizon]
-      block(above: 7pt, below: 8pt, drawing(data.icons, width: 100%))
-      key(data.people)
-    },
-  )
-  small(data.caption)
-  if data.comparison != none {
-    heading[What if]
-    data.comparison
+  if data.figure != none {
+    v(4pt)
+    grid(
+      columns: (1fr, 122pt),
+      column-gutter: 16pt,
+      drawing(data.figure, width: 100%),
+      {
+        text(weight: "semibold")[At #data.horizon]
+        block(above: 7pt, below: 8pt, drawing(data.icons, width: 100%))
+        key(data.people)
+      },
+    )
+    small(data.caption)
+    if data.comparison != none {
+      heading[What if]
+      data.comparison
+    }
+    heading[Chances over time, with 95% ranges]
+    ruled(data.table)
   }
-  heading[Chances over time, with 95% ranges]
-  ruled(data.table)
   values-used()
   about-model()
 })

@@ -13,7 +13,7 @@ MOST_LISTED = 3000  # patients to choose from; beyond that, the ID is typed
 MOST_FIELDS = 30
 
 
-def patient_picker(desk: Desk) -> None:
+def patient_picker(desk: Desk, width: int = 250) -> None:
     def pick() -> None:
         chosen = st.session_state["patient"]
         if not desk.choose(None if chosen in (NEW, None) else str(chosen)):
@@ -29,7 +29,7 @@ def patient_picker(desk: Desk) -> None:
         on_change=pick,
         accept_new_options=len(names) == MOST_LISTED,
         label_visibility="collapsed",
-        width=250,
+        width=width,
     )
 
 
@@ -38,10 +38,8 @@ def value_fields(desk: Desk) -> None:
     columns = list(desk.columns.values())
     with st.container(border=True, key="values", height=640 if len(columns) > 16 else "content", gap="xsmall"):
         if len(columns) > MOST_FIELDS:
-            extra = st.multiselect(
-                "More values", desk.reference.order[MOST_FIELDS:], format_func=desk.label_of, select_all=False
-            )
-            chosen = {*desk.reference.order[:MOST_FIELDS], desk.model.record.treatment}
+            extra = st.multiselect("More values", desk.order[MOST_FIELDS:], format_func=desk.label_of, select_all=False)
+            chosen = {*desk.order[:MOST_FIELDS], desk.model.record.treatment}
             columns = [desk.columns[name] for name in extra] + [each for each in columns if each.name in chosen]
         # Long names and levels get the whole width.
         wide = [max(len(column.label) - 4, *map(len, column.levels), 0) > 13 for column in columns]
@@ -71,19 +69,25 @@ def _field(desk: Desk, column: Column) -> None:
         st.number_input(label, value=None, step=Scale.of(column).step, format="%g", on_change=edit, **options)  # type: ignore[call-overload]
 
 
+def horizon_slider(desk: Desk) -> None:
+    times, st.session_state["horizon"] = desk.horizons, desk.horizon
+    st.select_slider(
+        "Look ahead to",
+        times if len(times) > 1 else times * 2,
+        format_func=lambda time: duration(time, desk.model.record.unit),
+        key="horizon",
+        on_change=lambda: desk.look_ahead(st.session_state["horizon"]),
+    )
+
+
 def time_sliders(desk: Desk, lived: str) -> None:
     """`lived` labels the time that the patient has already come through."""
     unit, state = desk.model.record.unit, desk.state
     times, start = desk.horizons, desk.reference.start
-    st.session_state["horizon"], st.session_state["given"] = state.horizon, state.given
+    st.session_state["given"] = state.given
     left, right = st.columns(2, gap="medium")
-    left.select_slider(
-        "Look ahead to",
-        times if len(times) > 1 else times * 2,
-        format_func=lambda time: duration(time, unit),
-        key="horizon",
-        on_change=lambda: desk.look_ahead(st.session_state["horizon"]),
-    )
+    with left:
+        horizon_slider(desk)
     if len(times) > 1:
         right.select_slider(
             escape(lived),
@@ -94,11 +98,11 @@ def time_sliders(desk: Desk, lived: str) -> None:
         )
 
 
-def what_if(desk: Desk) -> None:
+def what_if(desk: Desk, purpose: str = "compare with a patient who differs only in:") -> None:
     """Sliders that start from the patient's own values."""
     names = desk.varied
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**What if** :gray[· compare with a patient who differs only in:]", width="stretch")
+        st.markdown(f"**What if** :gray[· {purpose}]", width="stretch")
         if desk.state.changes:
             st.button("Reset", type="tertiary", on_click=lambda: desk.update(changes={}))
         with st.popover("Other values", type="tertiary", key="other-values", on_change="rerun"):

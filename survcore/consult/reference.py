@@ -61,5 +61,10 @@ class Reference:
         whole = aalen_johansen(cohort)
         return cls(whole, groups, cuts, order, typical, end, horizon, round_horizons(cohort), harrell_c, start)
 
+    @property
+    def origin(self) -> str:
+        """Whose curves these are, where they are not the study's own cohort's."""
+        return ""
+
     def group_of(self, risk: float) -> int | None:
         return int(np.searchsorted(self.cuts, risk)) if self.groups else None

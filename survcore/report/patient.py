@@ -1,11 +1,13 @@
 """The one-page report on a patient."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
 from survcore.consult.outlook import Outlook
-from survcore.consult.patient import shown
+from survcore.consult.patient import Values, shown
 from survcore.consult.reference import Reference
+from survcore.data.schema import Column
 from survcore.figures import outlook as told
 from survcore.figures.icons import icon_array
 from survcore.models.model import Model
@@ -17,11 +19,19 @@ from survcore.words import RESEARCH_ONLY, count, duration, shortened
 MOST_VALUES = 27
 
 
-def patient_report(outlook: Outlook, reference: Reference, patient: str, study: str) -> bytes:
+def patient_report(
+    outlook: Outlook, reference: Reference, patient: str, study: str, notes: Sequence[str] = ()
+) -> bytes:
+    """`notes` are printed as cautions."""
     groups, table = told.people(outlook), told.milestone_table(outlook)
     content = {
         **heading(outlook.model, reference, patient, study),
-        **value_list(outlook, reference),
+        **value_list(outlook.model.encoder.schema.columns, outlook.values, reference.order, outlook.note),
+        "warnings": [
+            *told.model_warnings(reference),
+            *filter(None, (reference.origin, *notes)),
+            *fewer(outlook.warnings),
+        ],
         "headline": told.headline(outlook),
         "comparison": (sentence := told.comparison(outlook)) and f"{sentence} {told.NOT_AN_EFFECT}",
         "figure": to_svg(told.outlook_figure(outlook, height=370), width=350),
@@ -34,37 +44,49 @@ def patient_report(outlook: Outlook, reference: Reference, patient: str, study: 
     return typeset("patient", content)
 
 
-def heading(model: Model, reference: Reference, patient: str, study: str) -> dict[str, Any]:
-    record = model.record
+def withheld_report(why: str, model: Model, reference: Reference, values: Values, patient: str, study: str) -> bytes:
+    """For a patient whose outlook the data cannot give. It holds no estimate."""
+    listed = value_list(model.encoder.schema.columns, values, reference.order, None)
+    content = {**heading(model, reference, patient, study), **listed, "headline": why, "warnings": [], "figure": None}
+    return typeset("patient", content)
+
+
+def letterhead(patient: str, study: str) -> dict[str, str]:
     return {
         "patient": shortened(patient, 50),
         "study": shortened(study, 70),
         "date": f"{date.today().day} {date.today():%B %Y}",
+        "disclaimer": RESEARCH_ONLY,
+    }
+
+
+def heading(model: Model, reference: Reference, patient: str, study: str) -> dict[str, Any]:
+    record = model.record
+    return {
+        **letterhead(patient, study),
         "model": (
             f"{model.title} model {fingerprint(model)}, trained on {record.date} on "
             f"{count(record.patients, 'patient')} with {count(record.events, 'event')} "
             f"(Survcore {record.version}, seed {record.seed}). {told.performance(reference)}"
         ),
         "model_warnings": [notice.text for notice in model.notices if notice.warning][:2],
-        "disclaimer": RESEARCH_ONLY,
     }
 
 
-def value_list(outlook: Outlook, reference: Reference) -> dict[str, Any]:
-    """The patient's values, as many as fit: those that go most closely with the risk."""
-    columns, listed = outlook.model.encoder.schema.columns, set(reference.order[:MOST_VALUES])
-    values = [
-        [shortened(each.label, 48), shortened(shown(outlook.values.get(each.name)), 48)]
+def value_list(columns: Sequence[Column], values: Values, order: Sequence[str], note: str | None) -> dict[str, Any]:
+    """The patient's values, as many as fit: the first in `order`."""
+    listed = set(order[:MOST_VALUES])
+    rows = [
+        [shortened(each.label, 48), shortened(shown(values.get(each.name)), 48)]
         for each in columns
         if each.name in listed
     ]
-    more = len(columns) - len(values)
-    warnings = list(outlook.warnings[:3])
-    if len(outlook.warnings) > 3:
-        warnings[2] = f"{len(outlook.warnings) - 2:,} more values are outside the range in the cohort."
-    notes = (f"The model also used {count(more, 'other value')}, not listed here." * bool(more), outlook.note)
-    return {
-        "values": values,
-        "values_note": " ".join(filter(None, notes)),
-        "warnings": told.model_warnings(reference) + warnings,
-    }
+    more = len(columns) - len(rows)
+    notes = (f"The figures also rest on {count(more, 'other value')}, not listed here." * bool(more), note)
+    return {"values": rows, "values_note": " ".join(filter(None, notes))}
+
+
+def fewer(outside: Sequence[str]) -> list[str]:
+    """Warnings about values outside the cohort's range, cut to three."""
+    more = f"{len(outside) - 2:,} more values are outside the range in the cohort."
+    return [*outside[:2], more] if len(outside) > 3 else list(outside)

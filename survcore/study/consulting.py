@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from survcore.consult.outlook import Outlook, offered_horizons, outlook
 from survcore.consult.patient import Scale, Value, unknown_note, values_of
 from survcore.data.cohort import Cohort
@@ -48,6 +50,22 @@ class Desk:
         row = self._row(self.state.patient)
         return ({} if row is None else values_of(self.cohort, row, self.model.encoder.schema)) | self.state.values
 
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """The columns, those that go most closely with the risk first."""
+        return tuple(name for name in self.reference.order if name in self.columns)
+
+    @property
+    def recorded_arm(self) -> Value:
+        """The treatment that the patient really had, whatever has been typed over it."""
+        row, treatment = self._row(self.state.patient), self.cohort.treatment
+        arm = None if row is None or treatment is None else self.cohort.features[treatment].iloc[row]
+        return None if pd.isna(arm) else str(arm)
+
+    @property
+    def horizon(self) -> float:
+        return self.state.horizon
+
     @property
     def title(self) -> str:
         patient, edited = self.state.patient, bool(self.state.values)
@@ -64,7 +82,7 @@ class Desk:
     @property
     def variable(self) -> list[str]:
         """What a what-if may vary. Not the treatment: a change of arm would be read as that arm's effect."""
-        return [name for name in self.reference.order[:MOST_VARIABLE] if name != self.model.record.treatment]
+        return [name for name in self.order[:MOST_VARIABLE] if name != self.model.record.treatment]
 
     @property
     def varied(self) -> list[str]:

@@ -18,6 +18,7 @@ class Demo:
     source: str
     event_name: str
     table: Callable[[], pd.DataFrame]
+    randomised: bool  # for every patient in the table
 
 
 def _bundled(name: str) -> pd.DataFrame:
@@ -73,6 +74,8 @@ DEMOS = {
         "German Breast Cancer Study Group 2",
         "recurrence or death",
         _breast_cancer,
+        # Women who declined randomisation were followed too, and the table does not say who they are.
+        randomised=False,
     ),
     "actg175": Demo(
         "HIV",
@@ -80,5 +83,6 @@ DEMOS = {
         "AIDS Clinical Trials Group study 175",
         "progression or death",
         _hiv,
+        randomised=True,
     ),
 }

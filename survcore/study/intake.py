@@ -12,6 +12,7 @@ from survcore.data.propose import propose
 from survcore.data.recipe import TYPES, Question, Recipe
 from survcore.data.table import Table, read_table
 from survcore.errors import InputError
+from survcore.study.allocation import say_randomised
 from survcore.study.demos import Demo
 from survcore.study.jobs import stop_jobs
 from survcore.study.study import Study, create_study
@@ -74,7 +75,7 @@ def detach(study: Study, source: Source) -> Study:
 def start_demo(demo: Demo) -> Study:
     recipe = Recipe(time="Follow-up (days)", event="Event", treatment="Treatment", event_name=demo.event_name)
     study = start_study("demo.csv", demo.table().to_csv(index=False).encode(), replace(recipe, unit="days"))
-    return confirm(study.save(name=f"{demo.title} demo"))
+    return say_randomised(confirm(study.save(name=f"{demo.title} demo")), demo.randomised)
 
 
 def draft(study: Study, source: Source = OWN) -> Recipe:

@@ -4,8 +4,8 @@ from functools import cache
 from importlib import import_module
 from threading import Event, Thread
 
-_ENGINE = ("survcore.study.intake", "survcore.study.consulting", "scipy.special")
-_LATER = ("survcore.report.patient",)
+_ENGINE = ("survcore.study.intake", "survcore.study.treating", "scipy.special")
+_LATER = ("survcore.report.handout",)
 
 
 @cache

@@ -1,0 +1,92 @@
+"""The Patient page's arm, put through the recommender: no curve for one that similar patients almost never had."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from survcore.consult.outlook import Outlook, outlook
+from survcore.consult.patient import Value, shown
+from survcore.study.consulting import Desk
+from survcore.study.recommending import Fitted
+from survcore.treatment.comparison import compare
+from survcore.treatment.overlap import SUPPORTED
+from survcore.treatment.recommender import Recommender, arm_number
+from survcore.treatment.sample import FEWEST_IN_ARM
+from survcore.words import count
+
+NOT_A_COMPARISON = (
+    "This curve is a prognosis, made apart from the comparison of treatments, so the two pages' figures can differ. "
+    "To choose between treatments, go by the Treatment page."
+)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Without an `outlook`, `withheld` says why. With one, it says why the what-if is missing from it."""
+
+    outlook: Outlook | None
+    withheld: str = ""
+    effect: str = ""  # what the recommender makes of a change from the recorded arm
+
+
+def checked_outlook(desk: Desk, fitted: Fitted | None) -> Checked:
+    """`fitted` is None where the cohort has no treatment column."""
+    state, arm = desk.state, desk.values.get(desk.cohort.treatment or "")
+    if fitted is None or arm is None:
+        return Checked(desk.outlook())
+    if (recommender := fitted.recommender) is None:
+        why = _without_recommender(desk, arm)
+        return Checked(None, _cannot_say("this patient", shown(arm), why)) if why else Checked(desk.outlook())
+
+    name = recommender.basis.names.get(shown(arm), shown(arm))
+    if why := _obstacle(recommender, arm, tuple(desk.values.items()), state.horizon):
+        return Checked(None, _cannot_say("this patient", name, why))
+    why = _obstacle(recommender, arm, tuple((desk.values | state.changes).items()), state.horizon)
+    end = min(desk.reference.end, float(recommender.overlap.reach[arm_number(arm, recommender.arms)]))
+    milestones = tuple(time for time in desk.reference.milestones if time <= end)
+    reference = replace(desk.reference, end=end, milestones=milestones)
+    return Checked(
+        outlook(desk.model, reference, desk.values, state.horizon, state.given, {} if why else state.changes),
+        why and _cannot_say("the what-if patient", name, why),
+        _effect(recommender, arm, desk.recorded_arm, tuple(desk.values.items()), state.horizon),
+    )
+
+
+def _cannot_say(who: str, arm: str, why: str) -> str:
+    return f"These data cannot say how {who} would do with {arm}, because {why}."
+
+
+def _without_recommender(desk: Desk, arm: Value) -> str:
+    sizes = desk.cohort.features[desk.cohort.treatment].value_counts()
+    if (size := int(sizes.get(arm, 0))) < FEWEST_IN_ARM:
+        return f"only {count(size, 'patient')} had it"
+    unchecked = arm != desk.recorded_arm and (sizes >= FEWEST_IN_ARM).sum() > 1
+    return "the treatments could not be compared (the Treatment page says why)" * bool(unchecked)
+
+
+# A what-if slider leaves the patient's own values as they were, so their answers are remembered.
+@lru_cache(maxsize=8)
+def _obstacle(recommender: Recommender, arm: Value, values: tuple[tuple[str, Value], ...], horizon: float) -> str:
+    """A value outside the cohort's range is no obstacle here: it is not about the arm, and has its own warning."""
+    if (place := arm_number(arm, recommender.arms)) < 0:
+        return f"fewer than {FEWEST_IN_ARM} patients had it"
+    (known, unlike), overlap, covariates = recommender.read(dict(values)), recommender.overlap, recommender.covariates
+    code = int(overlap.obstacles(covariates, recommender.design(known), np.zeros_like(unlike), horizon)[0, place])
+    return "" if code == SUPPORTED else overlap.why(covariates, place, code, recommender.basis.unit)
+
+
+@lru_cache(maxsize=8)
+def _effect(
+    recommender: Recommender, arm: Value, recorded: Value, values: tuple[tuple[str, Value], ...], horizon: float
+) -> str:
+    place, other = (arm_number(each, recommender.arms) for each in (arm, recorded))
+    if place == other:
+        return ""
+    caution = "Changing the treatment here does not show its effect."
+    if not recommender.start < horizon <= recommender.end:
+        return caution
+    found = compare(recommender, dict(values), horizon, recommender.arms[other] if other >= 0 else None)
+    sentences = [each.sentence for each in found.benefits if each.arm == recommender.arms[place]]
+    said = sentences[0] if sentences and other >= 0 and not recommender.doubted else found.verdict.reason
+    return f"{caution} Compared fairly, from the start of follow-up: {said[0].lower()}{said[1:]}"
