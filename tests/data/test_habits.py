@@ -1,5 +1,6 @@
 """The habits of real exports: several endpoints, registry codes, other languages, and rows read again to predict."""
 
+import gzip
 import io
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 import survcore as sc
 from survcore.data.build import build_cohort
+from survcore.data.files import limits
 from survcore.data.propose import propose
 from survcore.data.recipe import Question, Recipe
 from survcore.data.schema import Schema
@@ -144,13 +146,26 @@ def test_raw_rows_are_read_as_their_file_was():
 
 def test_spss_labels_name_the_columns_and_codes_predict(tmp_path):
     frame = pd.DataFrame({"v1": TIME, "v2": 2 - DIED, "v3": RELAPSE.notna() * 1, "sex": np.resize([1, 2, 3], 400)})
+    frame["age"] = [61, -5, *FRAME["age"][2:]]
     pyreadstat.write_sav(
         frame,
         tmp_path / "cohort.sav",
+        missing_ranges={"age": [-5]},
         column_labels={"v1": "Survival time (days)", "v3": "Recurrence"},
         variable_value_labels={"v2": {1: "Dead", 2: "Alive"}, "sex": {1: "Male", 2: "Female", 3: "Unknown"}},
     )
     cohort = proposed(tmp_path / "cohort.sav").cohort
     assert_array_equal([cohort.time, cohort.event], [TIME, DIED])
     assert '"v3"' in said(cohort)
-    assert_array_equal(schema_of(cohort).matrix(frame[:3]), [[0, 1], [1, 0], [np.nan] * 2])
+    assert_array_equal(
+        schema_of(cohort).matrix(frame[:3]), [[0, 1, 61], [1, 0, np.nan], [np.nan, np.nan, frame["age"][2]]]
+    )
+
+
+@pytest.mark.parametrize(("row", "noun"), [(b"1;" * 999 + b"1\r", "cells"), (b"a," * 1000, "columns")])
+def test_a_gzip_past_a_limit_is_refused_before_it_is_unpacked(row, noun, monkeypatch):
+    data = gzip.compress(row * 1000)
+    monkeypatch.setattr(limits, "MOST_CELLS", 500_000)
+    monkeypatch.delattr(gzip, "decompress")
+    with pytest.raises(sc.InputError, match=f"too large.*{noun}"):
+        read(data)

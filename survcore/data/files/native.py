@@ -92,10 +92,16 @@ def _package(kind: str, data: bytes, encoding: str | None) -> tuple[dict[str, An
         "SAS": pyreadstat.read_sas7bdat,
         "SAS transport": pyreadstat.read_xport,
     }
-    _, about = readers[kind](io.BytesIO(data), encoding=encoding, output_format="dict", metadataonly=True)
-    check_shape(about.number_rows or 0, about.number_columns)
+    asked = {"metadataonly": True} | ({"user_missing": True} if kind == "SPSS" else {})
+    _, head = readers[kind](io.BytesIO(data), encoding=encoding, output_format="dict", **asked)
+    check_shape(head.number_rows or 0, head.number_columns)
     columns, about = readers[kind](io.BytesIO(data), encoding=encoding, output_format="dict")
-    return columns, about.column_names_to_labels, about.variable_value_labels
+    # Labelled as gaps, the codes are still known when a new patient's row has one.
+    value_labels = dict(about.variable_value_labels)
+    for name, ranges in head.missing_ranges.items():
+        gaps = {end: "missing" for each in ranges for end in each.values()}
+        value_labels[name] = value_labels.get(name, {}) | gaps
+    return columns, about.column_names_to_labels, value_labels
 
 
 def _serve() -> None:

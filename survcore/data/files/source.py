@@ -64,15 +64,16 @@ def _contents(source: str | Path) -> bytes:
 def _gunzip(data: bytes) -> bytes:
     """The contents are measured before any are kept, so a file past the limits is refused without filling memory."""
     try:
-        size = lines = 0
+        size = lines = cells = 0
+        marks = b""
         with gzip.open(io.BytesIO(data)) as stream:
             while piece := stream.read(1 << 18):
-                size, lines = (
-                    size + len(piece),
-                    lines + int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n"))),
-                )
+                # The first piece shows the line end and the separator.
+                marks = marks or bytes(max(choices, key=piece.count) for choices in (b"\n\r", b",;\t|"))
+                ends, separators = (int(np.count_nonzero(np.frombuffer(piece, np.uint8) == mark)) for mark in marks)
+                size, lines, cells = size + len(piece), lines + ends, cells + separators
                 check_bytes(size)
-                check_shape(lines - 1, 1)
+                check_shape(lines - 1, max(1, cells // (lines + 1)))
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error):
         raise InputError("This gzip file could not be unpacked: it is damaged or cut short.") from None
