@@ -80,6 +80,8 @@ def _add_cohort_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{name}", action="append", metavar="NAME", help=f"{about}; may be repeated")
     for name, about in OTHERS.items():
         parser.add_argument(f"--{name}", help=about)
+    about = "keep only the rows with this value; may be repeated"
+    parser.add_argument("--filter", action="append", nargs=2, metavar=("COLUMN", "VALUE"), dest="filters", help=about)
     parser.add_argument("--landmark", type=float, metavar="TIME", help="start the clock at this time")
     order = parser.add_mutually_exclusive_group()
     order.add_argument("--day-first", action="store_true", default=None, help="01/02 is 1 February")
@@ -89,6 +91,13 @@ def _add_cohort_options(parser: argparse.ArgumentParser) -> None:
 def _choices(options: argparse.Namespace) -> dict[str, Any]:
     fields = [name.replace("-", "_") for name in (*COLUMNS, *LISTS, *OTHERS, "landmark", "day-first")]
     given = {field: value for field in fields if (value := getattr(options, field)) is not None}
+    if options.filters:
+        from survcore.data.recipe import Filter
+
+        columns = dict.fromkeys(column for column, _ in options.filters)
+        given["filters"] = [
+            Filter(name, tuple(value for column, value in options.filters if column == name)) for name in columns
+        ]
     return {field: tuple(value) if isinstance(value, list) else value for field, value in given.items()}
 
 
@@ -97,7 +106,8 @@ def _for_command(error: InputError, options: argparse.Namespace) -> str:
     field = getattr(error, "field", None)
     if field is None:
         return str(error)
-    flag = "--day-first or --month-first" if field == "day_first" else f"--{field.replace('_', '-')}"
+    flags = {"day_first": "--day-first or --month-first", "filters": "--filter"}
+    flag = flags.get(field, f"--{field.replace('_', '-')}")
     return f"{getattr(error, 'plain', error)} Settle it {f'with {flag}' if field in options else 'in a recipe'}."
 
 

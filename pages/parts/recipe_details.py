@@ -39,7 +39,10 @@ def column_editor(build: Build, recipe: Recipe) -> None:
         hide_index=True,
         disabled=["Column", "Missing", "Why it is kept out"],
         column_config={
-            "Type": st.column_config.SelectboxColumn(options=[*TYPES, "date", "text", "empty"], required=True)
+            "Type": st.column_config.SelectboxColumn(options=[*TYPES, "date", "text", "empty"], required=True),
+            "Predictor": st.column_config.CheckboxColumn(width=95),
+            "Missing": st.column_config.NumberColumn(width=70),
+            "Why it is kept out": st.column_config.TextColumn(width=560),
         },
         key=key,
         on_change=apply,

@@ -160,7 +160,8 @@ class Outcome:
         passing = (block > self.time).sum(axis=1)
         found = np.zeros(len(block), dtype=bool)
         ordered = self.time[self.by_time]
-        for place in np.flatnonzero(passing <= 0.01 * len(ordered)):
+        could_pass = np.searchsorted(ordered, np.fmax.reduce(block, axis=1)) > self.needed
+        for place in np.flatnonzero(could_pass & (passing <= 0.01 * len(ordered))):
             known = ~np.isnan(block[place])
             numbers = block[place][known]
             by_chance = np.searchsorted(ordered, numbers).sum() / len(ordered)

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import survcore as sc
+from survcore.command import main
 from survcore.data.build import build_cohort
 from survcore.data.files import limits
 from survcore.data.propose import propose
@@ -77,11 +78,14 @@ def test_the_year_of_entry_stays_under_a_common_closing_date():
     assert list(read(frame).kept_out) == []
 
 
-def test_a_row_for_each_endpoint_is_pointed_out():
+def test_a_row_for_each_endpoint_is_pointed_out(tmp_path, capsys):
     frame = pd.concat([FRAME.assign(etype=2), FRAME.assign(etype=1, time_days=np.fmin(RELAPSE, TIME))])
     with pytest.raises(Question, match='a row for each value of "etype"'):
         read(frame)
     assert_is_the_export(read(frame, filters={"etype": 2}), FRAME)
+    frame.to_csv(tmp_path / "long.csv")
+    assert main(["inspect", str(tmp_path / "long.csv"), "--filter", "etype", "2", "--filter", "sex", "male"]) == 0
+    assert f"Of {(FRAME['sex'] == 'male').sum()} patients" in capsys.readouterr().out
 
 
 def test_a_matched_set_is_not_the_patient():
