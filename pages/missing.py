@@ -41,7 +41,8 @@ def how_good() -> None:
     if wanted.part not in study:
         st.markdown(
             "This hides 5, 10 and 15% of the values you do have, fills them in seven ways, "
-            "and checks each way against the truth. Your data is not changed."
+            "and checks each way against the truth. It also hides values in the patterns of your real gaps. "
+            "Your data is not changed."
         )
         show_job(study, wanted.part)
         if st.button("Run the check", type="primary"):

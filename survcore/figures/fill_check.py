@@ -8,7 +8,7 @@ from survcore.figures import style
 from survcore.figures.gaps import FILLED, share
 from survcore.figures.style import Trace
 from survcore.impute.comparison import DEFAULT, SHARES, Comparison
-from survcore.words import count
+from survcore.words import count, listing
 
 LEVEL = 0.03  # errors within this share of one another are called about the same
 FEW_CELLS = 300  # hidden over all rounds, below which chance can reorder the methods
@@ -28,10 +28,7 @@ METHODS = {
     "Conditional mean": "a regression on the patient's other values",
     "KNN": "the average of the ten most similar patients",
 }
-CAVEAT = (
-    "Real gaps are harder to fill when related values are missing together, "
-    "or when a test was skipped because of its likely result."
-)
+CAVEAT = "No check can show how well a test is filled if it was skipped because of its likely result."
 
 
 def verdict(comparison: Comparison) -> str:
@@ -60,15 +57,31 @@ def verdict(comparison: Comparison) -> str:
     if (coverage := comparison.coverage) is not None:
         narrow = ", so they are too narrow here" * (coverage < NARROW)
         said.append(f"The 90% ranges held {share(coverage)} of the hidden numbers{narrow}.")
+    said += _like_gaps(comparison)
     if (hidden := _hidden(comparison)) < FEW_CELLS:
         said.append(f"With only {count(hidden, 'hidden value')}, all of this is rough.")
     return " ".join(said)
 
 
+def _like_gaps(comparison: Comparison) -> list[str]:
+    """Related values are often missing together, which makes them harder to fill than single cells."""
+    if not (scores := {score.method: score for score in comparison.like_gaps}):
+        return []
+    ours, plain, found = scores[DEFAULT], scores["Mean"], []
+    if ours.rmse is not None and plain.rmse is not None:
+        gain = f"{share(1 - ours.rmse / plain.rmse)} less" if ours.rmse < (1 - LEVEL) * plain.rmse else "no less"
+        found.append(f"fills had {gain} error than the average")
+    if ours.accuracy is not None and plain.accuracy is not None:
+        found.append(f"categories were right {share(ours.accuracy)} of the time against {share(plain.accuracy)}")
+    if (coverage := comparison.like_gaps_coverage) is not None:
+        found.append(f"the ranges held {share(coverage)}" + ", which is too few" * (coverage < NARROW))
+    return [f"With {count(ours.cells, 'value')} hidden in the same patterns as your real gaps, {listing(found)}."]
+
+
 def check_note(comparison: Comparison) -> str:
     return (
-        f"From {count(_hidden(comparison), 'hidden value')} in {count(comparison.patients, 'patient')} and "
-        f"{count(comparison.columns, 'column')}. {CAVEAT}"
+        f"The chart is of {count(_hidden(comparison), 'value')} hidden at random in "
+        f"{count(comparison.patients, 'patient')} and {count(comparison.columns, 'column')}. {CAVEAT}"
     )
 
 
@@ -118,8 +131,9 @@ def check_figure(comparison: Comparison) -> go.Figure:
 
 
 def check_table(comparison: Comparison) -> dict[str, list[str]]:
-    scores = comparison.scores
-    table = {"Hidden": [f"{score.share:.0%}" for score in scores], "Method": [score.method for score in scores]}
+    scores = comparison.scores + comparison.like_gaps
+    hidden = [f"{score.share:.0%}" for score in comparison.scores] + ["Like your gaps"] * len(comparison.like_gaps)
+    table = {"Hidden": hidden, "Method": [score.method for score in scores]}
     for measure, (title, _, form) in MEASURES.items():
         values = (getattr(score, measure) for score in scores)
         table[title] = ["none hidden" if value is None else format(value, form) for value in values]

@@ -22,6 +22,7 @@ DEFAULT = "Survcore"
 MOST_PATIENTS, MOST_COLUMNS, MOST_CELLS = 3000, 400, 200_000
 MOST_PAIRED = 500  # patients whose distances from one another are measured
 FEWEST_CELLS = 60
+BORROWING, FEWEST_BORROWED = 0.25, 50  # the share of patients given real gaps, and the cells that must hide
 NEIGHBOURS = 10
 
 
@@ -50,6 +51,8 @@ class Comparison:
     columns: int
     scores: tuple[Score, ...]
     coverage: float | None  # the share of hidden numbers inside the default's 90% ranges
+    like_gaps: tuple[Score, ...] = ()  # with cells hidden in the cohort's own patterns, if it has enough gaps
+    like_gaps_coverage: float | None = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -71,31 +74,72 @@ def compare(
             f"The comparison hides known values, so it needs a table with at least {FEWEST_CELLS} of them."
         )
 
-    scores, covered = [], []
-    for done, share in enumerate(SHARES):
-        monitor.report(Progress(done / len(SHARES)))
-        hidden = np.zeros(features.shape, dtype=bool)
+    masks = [np.zeros(features.shape, dtype=bool) for _ in SHARES]
+    for hidden, share in zip(masks, SHARES, strict=True):
         hidden.flat[random.choice(known, round(share * len(known)), replace=False)] = True
-        shown = features.mask(hidden)
-        imputer, terms, _ = Imputer.learn(Schema.learn(shown), shown, None, seed, where, monitor)
-        scaling, schema = imputer.scaling, imputer.scaling.schema
-        hidden = hidden[:, features.columns.get_indexer([column.name for column in schema.columns])]
-        truth = scaling.standardise(features)
-        draw, low, high = _draws(imputer, terms, random)
-        fills = {
-            DEFAULT: imputer.fill(terms.copy()),
-            "Published rule": PublishedRule.learn(terms, seed, where, monitor.silent()).fill(terms.copy()),
-            "Mean": np.nan_to_num(terms),
-            "Median": np.where(np.isnan(terms) & ~schema.is_level, np.nanmedian(terms, axis=0), np.nan_to_num(terms)),
-            "Posterior draw": draw,
-            "Conditional mean": imputer.fill(terms.copy(), "conditional"),
-            "KNN": _nearest_neighbours(terms, scaling),
-        }
-        scores += [_score(method, share, filled, truth, hidden, scaling) for method, filled in fills.items()]
-        covered.append(((low - 1e-9 <= truth) & (truth <= high + 1e-9))[hidden[:, schema.owner] & ~schema.is_level])
+    rounds = list(zip(SHARES, masks, strict=True))
+    if (borrowed := _borrowed_gaps(features.isna().to_numpy(), random)).sum() >= FEWEST_BORROWED:
+        rounds.append((float(borrowed.sum() / len(known)), borrowed))
+
+    scores, covered = [], []
+    for done, (share, hidden) in enumerate(rounds):
+        monitor.report(Progress(done / len(rounds)))
+        found, inside = _round(features, hidden, share, seed, where, monitor, random)
+        scores.append(found)
+        covered.append(inside)
     monitor.report(Progress(1.0))
-    inside = np.concatenate(covered)
-    return Comparison(len(features), features.shape[1], tuple(scores), float(inside.mean()) if len(inside) else None)
+    at_random, like_gaps = slice(len(SHARES)), slice(len(SHARES), None)
+    return Comparison(
+        patients=len(features),
+        columns=features.shape[1],
+        scores=sum(scores[at_random], ()),
+        coverage=_share_inside(covered[at_random]),
+        like_gaps=sum(scores[like_gaps], ()),
+        like_gaps_coverage=_share_inside(covered[like_gaps]),
+    )
+
+
+def _borrowed_gaps(gaps: Flags, random: np.random.Generator) -> Flags:
+    """The known cells that some of the patients lose by each taking on the gaps of another patient who has any."""
+    if not len(lenders := np.flatnonzero(gaps[:, ~gaps.all(axis=0)].any(axis=1))):
+        return np.zeros_like(gaps)
+    borrows: Flags = random.random((len(gaps), 1)) < BORROWING
+    hidden: Flags = borrows & gaps[random.choice(lenders, len(gaps))] & ~gaps
+    hidden[:, (hidden | gaps).all(axis=0)] = False
+    return hidden
+
+
+def _share_inside(covered: list[Flags]) -> float | None:
+    return float(np.concatenate(covered).mean()) if sum(map(len, covered)) else None
+
+
+def _round(
+    features: pd.DataFrame,
+    hidden: Flags,
+    share: float,
+    seed: int,
+    device: torch.device,
+    monitor: Monitor,
+    random: np.random.Generator,
+) -> tuple[tuple[Score, ...], Flags]:
+    """Each method's score, and whether each hidden number was inside the default's 90% range."""
+    shown = features.mask(hidden)
+    imputer, terms, _ = Imputer.learn(Schema.learn(shown), shown, None, seed, device, monitor)
+    scaling, schema = imputer.scaling, imputer.scaling.schema
+    hidden = hidden[:, features.columns.get_indexer([column.name for column in schema.columns])]
+    truth = scaling.standardise(features)
+    draw, low, high = _draws(imputer, terms, random)
+    fills = {
+        DEFAULT: imputer.fill(terms.copy()),
+        "Published rule": PublishedRule.learn(terms, seed, device, monitor.silent()).fill(terms.copy()),
+        "Mean": np.nan_to_num(terms),
+        "Median": np.where(np.isnan(terms) & ~schema.is_level, np.nanmedian(terms, axis=0), np.nan_to_num(terms)),
+        "Posterior draw": draw,
+        "Conditional mean": imputer.fill(terms.copy(), "conditional"),
+        "KNN": _nearest_neighbours(terms, scaling),
+    }
+    scores = tuple(_score(method, share, filled, truth, hidden, scaling) for method, filled in fills.items())
+    return scores, ((low - 1e-9 <= truth) & (truth <= high + 1e-9))[hidden[:, schema.owner] & ~schema.is_level]
 
 
 def _draws(imputer: Imputer, terms: Floats, random: np.random.Generator) -> Floats:

@@ -14,6 +14,7 @@ MOST_FACTORS = 32
 MOST_ROUNDS = 12
 MOST_VALUES = 2**20  # in one batch of small matrices
 RIDGES = np.geomspace(3e-4, 30, 21)
+RARE_SHARE, ENOUGH_PER_TERM = 0.5, 20  # a term is rare with under half the usual patients, and under 20 for each term
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +60,15 @@ class Gaussian:
     def full(self) -> bool:
         return self.loadings.shape[0] == self.loadings.shape[1]
 
+    @property
+    def covariance(self) -> Floats:
+        return self.loadings @ self.loadings.T + np.diag(self.noise)
+
     @cached_property
     def precision(self) -> Floats:
         """Of the terms when `full`, and otherwise of the factors given every term."""
         if self.full:
-            return np.linalg.inv(self.loadings @ self.loadings.T + np.diag(self.noise)).astype(float)
+            return np.linalg.inv(self.covariance).astype(float)
         return np.eye(self.loadings.shape[1]) + self.loadings.T @ (self.loadings / self.noise[:, None])
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
@@ -107,21 +112,65 @@ class Gaussian:
 class Expectation:
     """Training rows with their gaps at the conditional means, and the mean covariance which that leaves out."""
 
-    rows: Floats
+    rows: Floats  # patients x the terms that are not rare
     left_out: Floats
     known_share: float
+    is_rare: Flags
+    rare: Floats  # patients x rare terms, with NaN gaps
 
     def gaussian(self, chosen: Integers | slice = slice(None)) -> Gaussian:
         """The estimate from some of the rows."""
         rows = self.rows[chosen]
-        centred = rows - rows.mean(0)
-        return Gaussian.of_moments(
-            rows.mean(0), centred.T @ centred / len(rows) + self.left_out, len(rows) * self.known_share
-        )
+        common = _of_filled(rows, self.left_out, self.known_share)
+        return _with_rare(common, rows - common.mean, self.rare[chosen], self.is_rare) if self.is_rare.any() else common
+
+
+def _of_filled(rows: Floats, left_out: Floats, known_share: float) -> Gaussian:
+    centred = rows - rows.mean(0)
+    return Gaussian.of_moments(rows.mean(0), centred.T @ centred / len(rows) + left_out, len(rows) * known_share)
+
+
+def _with_rare(common: Gaussian, centred: Floats, rare: Floats, is_rare: Flags) -> Gaussian:
+    """Each rare term is a ridge regression on the common ones, plus a residual as large as it is in unseen patients.
+
+    EM would fit such a term's few patients almost exactly, and then be sure of wild fills for all the others.
+    """
+    intercepts, slopes, residuals = (
+        np.array(part).T for part in zip(*(_ridge(centred, y) for y in rare.T), strict=True)
+    )
+    size = np.sqrt((np.nansum(residuals**2, axis=0) + 1) / np.maximum((~np.isnan(residuals)).sum(0), 1))
+    informative = ~np.isnan(residuals).all(axis=1)
+    informative[0] = True  # so that there is a row, even if these patients have none of the terms
+    left = expectation_maximisation(residuals[informative] / size, Monitor()).gaussian()
+    order = np.argsort(np.argsort(is_rare, kind="stable"))
+    reach = np.hstack([np.eye(len(slopes)), slopes])
+    covariance = reach.T @ common.covariance @ reach
+    covariance[len(slopes) :, len(slopes) :] += left.covariance * np.outer(size, size)
+    loadings = np.linalg.cholesky(covariance[np.ix_(order, order)]).astype(float)
+    return Gaussian(np.append(common.mean, intercepts + size * left.mean)[order], loadings, np.zeros(len(order)))
+
+
+def _ridge(x: Floats, y: Floats) -> tuple[float, Floats, Floats]:
+    """The intercept, slopes and leave-one-out residuals under the best ridge. y and the residuals have NaN gaps."""
+    known, residuals = ~np.isnan(y), np.full(len(y), np.nan)
+    if (patients := int(known.sum())) < 5:
+        return 0.0, np.zeros(x.shape[1]), y
+    x_mean, y_mean = x[known].mean(0), y[known].mean()
+    x, y = x[known] - x_mean, y[known] - y_mean
+    values, vectors = np.linalg.eigh(x.T @ x)
+    scores, inverse = x @ vectors, 1 / (values[:, None].clip(min=0) + patients * RIDGES)
+    slopes = inverse * (scores.T @ y)[:, None]
+    errors = (y[:, None] - scores @ slopes) / (1 - 1 / patients - scores**2 @ inverse)
+    best = np.argmin((errors**2).sum(0))
+    residuals[known] = errors[:, best]
+    return y_mean - x_mean @ vectors @ slopes[:, best], vectors @ slopes[:, best], residuals
 
 
 def expectation_maximisation(terms: Floats, monitor: Monitor) -> Expectation:
     """Full covariances from standardised terms with NaN gaps."""
+    patients = (~np.isnan(terms)).sum(0)
+    is_rare = patients < min(RARE_SHARE * np.quantile(patients, 0.9), ENOUGH_PER_TERM * len(patients))
+    terms, rare = terms[:, ~is_rare], terms[:, is_rare]
     gaps = np.isnan(terms)
     rows, known = np.where(gaps, 0.0, terms), (~gaps).astype(float)
     # Each pair's own patients give a close start, but not a valid matrix, so the least eigenvalues are raised.
@@ -131,10 +180,10 @@ def expectation_maximisation(terms: Floats, monitor: Monitor) -> Expectation:
         monitor.check()
         scatter, before = np.zeros((len(values), len(values))), rows
         rows = gaussian.condition((terms - gaussian.mean)[:, None], gaps, scatter)[0][:, 0] + gaussian.mean
-        found = Expectation(rows, scatter / len(rows), float(known.mean()))
+        found = Expectation(rows, scatter / len(rows), float(known.mean()), is_rare, rare)
         if ((rows - before) ** 2).sum() <= 0.02**2 * gaps.sum():
             break
-        gaussian = found.gaussian()
+        gaussian = _of_filled(rows, found.left_out, found.known_share)
     return found
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 
 from survcore.data.schema import Schema
+from survcore.impute.bulk import Bulk
 from survcore.impute.clusters import FEWEST_PATIENTS
 from survcore.impute.gaussian import MOST_TERMS, Gaussian, expectation_maximisation, factors_with_gaps
 from survcore.impute.refinement import Refinement
@@ -32,7 +33,8 @@ class Imputer:
 
     scaling: Scaling
     treatment: Flags  # for each term
-    gaussian: Gaussian
+    bulk: Bulk
+    gaussian: Gaussian  # like the refinement, of the bulk's inward terms
     refinement: Refinement | None
     seed: int
 
@@ -51,22 +53,26 @@ class Imputer:
         apart = np.array([column.name == treatment for column in schema.columns], dtype=bool)[schema.owner]
         arms, refinement = terms[:, apart], None
         terms[:, apart] = 0
+        bulk = Bulk.learn(terms, scaling)
+        inward = bulk.inward(terms) if bulk.changes_any else terms
         if not (gappy & ~apart).any():
-            gaussian = Gaussian.of_rows(terms)
+            gaussian = Gaussian.of_rows(inward)
         elif len(apart) > MOST_TERMS:
-            gaussian = factors_with_gaps(sample_rows(terms, seed), monitor)
+            gaussian = factors_with_gaps(sample_rows(inward, seed), monitor)
         elif len(terms) < 2 * FEWEST_PATIENTS:
-            gaussian = expectation_maximisation(terms, monitor).gaussian()
+            gaussian = expectation_maximisation(inward, monitor).gaussian()
         else:
-            gaussian, refinement = Refinement.learn(sample_rows(terms, seed), scaling, seed, device, monitor.silent())
+            sample = sample_rows(inward, seed)
+            gaussian, refinement = Refinement.learn(sample, bulk.narrowed(scaling), seed, device, monitor.silent())
         terms[:, apart] = arms
-        return cls(scaling, apart, gaussian, refinement, seed), terms, gappy
+        return cls(scaling, apart, bulk, gaussian, refinement, seed), terms, gappy
 
     def fill(self, terms: Floats, stage: str = "final", monitor: Monitor | None = None) -> Floats:
         """Put the expected value in each NaN of patients x terms, in place. A category gets its levels' chances."""
         for rows in gappy_blocks(terms, BLOCK):
             (monitor or Monitor()).check()
-            terms[rows] = self._estimate(terms[rows], stage)[0]
+            estimate = self.bulk.outward(self._estimate(terms[rows], stage)[0])
+            terms[rows] = np.where(np.isnan(terms[rows]), estimate, terms[rows])
         return terms
 
     def draws(self, terms: Floats) -> Floats:
@@ -75,7 +81,7 @@ class Imputer:
         A gap's draws are the quantiles of its own distribution, in an order that follows the Gaussian, so that
         related gaps move together. All patients share the random numbers, and the treatment has no part in them.
         """
-        gaps, schema, scaling = np.isnan(terms), self.scaling.schema, self.scaling
+        gaps, schema, scaling = np.isnan(terms), self.scaling.schema, self._inward_scaling
         estimate, deviation = self._estimate(terms, "final")
         noise = np.broadcast_to(self._noise, (len(terms), *self._noise.shape))
         noise = noise - self.gaussian.condition(noise, gaps)[0]
@@ -98,21 +104,25 @@ class Imputer:
             chance = LEVELS[(noise[cells] @ (scale * np.arange(len(levels)))).argsort().argsort()]
             below = (estimate[np.ix_(rows, levels)] * scale + centre).cumsum(1)[:, None, :-1]
             drawn[cells] = (np.eye(len(levels))[(chance[..., None] > below).sum(-1)] - centre) / scale
-        return drawn
+        return np.where(gaps[:, None], self.bulk.outward(drawn), terms[:, None])
 
     def _estimate(self, terms: Floats, stage: str) -> tuple[Floats, Floats]:
-        """The rows filled as far as one of STAGES, and the Gaussian's deviation for each gap."""
-        # A value absurdly far from training must not overflow in the other columns' fills.
-        blind = np.where(self.treatment, 0.0, terms.clip(-1e6, 1e6))
+        """As the bulk's inward terms: the rows filled as far as one of STAGES, and the Gaussian's deviations."""
+        terms, scaling = self.bulk.inward(terms), self._inward_scaling
+        blind = np.where(self.treatment, 0.0, terms)
         expect = partial(self.refinement.tails.expect, self.gaussian) if self.refinement else self.gaussian.expect
         estimate, deviation = expect(blind)
         if self.refinement and stage != "conditional":
-            estimate = self.scaling.possible(self.refinement.start(estimate, deviation))
+            estimate = scaling.possible(self.refinement.start(estimate, deviation))
             if stage == "final":
                 estimate += self.refinement.correction(estimate)
-        estimate = self.scaling.possible(np.where(self.treatment, 0.0, estimate))
+        estimate = scaling.possible(np.where(self.treatment, 0.0, estimate))
         # Matrix products round differently in different batches, which would break ties between identical patients.
         return np.where(np.isnan(terms), estimate.round(9), terms), deviation
+
+    @cached_property
+    def _inward_scaling(self) -> Scaling:
+        return self.bulk.narrowed(self.scaling)
 
     @cached_property
     def _noise(self) -> Floats:

@@ -20,6 +20,7 @@ from survcore.stats.arrays import Flags, Floats, Integers
 PARTS = 8  # the rehearsal hides one part of each patient's columns at a time
 PRIOR_CELLS = 50  # for a term's network weight, the other terms count for as much as this many of its own cells
 SHARED_NOISE = 0.3
+TOGETHER = 0.7  # the correlation of their gaps above which two columns are hidden as one
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +45,12 @@ class Refinement:
         expectation = expectation_maximisation(tails.tamed(terms), monitor)
         gaussian = expectation.gaussian()
         restorer = Restorer.learn(terms, partial(tails.expect, gaussian), scaling, seed, device, monitor)
-        clusters = Clusters.learn(expectation.rows, seed, device, monitor)
+        clusters = Clusters.learn(gaussian.expect(tails.tamed(terms))[0], seed, device, monitor)
 
         training, held = (rows.numpy() for rows in split_for(len(terms), seed))
         repeats = int(np.clip(plan_for(len(terms)).rehearsals // held.size, 1, PARTS))
-        truth, hidden = _hide(terms[held], scaling, repeats, np.random.default_rng(seed))  # members x rows x terms
+        blocks = _blocks(np.isnan(terms[:, scaling.schema.starts]))[scaling.schema.owner]
+        truth, hidden = _hide(terms[held], blocks, repeats, np.random.default_rng(seed))  # members x rows x terms
         shown = zip(training, np.where(hidden, np.nan, truth), strict=True)
         linear, deviation = np.stack([tails.expect(expectation.gaussian(others), rows) for others, rows in shown], 1)
         parts = np.where(hidden, truth, np.nan), linear, deviation, restorer.changes(linear, deviation)
@@ -78,9 +80,18 @@ class Refinement:
         return self.donor_weight * self.donors.residuals(self.labels(start))
 
 
-def _hide(terms: Floats, scaling: Scaling, repeats: int, random: np.random.Generator) -> tuple[Floats, Flags]:
+def _blocks(gaps: Flags) -> Integers:
+    """For each column, the first column that is missing in nearly the same patients, like a panel of tests."""
+    both = gaps.T.astype(float) @ gaps
+    count, patients = both.diagonal(), len(gaps)
+    spread = np.sqrt(count * (patients - count))
+    together = patients * both - np.outer(count, count) > TOGETHER * np.outer(spread, spread)
+    return (together | np.eye(len(count), dtype=bool)).argmax(axis=1)
+
+
+def _hide(terms: Floats, blocks: Integers, repeats: int, random: np.random.Generator) -> tuple[Floats, Flags]:
     """Copies of the rows, and the known cells to hide in each. No cell is hidden twice, so counts are of patients."""
-    part = random.integers(PARTS, size=(*terms.shape[:2], len(scaling.schema.columns)))[..., scaling.schema.owner]
+    part = random.integers(PARTS, size=(*terms.shape[:2], len(blocks)))[..., blocks]
     copies = np.tile(terms, (1, repeats, 1))
     return copies, np.concatenate([part == repeat for repeat in range(repeats)], axis=1) & ~np.isnan(copies)
 

@@ -85,7 +85,7 @@ def review(
 
 def cluster_inputs(imputer: Imputer, known: Floats) -> Floats:
     """Terms with NaN gaps, as the clusters see them."""
-    start = imputer.fill(known.copy(), "start") * ~imputer.treatment
+    start = imputer.bulk.inward(imputer.fill(known.copy(), "start")) * ~imputer.treatment
     return imputer.refinement.tails.tamed(start) if imputer.refinement else start
 
 

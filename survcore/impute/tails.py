@@ -8,6 +8,8 @@ from survcore.impute.gaussian import Gaussian
 from survcore.stats.arrays import Floats
 
 WIDTHS = (1.5, 3.0)  # as multiples of the bulk's own deviation
+FLOOR_WIDTH = 0.5  # of the way from the least value to the median, with the pivot at that floor
+MOST_AT_FLOOR = 0.1  # of its values, beyond which the floor is a finding of its own, like a score of 0
 STRAIGHT = 1e3  # a width that leaves a term as it is
 LEAST_GAIN = 3.0  # in log likelihood, for a term to be bent
 MOST_ROWS = 2000
@@ -45,6 +47,10 @@ def _likeliest(values: Floats) -> tuple[float, float, float, float]:
         ends = np.quantile(sample, [0.05, 0.5, 0.95]).round(1)
         bulk = np.clip((ends[2] - ends[0]) / 3, 0.05, 1)
         pivots, widths = np.append(0, np.repeat(ends, len(WIDTHS))), np.append(STRAIGHT, np.tile(WIDTHS, 3) * bulk)
+        floor = values.min()
+        if (sample == floor).mean() < MOST_AT_FLOOR:
+            depth = max(np.median(sample) - floor, 0.02)
+            pivots, widths = np.append(pivots, floor), np.append(widths, FLOOR_WIDTH * depth)
         offsets = sample[:, None] - pivots
         likelihood = -len(sample) * np.log(np.arcsinh(offsets / widths).std(0)) - np.log(np.hypot(offsets, widths)).sum(
             0

@@ -92,7 +92,7 @@ def test_the_check_is_kept_until_the_cohort_changes():
     assert find_job(study.id, wanted.part).fraction == 1
     page = words(opened(show("missing"), "The methods, the measures and every score"))
     assert "The 90% ranges held" in page
-    assert page.count("Posterior draw") == 4  # its meaning, and three rounds
+    assert page.count("Posterior draw") == 5  # its meaning, three rounds at random, and one like the real gaps
 
     intake.confirm(intake.change(open_study(study.id), exclude=("marker",)))
     assert "The 90% ranges held" not in words(show("missing"))
