@@ -1,55 +1,59 @@
 """The imputer as a scikit-learn transformer on DataFrames."""
 
+from collections.abc import Hashable
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from survcore.data import vocabulary
+from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
 from survcore.errors import InputError
 from survcore.impute.imputer import BLOCK, Imputer, gappy_blocks, signature
 from survcore.impute.published import PublishedRule
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS
-from survcore.impute.tables import as_features, with_values
+from survcore.impute.tables import as_features, plain_names, spellings, with_values
 from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Flags, Floats
 
 RULES = ("corrected", "published")
+Table: TypeAlias = pd.DataFrame | np.ndarray | Cohort
 
 
 class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fills the gaps of a DataFrame with real categories, whole counts and values within the range seen by `fit`.
 
     Known cells never change. `rule="published"` is the paper's mean over donors, which keeps the training rows.
-    The column named by `treatment` keeps its gaps and informs no fill. So does a column that has nothing to learn
-    from: an empty one, dates, or text that differs for nearly every patient. Leave the outcome out of the table.
+    The `treatment` keeps its gaps and informs no fill: by default a Cohort's own, or columns with names like `arm`.
+    So does a column that has nothing to learn from: an empty one, dates or IDs. Leave the outcome out of the table.
     """
 
     imputer_: Imputer | PublishedRule
     scaling_: Scaling
+    spellings_: dict[str, list[Hashable]]
+    feature_names_in_: np.ndarray
 
     def __init__(
-        self, seed: int = 0, *, rule: str = "corrected", treatment: str | None = None, device: str = "auto"
+        self, seed: int = 0, *, rule: str = "corrected", treatment: str | None = "auto", device: str = "auto"
     ) -> None:
         self.seed, self.rule, self.treatment, self.device = seed, rule, treatment, device
 
-    def fit(self, X: pd.DataFrame, y: Any = None) -> "DECImputer":
+    def fit(self, X: Table, y: Any = None) -> "DECImputer":
         """`y` is ignored."""
         frame = _checked(X)
         if self.rule not in RULES:
             raise InputError(f'There is no rule {self.rule!r}. Choose "corrected" or "published".')
         if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**63:
             raise InputError("The seed must be a whole number that is not negative.")
-        if self.treatment is not None and self.treatment not in frame.columns:
-            raise InputError(f'The table has no treatment column "{self.treatment}". Check its name.')
         if not len(frame):
             raise InputError("The table has no rows to learn from.")
-        features = as_features(frame if self.treatment is None else frame.drop(columns=self.treatment))
+        features = as_features(frame.drop(columns=self._treatments(X, frame)))
         schema = Schema.learn(features)
         if not schema.columns:
             raise InputError("The table has no column of numbers or categories with a known value to learn from.")
@@ -60,16 +64,17 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         else:
             self.imputer_ = Imputer.learn(schema, features, None, seed, device, Monitor())[0]
             self.scaling_ = self.imputer_.scaling
+        self.spellings_ = spellings(features)
         self.feature_names_in_, self.n_features_in_ = np.asarray(frame.columns, dtype=object), frame.shape[1]
         return self
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        """A copy of the table with its gaps filled."""
+    def transform(self, X: Table) -> Any:
+        """The columns that `fit` saw, in its order, with their gaps filled. An array comes back as an array."""
         frame, terms = self._read(X)
         gaps = np.isnan(terms)
-        return with_values(frame, self.scaling_, self.imputer_.fill(terms), gaps)
+        return self._written(X, frame, self.imputer_.fill(terms), gaps)
 
-    def draw(self, X: pd.DataFrame, draws: int = 20) -> list[pd.DataFrame]:
+    def draw(self, X: Table, draws: int = 20) -> list[Any]:
         """Up to 64 copies of the table, each with another plausible value in every gap."""
         frame, terms = self._read(X)
         if isinstance(self.imputer_, PublishedRule):
@@ -82,12 +87,34 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         for rows in gappy_blocks(terms, BLOCK // DRAWS):
             picks = (first[rows] + np.arange(draws)[:, None]) % DRAWS
             tables[:, rows] = self.imputer_.draws(terms[rows])[np.arange(len(rows)), picks]
-        return [with_values(frame, self.scaling_, table, np.isnan(terms)) for table in tables]
+        return [self._written(X, frame, table, np.isnan(terms)) for table in tables]
 
-    def _read(self, X: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
+    def _treatments(self, X: Table, frame: pd.DataFrame) -> list[Any]:
+        if self.treatment == "auto" and not isinstance(X, Cohort):
+            return [name for name in frame.columns if vocabulary.TREATMENT.fullmatch(vocabulary.words(str(name)))]
+        treatment = X.treatment if self.treatment == "auto" and isinstance(X, Cohort) else self.treatment
+        if treatment is not None and treatment not in frame.columns:
+            raise InputError(f'The table has no treatment column "{treatment}". Check its name.')
+        return [] if treatment is None else [treatment]
+
+    def _read(self, X: Table) -> tuple[pd.DataFrame, Floats]:
+        """scikit-learn labels the output by position, so it must have exactly the columns of `fit`."""
         check_is_fitted(self)
-        frame = _checked(X)
-        return frame, self.scaling_.standardise(frame)
+        frame, names = _checked(X), pd.Index(self.feature_names_in_.tolist())
+        fitted_unnamed = names.equals(pd.RangeIndex(len(names)))
+        if isinstance(X, np.ndarray) or (fitted_unnamed and frame.columns.dtype == object):
+            if frame.shape[1] != len(names):
+                raise InputError(f"The table has {frame.shape[1]} columns. Give the {len(names)} that `fit` was given.")
+            frame = frame.set_axis(names, axis=1)
+        terms = self.scaling_.standardise(frame)
+        if not frame.columns.equals(names):
+            frame = frame.set_axis(plain_names(frame.columns), axis=1).reindex(columns=plain_names(names))
+            frame = frame.set_axis(names, axis=1)
+        return frame, terms
+
+    def _written(self, X: Table, frame: pd.DataFrame, terms: Floats, gaps: Flags) -> pd.DataFrame | np.ndarray:
+        filled = with_values(frame, self.scaling_, terms, gaps, self.spellings_)
+        return filled.to_numpy() if isinstance(X, np.ndarray) else filled
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,10 +123,12 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 def _checked(table: Any) -> pd.DataFrame:
+    if isinstance(table, Cohort):
+        table = table.features
     if isinstance(table, np.ndarray) and table.ndim == 2:
         table = pd.DataFrame(table)
     if not isinstance(table, pd.DataFrame):
         raise InputError("Give the table as a DataFrame, such as `cohort.features`, with one row for each patient.")
-    if (names := pd.Index([str(name).strip() for name in table.columns])).has_duplicates:
+    if (names := plain_names(table.columns)).has_duplicates:
         raise InputError(f'The table has more than one column "{names[names.duplicated()][0]}". Rename one of them.')
     return table

@@ -132,7 +132,7 @@ def test_gaps_that_training_never_had_and_levels_that_it_never_saw():
 @pytest.mark.parametrize("rule", ["corrected", "published"])
 def test_tiny_cohorts(patients, rule):
     shown = with_gaps(TRUTH.iloc[:patients], 0.3)
-    filled = sc.DECImputer(rule=rule).fit_transform(shown)
+    filled = sc.DECImputer(rule=rule, treatment=None).fit_transform(shown)
     assert filled.notna().all().equals(shown.notna().any())
 
 
