@@ -2,21 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from survcore.data.cohort import Cohort
-from survcore.errors import Cancelled
 from survcore.impute.comparison import Comparison, compare
 from survcore.impute.fills import completed_table
 from survcore.impute.missingness import Missingness, missingness
 from survcore.impute.review import Review, review
-from survcore.nets.monitor import Monitor
 from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
 from survcore.study.consulting import Consultation
-from survcore.study.jobs import find_job
 from survcore.study.kept import Kept
 from survcore.study.study import Stored, Study
 
@@ -102,12 +99,4 @@ class Filling:
         return pd.concat([pd.DataFrame(named, table.index), table], axis=1)
 
     def _kept(self, kind: str, hint: type[Stored], work: Callable[..., Stored], step: str) -> Kept[Stored]:
-        """`work` reports to its job's progress bar, and stops when that is cancelled."""
-
-        def make() -> Stored:
-            if (job := find_job(self.study.id, kept.part)) is None:
-                raise Cancelled("The study's jobs were stopped.")
-            return work(self.cohort, monitor=Monitor(job.follow, job.cancel))
-
-        kept = Kept(self.study, kind, hint, ("cohort",), make, step)
-        return kept
+        return Kept(self.study, kind, hint, ("cohort",), partial(work, self.cohort), step, monitored=True)

@@ -14,15 +14,19 @@ MOST_OF_A_KIND = 16  # beyond this the oldest go, and are worked out again if th
 
 @dataclass(frozen=True)
 class Kept(Generic[Stored]):
-    """What `make` gives from the parts in `basis`. `asked` holds whatever else it depends on, such as the horizon."""
+    """What `make` gives from the parts in `basis`. `asked` holds whatever else it depends on, such as the horizon.
+
+    If `monitored`, `make` is given the `monitor` that moves its job's progress bar and stops it when cancelled.
+    """
 
     study: Study
     kind: str
     hint: type[Stored]
     basis: tuple[str, ...]
-    make: Callable[[], Stored]
+    make: Callable[..., Stored]
     step: str  # said while it is being made
     asked: tuple[str | float, ...] = ()
+    monitored: bool = False
 
     @property
     def part(self) -> str:
@@ -33,8 +37,9 @@ class Kept(Generic[Stored]):
     def start(self) -> Job:
         def work(job: Job) -> None:
             job.step = self.step
-            result = self.make()
-            Monitor(cancel=job.cancel).check()
+            monitor = Monitor(job.follow, job.cancel)
+            result = self.make(monitor=monitor) if self.monitored else self.make()
+            monitor.check()
             earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]
             self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)
 
