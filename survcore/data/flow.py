@@ -103,7 +103,7 @@ class Flow:
         if repeats is None and clashes > max(1, MOST_CLASHES * patients):
             by = self._tells_apart(rows)
             remedy = (
-                f'Each patient has a row for each value of "{by}", so keep one of those values with an eligibility filter'
+                f'Each patient has a row for each value of "{by}", so keep one value with an eligibility filter'
                 if by
                 else "Check the ID column"
             )
