@@ -142,7 +142,8 @@ class Model(ABC):
         coming = self.event_times[steps[0, :, cause - 1] > 0]
         informed = np.where(grid > given, np.maximum(grid, coming[0]), grid) if len(coming) else grid
         incidence = Incidence.of(cause, informed, given, self.event_times)
-        typical = replace(incidence, times=coming[len(coming) // 2 :][:1] if len(coming) else informed[:1])
+        middle = coming[len(coming) // 2 :][:1] if len(coming) else informed[:1]
+        typical = replace(incidence, times=middle, knots=incidence.knots[4:16:4])
 
         def reach(known: Floats) -> Floats:
             _, down, up = widened(

@@ -19,8 +19,8 @@ def test_mgus2_from_upload_to_pdf(tab):
     expect(tab.answer).to_contain_text(re.compile(r"115 had the event.* 860 had a competing event \(death\)"))
     expect(tab.page.locator(".legendtext")).to_have_text(["Progression", "Death"])
     confirm_and_train(tab)
-    tab.expand(re.compile("Cox's hazard ratios$"))
-    assert "They are cause-specific" in tab.text
+    tab.page.get_by_text("Cox's hazard ratios", exact=True).click()
+    expect(tab.page.get_by_text("They are cause-specific")).to_be_visible()
 
     tab.go("Patient")
     tab.choose("Patient", "Patient 56")
