@@ -62,7 +62,7 @@ def review(
     """Fits the imputer that a model trained on this cohort with this seed would hold."""
     where, monitor = pick_device(device), monitor or Monitor()
     monitor.report(Progress(0.0))
-    schema = Schema.learn(cohort.features, cohort.labels)
+    schema = Schema.learn(cohort.features, cohort.labels, cohort.notations)
     imputer, terms, _ = Imputer.learn(schema, cohort.features, cohort.treatment, seed, where, monitor)
     monitor.report(Progress(0.7))
     rows = np.random.default_rng(seed).permutation(len(terms))[: most_rows(terms.shape[1])]

@@ -28,7 +28,7 @@ class Encoder:
             and cohort.basis == (seed, cohort.treatment)
         ):
             return cohort.encoder, cohort.terms.copy(order="K")
-        schema = Schema.learn(cohort.features, cohort.labels)
+        schema = Schema.learn(cohort.features, cohort.labels, cohort.notations)
         imputer, terms, had_gaps = Imputer.learn(schema, cohort.features, cohort.treatment, seed, device, monitor)
         return cls(imputer, had_gaps), imputer.fill(terms, monitor=monitor) if had_gaps.any() else terms
 
