@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from survcore.stats.arrays import Floats, Integers
-from survcore.stats.influence import Score, mean
+from survcore.stats.influence import Estimate, Score, mean
+from survcore.stats.kaplan_meier import Z95
 
 SMALLEST_GROUP, MOST_GROUPS = 150, 5
 
@@ -32,15 +34,17 @@ class Contrast:
     def of(cls, arm: str, comparator: str, scores: Floats, predicted: Floats, fold: Integers) -> "Contrast":
         """scores and predicted: patients x (the arm, the comparator)."""
         risks, gain, promised = [mean(1 - each) for each in scores.T], -np.diff(scores)[:, 0], -np.diff(predicted)[:, 0]
-        ratio = (risks[0] / risks[1]).positive() if min(each.value for each in risks) > 0 else Score()
+        ratio = _cautious(risks[0] / risks[1]).positive() if min(each.value for each in risks) > 0 else Score()
         # Ranked within folds: a fold in which the arm did well is predicted by folds in which it did less well.
         size, group = int(np.clip(len(gain) // SMALLEST_GROUP, 1, MOST_GROUPS)), np.zeros(len(gain), dtype=int)
         for each in np.unique(fold):
             own = promised[fold == each]
             group[fold == each] = np.searchsorted(np.sort(own), own) * size // len(own)
         members = [group == each for each in np.unique(group)]
-        groups = [BenefitGroup(int(at.sum()), float(promised[at].mean()), mean(gain[at]).plain()) for at in members]
-        return cls(arm, comparator, within(mean(gain).plain(), -1), ratio, tuple(groups))
+        groups = [
+            BenefitGroup(int(at.sum()), float(promised[at].mean()), robust_mean(gain[at]).plain()) for at in members
+        ]
+        return cls(arm, comparator, within(robust_mean(gain).plain(), -1), ratio, tuple(groups))
 
     @property
     def e_value(self) -> float:
@@ -64,6 +68,18 @@ class Contrast:
         if self.e_value_of_limit == 1:
             return f"{text} Chance alone could also explain it."
         return f"{text} At {self.e_value_of_limit:.2f} times, the difference would no longer be clear."
+
+
+def robust_mean(scores: Floats) -> Estimate:
+    return _cautious(mean(scores))
+
+
+def _cautious(estimate: Estimate) -> Estimate:
+    """Where a few heavy weights carry the variance it is itself uncertain, so use t with Satterthwaite's freedom."""
+    squares = estimate.influence**2
+    if not squares @ squares > 0:
+        return estimate
+    return estimate.widened(float(stdtrit(max(squares.sum() ** 2 / (squares @ squares), 3), 0.975)) / Z95)
 
 
 def within(score: Score, least: float) -> Score:

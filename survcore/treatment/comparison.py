@@ -132,6 +132,8 @@ def compare(
         benefits.append(Benefit(arms[arm], arms[base], gain, incidence, time, icons, text, gained))
 
     late = [each.sentence for each in recommender.late_starts if not recommender.trial]
+    if recommender.trial and any(each.burdened == arms[0] for each in recommender.late_starts):
+        late = [f"The outlook with {names[0]} may be too gloomy: it counts events while waiting for a treatment."]
     return Comparison(
         horizon,
         float(worthwhile),

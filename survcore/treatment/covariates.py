@@ -13,16 +13,18 @@ from survcore.models.encoder import Encoder
 from survcore.models.inputs import Inputs
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.treatment.habits import Habit, missed_habit
 from survcore.treatment.penalised import Groups
 from survcore.treatment.propensity import Propensity, telling_products
-from survcore.treatment.subgroups import Subgroup, without_an_arm
+from survcore.treatment.subgroups import MOST_ROWS, Subgroup, without_an_arm
 
 FEWEST_GAPS = 10  # for a column's being unrecorded to count as a finding
+MOST_HABITS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Covariates:
-    """The design holds splines, telling products, subgroups that lacked an arm, and then which values were unrecorded.
+    """The design holds splines, products, subgroups that lacked an arm, habits, and which values were unrecorded.
 
     The last matter only in fitting, since a test may have been ordered for the same reasons as a treatment.
     """
@@ -35,6 +37,7 @@ class Covariates:
     gappy: Integers  # the first terms of the columns that had gaps
     centre: Floats  # of the design
     limits: Floats  # 2 x terms, standardised: a value beyond these is unlike any in the cohort
+    habits: tuple[Habit, ...] = ()
 
     @classmethod
     def learn(
@@ -58,10 +61,25 @@ class Covariates:
         )
         learnt, x = learnt._centred(known, filled)
         if not randomised and arm.any():
-            chance = Propensity.fit(x, arm, learnt.groups, randomised, monitor)(x)
-            products = telling_products(x[:, : len(learnt.inputs.kept)], arm, chance)
-            learnt, x = replace(learnt, products=products)._centred(known, filled)
+            learnt, x = learnt._with_prescribing(known, filled, x, arm, monitor)
         return learnt, known, x
+
+    def _with_prescribing(
+        self, known: Floats, filled: Floats, x: Floats, arm: Integers, monitor: Monitor
+    ) -> tuple["Covariates", Floats]:
+        """With the products, and then the habits, that the choice of arm followed."""
+        chance = Propensity.fit(x, arm, self.groups, False, monitor)(x)
+        products = telling_products(x[:, : len(self.inputs.kept)], arm, chance)
+        learnt, x = replace(self, products=products)._centred(known, filled)
+        # Of a large cohort, an even sample of each arm, so that a rare one is searched in full.
+        members = [np.flatnonzero(arm == each) for each in range(arm.max() + 1)]
+        rows = np.concatenate([own[:: 1 + len(own) * len(members) // MOST_ROWS] for own in members])
+        for _ in range(MOST_HABITS):
+            chance = Propensity.fit(x[rows], arm[rows], learnt.groups, False, monitor)(x[rows])
+            if not (habit := missed_habit(filled[rows], x[rows], arm[rows], chance, monitor)):
+                break
+            learnt, x = replace(learnt, habits=(*learnt.habits, habit))._centred(known, filled)
+        return learnt, x
 
     @property
     def schema(self) -> Schema:
@@ -78,7 +96,13 @@ class Covariates:
         lines = self.encoder.schema.owner[np.concatenate([inputs.kept, inputs.ranked])]
         others = len(self.centre) - self.splined
         column = np.concatenate([lines, lines[inputs.curved[wave[wave > 0] - 1]], -1 - np.arange(others)])
-        return Groups(column, np.pad(wave > 0, (0, others)), self.encoder.schema.owner[self.gappy])
+        owner, sources = self.encoder.schema.owner, [*column[: self.splined, None], *lines[self.products]]
+        regions = [each.conditions for each in self.subgroups] + [each.conditions for each in self.habits]
+        sources += [owner[[each.term for each in conditions]] for conditions in regions]
+        reading = np.zeros((len(self.encoder.schema.columns), len(column)), dtype=bool)
+        for term, columns in enumerate(sources):
+            reading[columns, term] = True
+        return Groups(column, np.pad(wave > 0, (0, others)), owner[self.gappy], reading[owner[self.gappy]])
 
     def standardise(self, patients: pd.DataFrame) -> tuple[Floats, Flags]:
         """patients x terms with NaN in the gaps, and patients x columns: which hold a level the cohort never had."""
@@ -110,7 +134,8 @@ class Covariates:
     def _uncentred(self, filled: Floats) -> Floats:
         splines = self.inputs.for_spline(filled)
         products = splines[:, self.products].prod(-1).clip(-6, 6)
-        return np.column_stack([splines, products, *(subgroup.holds(filled) for subgroup in self.subgroups)])
+        regions = [each.holds(filled) for each in self.subgroups] + [each.holds(filled) for each in self.habits]
+        return np.column_stack([splines, products, *regions])
 
     def _centred(self, known: Floats, filled: Floats) -> tuple["Covariates", Floats]:
         x = np.hstack([self._uncentred(filled), np.isnan(known[:, self.gappy])])

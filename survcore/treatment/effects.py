@@ -6,6 +6,7 @@ import numpy as np
 
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats, Integers
+from survcore.treatment.fading import curves_in_time, fading_of
 from survcore.treatment.likelihood import Exposure, Likelihood
 from survcore.treatment.penalised import FREE, Derivatives, Groups, Posterior, posterior, shrunk
 from survcore.treatment.propensity import Propensity
@@ -45,6 +46,7 @@ class Effects:
     contrasts: Floats  # arms x (arms - 1)
     layout: Floats
     fit: Posterior
+    fading: Floats  # terms x intervals, the same under every arm
     modifiers: tuple[int, ...] = ()
 
     @classmethod
@@ -79,9 +81,14 @@ class Effects:
         layout = np.concatenate(layouts, axis=2)
         crude = np.log((events @ blocks).clip(min=1e-9) / (exposure.spent.sum(0) @ blocks).clip(min=1e-12))
         start = np.pad(crude, (0, layout.shape[2] - len(crude)))
-        return cls(
-            likelihood, groups, contrasts, layout, shrunk(_on(likelihood, layout), start, fixed, groups, monitor)
-        )
+        fit = shrunk(_on(likelihood, layout), start, fixed, groups, monitor)
+
+        risk = share @ (layout @ fit.mode)[:, intervals:]
+        directions = np.column_stack([risk / max((exposure.x @ risk).std(), 1e-9), scores])
+        if (fading := fading_of(likelihood, directions, monitor)).any():
+            likelihood = Likelihood(exposure.faded(fading), cause)
+            fit = shrunk(_on(likelihood, layout), fit.mode, fixed, groups, monitor)
+        return cls(likelihood, groups, contrasts, layout, fit, fading)
 
     @property
     def estimate(self) -> Floats:
@@ -118,11 +125,13 @@ class Effects:
             coefficients += each.pull @ sizes
         return (errors + self.layout @ coefficients).transpose(2, 0, 1)
 
-    def early_events(self) -> tuple[Floats, Floats]:
-        """arms x intervals: the events observed, and expected, up to the end of each interval."""
+    def early_events(self) -> Floats:
+        """3 x arms x intervals: the events so far, as observed, as expected, and as expected were the arms alike."""
         early = slice(self.likelihood.intervals)
         observed = self.likelihood.observed[:, early]
-        return observed.cumsum(1), (observed - self.likelihood(self.estimate)[1][:, early]).cumsum(1)
+        expected, rates = observed - self.likelihood(self.estimate)[1][:, early], self.estimate[:, :1]
+        alike = expected * np.exp(rates.mean() - rates)
+        return np.stack([observed, expected, alike * observed.sum(0) / alike.sum(0).clip(min=1e-300)]).cumsum(-1)
 
     def _departures(self) -> list[Departure]:
         """Each one's Bayes factor and posterior, from the score and information that this fit leaves unexplained."""
@@ -152,13 +161,9 @@ class Effects:
             sizes = np.where(is_wave, WAVE, LINE / np.sqrt((~is_wave).sum()))
             found[column] = (intervals + terms, np.diag(sizes), COLUMN_ODDS / len(columns))
         if (events := self.likelihood.observed[:, :intervals].sum(0)).any():
-            # In the share of events that have happened: a steady change, and a brief one, like an operation's.
             share = events / events.sum()
-            passed = share.cumsum() - share / 2
-            curves = np.stack([passed, np.exp(-8 * passed)], axis=1)
-            curves -= share @ curves
             walk = np.tri(intervals)[:, 1:] * np.sqrt(1 / intervals)
-            basis = np.hstack([DRIFT * curves / np.sqrt(share @ curves**2 + 1e-3), WALK * (walk - share @ walk)])
+            basis = np.hstack([DRIFT * curves_in_time(share), WALK * (walk - share @ walk)])
             found[TIME] = (np.arange(intervals), basis, TIME_ODDS)
         return {column: parts for column, parts in found.items() if column not in self.modifiers}
 

@@ -11,19 +11,20 @@ from survcore.data.schema import Schema
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.entry import entries_of
-from survcore.stats.influence import Score, mean
+from survcore.stats.influence import Score
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.treatment import robust
-from survcore.treatment.averages import Contrast, within
+from survcore.treatment.averages import Contrast, robust_mean, within
 from survcore.treatment.balance import Balance, Chances
 from survcore.treatment.followed import CROSS_FITTED, Followed
 from survcore.treatment.held_out import CrossFit
+from survcore.treatment.late_start import LateStart
 from survcore.treatment.overlap import SUPPORTED, Overlap
 from survcore.treatment.sample import FEWEST_IN_ARM
 from survcore.treatment.verdicts import of_hundred, outcome_at, sentence
 from survcore.words import listing
 
-BLOCK = 8192
+BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,8 @@ class Evidence:
     contrasts: tuple[Contrast, ...] = ()  # every pair, both ways round
     personalising: Score = field(default_factory=Score)  # the gain over giving everyone the best single arm
     followed: Followed | None = None
+    randomised: bool = False
+    flattered: tuple[str, ...] = ()  # arms whose figures may hold immortal time
 
     @property
     def ranked(self) -> list[str]:
@@ -71,7 +74,10 @@ class Evidence:
         said = self.names[best], self.names[others[0]]
         figures = of_hundred(benefit, self.outcome, *said, "patients who could have had either")
         if all(self.contrast(best, other).benefit.low > 0 for other in others):
-            return f"On average {said[0]} does best: {figures}."
+            if best in self.flattered:
+                return f"On average {said[0]} only seems to do best: {figures}. {LateStart.doubt(said[0])}"
+            fair = "" if self.randomised else ", as far as recorded differences can be allowed for"
+            return f"On average {said[0]} does best{fair}: {figures}."
         return f"On average no option is clearly the best: {figures}."
 
     @property
@@ -81,7 +87,7 @@ class Evidence:
             return str(self.left_out)
         if gain.low == gain.high == 0:
             return "The same option comes first for everybody, so choosing patient by patient adds nothing."
-        verdict = "beats" if gain.low > 0 else "does not clearly beat"
+        verdict = "beats" if gain.low > 0 and not self.flattered else "does not clearly beat"
         figures = of_hundred(gain, self.outcome, "a personal choice", "the best single option", "patients")
         return f"Choosing patient by patient {verdict} one option for all. {sentence(figures)}"
 
@@ -137,10 +143,10 @@ def weigh(
     return replace(
         found,
         left_out=f"Too few comparable patients had {listing(absent, joiner='or')} to average over." if absent else None,
-        free={arms[each]: within(mean(free[:, each]).plain(), 0) for each in compared},
-        incidence={arms[each]: within(mean(incidence[:, each]).plain(), 0) for each in compared},
+        free={arms[each]: within(robust_mean(free[:, each]).plain(), 0) for each in compared},
+        incidence={arms[each]: within(robust_mean(incidence[:, each]).plain(), 0) for each in compared},
         contrasts=tuple(contrasts),
-        personalising=mean(free[rows, choice] - free[rows, single]).widened(CROSS_FITTED).plain(),
+        personalising=robust_mean(free[rows, choice] - free[rows, single]).widened(CROSS_FITTED).plain(),
         followed=_followed(cohort, shared, choice == arm[shared], weight, not randomised),
     )
 

@@ -1,6 +1,7 @@
 """Fitting a recommender to a cohort."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from threading import Event
 
@@ -14,8 +15,9 @@ from survcore.stats.entry import entries_of
 from survcore.treatment.covariates import Covariates
 from survcore.treatment.effects import TIME
 from survcore.treatment.evidence import weigh
+from survcore.treatment.giveaways import giveaways
 from survcore.treatment.held_out import cross_fit
-from survcore.treatment.late_start import CAUTION, late_starts
+from survcore.treatment.late_start import CAUTION, flattered, late_starts
 from survcore.treatment.likelihood import Exposure
 from survcore.treatment.overlap import Overlap, reach_of
 from survcore.treatment.propensity import Propensity
@@ -63,12 +65,14 @@ def fit_recommender(
     members = [arm == each for each in range(len(arms))]
     reach = [reach_of(cohort.time[rows], cohort.event[rows], entries_of(cohort.entry, rows)) for rows in members]
     overlap, evidence = Overlap.of(fit.propensity, tuple(names.values()), arm, reach), None
+    late = () if randomised else late_starts(fit.early, edges, names, cohort.unit)
     if not trial:
         obstacles = overlap.obstacles(covariates, x[:, None], np.zeros((len(x), 1), dtype=bool), horizon)
         evidence = weigh(cohort, covariates.schema, known, x, arm, fit, overlap, arms, obstacles, horizon, randomised)
+        evidence = replace(evidence, randomised=basis.randomised, flattered=flattered(late, arms))
 
-    late = () if randomised else late_starts(fit.early, edges, names, cohort.unit)
-    notices = (*sample.notices, *(Notice(each.sentence, warning=True) for each in late))
+    notices = (*sample.notices, *giveaways(covariates, known, x, arm, basis.randomised))
+    notices += tuple(Notice(each.sentence, warning=True) for each in late)
     notices += (Notice(CAUTION),) * (len(arms) > 1 and not randomised and not late)
     modifiers = tuple("time" if each == TIME else covariates.schema.columns[each].label for each in fit.modifiers)
     found = Recommender(arms, horizon, basis, covariates, fit.hazards, overlap, modifiers, late, notices, evidence)

@@ -36,9 +36,9 @@ class Followed:
 
     @property
     def sentence(self) -> str:
-        how = "no clearly differently from" if self.p >= 0.05 else "better than" if self.z > 0 else "worse than"
+        how = "not do clearly better or worse" if self.p >= 0.05 else "better" if self.z > 0 else "worse"
         fair = ", once the two groups are weighted to be alike" * self.weighted
-        return f"Patients who had the recommended option did {how} those who did not{fair} ({p_value(self.p)})."
+        return f"Patients who had the recommended option did {how} than those who did not{fair} ({p_value(self.p)})."
 
 
 def weighted_kaplan_meier(time: Floats, happened: Flags, weight: Floats) -> KaplanMeier:

@@ -20,11 +20,12 @@ class Scenarios:
     edges: Floats
     rates: Floats  # causes x arms x intervals x scenarios: the hazard met over each whole interval
     risk: Floats  # patients x causes x arms x scenarios
+    fade: Floats  # patients, or 1 for all, x causes x intervals: a further factor on the hazard
 
     def hazard(self, times: Floats) -> Floats:
         """The cumulative hazard: patients x causes x arms x times x scenarios."""
         passed = ((times[:, None] - self.edges[:-1]) / np.diff(self.edges)).clip(0, 1).astype(self.rates.dtype)
-        return self.risk[..., None, :] * (passed @ self.rates)
+        return self.risk[..., None, :] * ((passed * self.fade[:, :, None, None].astype(passed.dtype)) @ self.rates)
 
     def free(self, horizon: float) -> Floats:
         """The chance of being free of any event: patients x arms x scenarios."""
@@ -47,18 +48,25 @@ class Hazards:
     edges: Floats
     estimate: Floats  # causes x arms x (a log rate for each interval, then a weight for each design term)
     errors: NDArray[np.float32]  # SAMPLES x the same
+    fading: Floats  # causes x design terms x intervals: how the weights change over follow-up
 
     def expected(self, x: Floats) -> Scenarios:
         """x: patients x fillings x design terms."""
         rates, weights = self._split(self.estimate)
-        return Scenarios(self.edges, rates[..., None], _risk(x @ np.concatenate(weights).T, self.estimate))
+        risk = _risk(x @ np.concatenate(weights).T, self.estimate)
+        return Scenarios(self.edges, rates[..., None], risk, self._fade(x))
 
     def plausible(self, x: Floats) -> Scenarios:
         """Each draw of the estimates meets one filling, so their spread holds both kinds of uncertainty."""
         rates, weights = self._drawn
         each = rates[:, :, 0].size // x.shape[1]  # weights for a filling: its draws x causes x arms
         scores = (x.swapaxes(0, 1) @ weights.reshape(x.shape[1], each, x.shape[2]).swapaxes(1, 2)).swapaxes(0, 1)
-        return Scenarios(self.edges, rates, _risk(scores.astype(np.float32), self.estimate))
+        return Scenarios(self.edges, rates, _risk(scores.astype(np.float32), self.estimate), self._fade(x))
+
+    def _fade(self, x: Floats) -> Floats:
+        """At the mean of each patient's fillings."""
+        patients = x.mean(1) if self.fading.any() else np.zeros((1, x.shape[2]))
+        return np.exp((patients @ self.fading).clip(-10, 10)).swapaxes(0, 1)
 
     @cached_property
     def _drawn(self) -> tuple[Floats, Floats]:

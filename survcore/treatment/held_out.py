@@ -24,7 +24,7 @@ class CrossFit:
     propensity: Propensity
     hazards: Hazards
     modifiers: tuple[int, ...]  # the columns with which the relative effect varies, and perhaps TIME
-    early: Floats  # (observed, expected) x arms x intervals: events so far, under one relative effect
+    early: Floats  # `Effects.early_events` under one relative effect, over all causes
     fold: Integers
     chance: Floats  # patients x arms: the propensity, from the other folds
     others: tuple[Hazards, ...]  # without draws
@@ -40,31 +40,34 @@ def cross_fit(
     never = np.broadcast_to(np.where(np.arange(shape[2]) < len(edges) - 1, NEVER, 0.0), shape)
     # Of each fold: causes x (one relative effect, a varying one) x arms x effects
     fitted, gain = np.array([np.stack([never, never], axis=1)] * folds), np.zeros((causes, len(x)))
-    chance = np.ones((len(x), arms))
+    chance, fading = np.ones((len(x), arms)), np.zeros((folds + 1, causes, x.shape[1], len(edges) - 1))
     for each in range(folds if arms > 1 else 0):
         held, training = np.flatnonzero(fold == each), exposure.take(np.flatnonzero(fold != each))
         propensity = Propensity.fit(training.x, training.arm, groups, randomised, quiet)
-        chance[held], unseen = propensity(x[held]), exposure.take(held)
+        chance[held] = propensity(x[held])
         for cause in np.unique(training.event[training.event > 0]).tolist():
             constant = Effects.constant(training, cause, groups, propensity, quiet)
             fitted[each, cause - 1] = both = constant.estimate, constant.varying(quiet).estimate
+            fading[each, cause - 1], unseen = constant.fading, exposure.take(held).faded(constant.fading)
             gain[cause - 1, held] = unseen.log_likelihoods(both[1], cause) - unseen.log_likelihoods(both[0], cause)
         monitor.report(Progress((each + 1) / (folds + 1)))
 
     varies = np.array([(found := mean(each)).value > found.error for each in gain])
     propensity, random = Propensity.fit(x, arm, groups, randomised, quiet), np.random.default_rng(seed)
     estimate, errors = never.copy(), np.zeros((SAMPLES, *shape), dtype=np.float32)
-    early, modifiers = np.zeros((2, arms, len(edges) - 1)), list[int]()
+    early, modifiers = np.zeros((3, arms, len(edges) - 1)), list[int]()
     for cause in np.unique(exposure.event[exposure.event > 0]).tolist():
         constant = Effects.constant(exposure, cause, groups, propensity, quiet)
         effects = constant.varying(quiet) if varies[cause - 1] else constant
         estimate[cause - 1], errors[:, cause - 1] = effects.estimate, effects.draws(SAMPLES, random)
+        fading[-1, cause - 1] = effects.fading
         early += constant.early_events()
         modifiers += effects.modifiers
-    others = tuple(Hazards(edges, each, errors[:0]) for each in fitted[:, np.arange(causes), varies.astype(int)])
+    chosen = fitted[:, np.arange(causes), varies.astype(int)]
+    others = tuple(Hazards(edges, chosen[each], errors[:0], fading[each]) for each in range(folds))
     for values in (estimate, errors):
         _as_recorded(values, len(edges) - 1, x[:, x.shape[1] - len(groups.unrecorded) :].min(0), arm)
-    hazards = Hazards(edges, estimate, errors)
+    hazards = Hazards(edges, estimate, errors, fading[-1])
     return CrossFit(propensity, hazards, tuple(dict.fromkeys(modifiers)), early, fold, chance, others)
 
 

@@ -1,6 +1,6 @@
 """The likelihood of hazards that are constant within short intervals, which allows for ties and delayed entry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,10 @@ class Exposure:
     def take(self, rows: Integers) -> "Exposure":
         return Exposure(self.x[rows], self.arm[rows], self.spent[rows], self.interval[rows], self.event[rows])
 
+    def faded(self, fading: Floats) -> "Exposure":
+        """A known factor on a hazard acts as one on the time at risk. fading: terms x intervals."""
+        return replace(self, spent=self.spent * np.exp(self.x @ fading)) if fading.any() else self
+
     def log_likelihoods(self, effects: Floats, cause: int) -> Floats:
         """Each patient's, under effects of arms x (a log rate for each interval, then a weight for each term)."""
         rates, weights = np.split(effects, [self.spent.shape[1]], axis=1)
@@ -56,7 +60,7 @@ class Likelihood:
     """Of one cause, arm by arm. Every model of how the arms differ is a linear map onto these effects."""
 
     def __init__(self, exposure: Exposure, cause: int) -> None:
-        self.intervals = exposure.spent.shape[1]
+        self.cause, self.intervals = cause, exposure.spent.shape[1]
         self.arms = [exposure.take(np.flatnonzero(exposure.arm == each)) for each in range(exposure.arm.max() + 1)]
         cases = [(own, own.event == cause) for own in self.arms]
         self.observed = np.array(

@@ -23,6 +23,7 @@ class Groups:
     column: Integers
     is_wave: Flags
     unrecorded: Integers  # the design's last terms say whether each of these columns was unrecorded
+    reading: Flags  # those columns x terms: the terms that are made from each
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,8 +39,8 @@ class Propensity:
     def sway(self, x: Floats, groups: Groups) -> Floats:
         """For each column that had gaps, the deviation of the log odds of an arm that it explains where recorded."""
         sway = np.zeros(len(groups.unrecorded))
-        for place, column in enumerate(groups.unrecorded):
-            own, recorded = groups.column == column, x[:, place - len(sway)] < 0
+        for place, own in enumerate(groups.reading):
+            recorded = x[:, place - len(sway)] < 0
             sway[place] = (x[:, own][recorded] @ self.weights[own]).std(0).max() if recorded.any() else 0
         return sway
 

@@ -1,6 +1,6 @@
 """The fitted recommender, and its advice for any number of patients."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -18,7 +18,7 @@ from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.treatment.covariates import Covariates
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.hazards import SAMPLES, Hazards, limits
-from survcore.treatment.late_start import LateStart
+from survcore.treatment.late_start import LateStart, flattered
 from survcore.treatment.overlap import SUPPORTED, UNLIKE, Overlap
 from survcore.treatment.sample import Basis
 from survcore.treatment.trial import Trial
@@ -68,7 +68,7 @@ class Recommender:
     @property
     def doubted(self) -> list[int]:
         """The positions of the arms that a late start may flatter, and which are never clearly the best."""
-        return [] if self.trial else [self.arms.index(each.arm) for each in self.late_starts]
+        return [] if self.trial else [self.arms.index(each) for each in flattered(self.late_starts, self.arms)]
 
     @property
     def source(self) -> str:
@@ -89,7 +89,7 @@ class Recommender:
     @property
     def variation(self) -> str:
         if self.modifiers:
-            return f"The relative effect changes with {listing(self.modifiers)}, as held-out patients confirmed."
+            return f"The relative effect seems to change with {listing(self.modifiers)}, as held-out patients suggest."
         return "One relative effect is used for everybody. The gain still differs between patients, with their risk."
 
     @property
@@ -142,7 +142,11 @@ class Recommender:
 
     def with_trial(self, trial: Trial, untreated: str | None = None) -> "Recommender":
         """Compare the `untreated` arm with that arm plus a published effect. Nothing is refitted."""
+        if not isinstance(trial, Trial):
+            raise InputError("Give a published effect as `Trial(ratio, low, high, source)`.")
         if self.trial or self.basis.treatment is None:
+            if untreated is not None and arm_number(untreated, self.arms) != 0:
+                raise InputError(f'The untreated arm here is "{self.arms[0]}". For another, fit the recommender again.')
             place = 0
         elif (place := arm_number(untreated, self.arms)) < 0:
             raise InputError(f"Say which arm went without the treatment: {listing(self.arms, 12, 'or')}.")
@@ -170,7 +174,7 @@ class Recommender:
 
     def read(self, values: Values) -> tuple[Floats, Flags]:
         """One patient as a row of standardised terms with gaps, and a row of flags: nobody had such a value."""
-        known, unseen = self.covariates.standardise(as_frame([values], self.schema))
+        known, unseen = self.covariates.standardise(as_frame([one_patient(values)], self.schema))
         return known, unseen | self.covariates.beyond(known)
 
     def design(self, known: Floats) -> Floats:
@@ -212,6 +216,12 @@ class Recommender:
         return found | {
             arm: f"only {count(size, 'patient')} had {self.basis.names[arm]}" for arm, size in small.items()
         }
+
+
+def one_patient(values: Values) -> Values:
+    if not isinstance(values, Mapping | pd.Series):
+        raise InputError('Give one patient as a dict of values, such as {"age": 61}, or as one row: `table.iloc[0]`.')
+    return values
 
 
 def arm_number(name: object, arms: tuple[str, ...]) -> int:

@@ -1,5 +1,7 @@
 """Doubly robust scores: numbers whose mean, over any group of patients, is the group's outcome under an arm."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from survcore.stats.arrays import Floats, Integers
@@ -21,7 +23,7 @@ def still_followed(time: Floats, event: Integers, arm: Integers, times: Floats) 
 
 def outlooks(hazards: Hazards, x: Floats, arm: int, times: Floats) -> Floats:
     """2 x patients x times: for one still free at each time, the chance of being free at the last, and of the event."""
-    own = Hazards(hazards.edges, hazards.estimate[:, [arm]], hazards.errors)
+    own = replace(hazards, estimate=hazards.estimate[:, [arm]])
     steps = np.diff(own.expected(x[:, None]).hazard(times)[:, :, 0, :, 0]).T  # steps x causes x patients
     total, chances = steps.sum(1).clip(min=1e-30), np.zeros((len(times), 2, len(x)))
     chances[-1, 0] = 1

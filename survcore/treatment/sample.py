@@ -49,7 +49,7 @@ class Sample:
     def of(cls, cohort: Cohort, randomised: bool, fewest_arms: int, seed: int) -> "Sample":
         treatment, warnings = cohort.treatment, []
         given = pd.Categorical(cohort.features[treatment] if treatment else [UNTREATED] * len(cohort))
-        labels = [f"{each:g}" if isinstance(each, float) else str(each) for each in given.categories]
+        labels = [f"{each:.15g}" if isinstance(each, float) else str(each) for each in given.categories]
         rows = np.flatnonzero(given.codes >= 0)
         if unknown := len(cohort) - len(rows):
             warnings.append(f"Left out: {count(unknown, 'patient')} whose treatment is unknown.")

@@ -49,7 +49,7 @@ class Subgroup:
     treated: int  # of them, with the arm
 
     def holds(self, terms: Floats) -> Flags:
-        return _meeting(self.conditions, terms)
+        return meeting(self.conditions, terms)
 
 
 def without_an_arm(
@@ -60,13 +60,24 @@ def without_an_arm(
     ordered = np.take_along_axis(known.T, order, axis=1)
     for each in range(arm.max() + 1 if arm.any() else 0):
         for conditions in _Search(known, order, ordered, arm == each).run(TRIAL_DOUBT * randomised, monitor):
-            inside, text = _meeting(conditions, known), " and ".join(part.text(scaling) for part in conditions)
+            inside, text = meeting(conditions, known), " and ".join(part.text(scaling) for part in conditions)
             found.append(Subgroup(conditions, text, each, int(inside.sum()), int((arm[inside] == each).sum())))
     return tuple(found)
 
 
-def _meeting(conditions: tuple[Condition, ...], terms: Floats) -> Flags:
+def meeting(conditions: tuple[Condition, ...], terms: Floats) -> Flags:
     return np.logical_and.reduce([condition.holds(terms) for condition in conditions])
+
+
+def coarse_conditions(ordered: Floats) -> list[Condition]:
+    """Both sides of a few cuts of each term. ordered: terms x their sorted values."""
+    levels, conditions = np.linspace(0, 1, np.clip(MOST_CUTS // len(ordered), 2, 15) + 2)[:-1], []
+    for term, values in enumerate(ordered):
+        values = values[~np.isnan(values)]
+        next_up = np.searchsorted(values, values[(levels * len(values)).astype(int)], side="right")
+        for place in np.unique(next_up[next_up < len(values)]):
+            conditions += [Condition(term, up, float(values[place - 1 : place + 1].mean())) for up in (False, True)]
+    return conditions
 
 
 class _Search:
@@ -88,7 +99,7 @@ class _Search:
                 surprise, conditions = search()
                 if surprise < needed + doubt:
                     break
-                self.left &= ~_meeting(conditions, self.known)
+                self.left &= ~meeting(conditions, self.known)
                 yield conditions
 
     def _surprise(self, patients: np.ndarray, treated: np.ndarray, rate: float) -> Floats:
@@ -102,7 +113,7 @@ class _Search:
 
     def _single(self, within: tuple[Condition, ...] = ()) -> tuple[float, tuple[Condition, ...]]:
         """The best condition to add to `within`, over every cut of every term."""
-        among = self.left & _meeting(within, self.known)
+        among = self.left & meeting(within, self.known)
         counted = among[self.order] & ~np.isnan(self.ordered)
         below = np.stack([counted, counted & self.given[self.order]]).cumsum(-1, dtype=np.int32)
         between = self.ordered[:, 1:] > self.ordered[:, :-1]
@@ -116,14 +127,7 @@ class _Search:
         """The best pair on a coarse grid, with each of its cuts then made exact in turn."""
         rows = np.flatnonzero(self.left)
         rows = rows[:: 1 + len(rows) // MOST_ROWS]
-        levels = np.linspace(0, 1, np.clip(MOST_CUTS // len(self.ordered), 2, 15) + 2)[:-1]
-        conditions = []
-        for term, values in enumerate(self.ordered):
-            values = values[~np.isnan(values)]
-            next_up = np.searchsorted(values, values[(levels * len(values)).astype(int)], side="right")
-            for place in np.unique(next_up[next_up < len(values)]):
-                conditions += [Condition(term, up, float(values[place - 1 : place + 1].mean())) for up in (False, True)]
-        if not conditions:
+        if not (conditions := coarse_conditions(self.ordered)):
             return 0.0, ()
         sample = np.asfortranarray(self.known[rows])
         meets = np.array([condition.holds(sample) for condition in conditions], dtype=np.float32)

@@ -1,7 +1,7 @@
 """An effect taken from a published trial, for when the cohort cannot give one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from statistics import NormalDist
 
@@ -51,4 +51,4 @@ class Trial:
         error = np.abs(z) * np.log(np.where(z < 0, self.low, self.high) / self.ratio) / Z95
         estimate[0, 1, : len(hazards.edges) - 1] += math.log(self.ratio)
         errors[:, 0, 1, : len(hazards.edges) - 1] += error[:, None]
-        return Hazards(hazards.edges, estimate, errors)
+        return replace(hazards, estimate=estimate, errors=errors)

@@ -8,6 +8,7 @@ from survcore.causes import free_of
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.influence import Score
 from survcore.treatment.hazards import limits
+from survcore.treatment.late_start import LateStart
 from survcore.treatment.overlap import SUPPORTED
 from survcore.words import duration, listing
 
@@ -80,9 +81,10 @@ def of_hundred(benefit: Score, outcome: str, arm: str, comparator: str, who: str
         span = "a difference of under 1"
     elif benefit.low > 0 or benefit.high < 0:
         near, far = sorted((abs(low), abs(high)))
-        span = f"at most {far}" if not near else f"between {near} and {far}" if near < far else "give or take under 1"
+        span = f"between {near or 'under 1'} and {far}" if near < far else "give or take under 1"
     else:
-        span = f"between {-low or 'under 1'} fewer and {high or 'under 1'} more"
+        ends = (f"{abs(size)} {way}" if size else "no difference" for size, way in ((low, "fewer"), (high, "more")))
+        span = f"between {' and '.join(ends)}"
     if people or benefit.low > 0 or benefit.high < 0:
         size, way = f"about {abs(people)}" if people else "under 1", "more" if benefit.estimate > 0 else "fewer"
         amount = f"{size} {way} {'are' if abs(people) > 1 else 'is'}"
@@ -108,14 +110,15 @@ def judged(
     if clear:
         parts = [f"The {'best' if several else 'better'} option is {best}: {figures}."]
     else:
-        parts = [f"No clear difference{f' between {best} and {rival}' if several else ''}: {figures}."]
+        opening = "No clear difference" + " can be shown" * (doubted and lead.low > 0)
+        parts = [f"{opening}{f' between {best} and {rival}' if several else ''}: {figures}."]
         worse = [names[arms[at]] for at in np.flatnonzero(standing.beaten[row]) if at != standing.rival[row]]
         if doubted and lead.low > 0:
-            parts.append(f"That lead may come only from patients having had to live long enough to start {best}.")
+            parts.append(LateStart.doubt(best))
         elif lead.low > 0:
             size = "is" if lead.high < worthwhile else "may be"
             parts.append(
-                f"The lead is real, but {size} less than the {100 * worthwhile:.3g} in 100 that is worthwhile."
+                f"The lead is beyond chance, but {size} less than the {100 * worthwhile:.3g} in 100 that is worthwhile."
             )
         if worse and not doubted:
             parts.append(f"Patients clearly do worse with {listing(worse)} than with {best}.")

@@ -10,7 +10,7 @@ from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.treatment.comparison import comparator_number
 from survcore.treatment.hazards import limits
 from survcore.treatment.overlap import SUPPORTED
-from survcore.treatment.recommender import Recommender
+from survcore.treatment.recommender import Recommender, one_patient
 from survcore.treatment.verdicts import Standing
 from survcore.words import listing, percent
 
@@ -75,7 +75,7 @@ def along(recommender: Recommender, values: Values, name: str, comparator: str, 
     if name not in (names := [column.name for column in schema.columns]):
         raise InputError(f'The benefit does not depend on "{name}". Choose from {listing(names)}.')
     column, terms = schema.columns[place := names.index(name)], np.flatnonzero(schema.owner == names.index(name))
-    known, unlike = recommender.read({**values, name: None})
+    known, unlike = recommender.read({**one_patient(values), name: None})
     points = np.arange(len(column.levels), dtype=float)
     if not column.levels:
         points = _points(recommender, place, values.get(name))
@@ -135,6 +135,7 @@ def _points(recommender: Recommender, place: int, own: Value) -> Floats:
         each.cut * scaling.scale[term] + scaling.centre[term] + side for each in conditions for side in (-step, step)
     ]
     points = np.array([*np.linspace(column.low, column.high, POINTS), *edges, *[own] * isinstance(own, float | int)])
+    points = points[~np.isnan(points)]
     return np.unique((points.round() if column.whole else points).clip(column.low, column.high))
 
 

@@ -110,6 +110,7 @@ def test_one_patients_results_agree_with_each_other(recommender):
     )
     line = along(recommender, PATIENT, "x3", "control", 4)
     assert line.benefit[0, line.values == 1.0] == pytest.approx(benefit.free.estimate)
+    assert not np.isnan(along(recommender, PATIENT | {"x3": np.nan}, "x3", "control").values).any()
     assert compare(recommender, PATIENT, 4, "DRUG ").benefits[0].free.high == pytest.approx(-benefit.free.low)
 
 
@@ -151,6 +152,21 @@ def test_arms_that_share_no_patients_are_never_compared():
     recommender = sc.fit_recommender(observed(x, np.where(x["x0"] > 0, "drug", "control"), prognosis(x), 0), 5)
     assert recommender.recommend(x)["best"].isna().all()
     assert "Too few patients could have had more than one" in recommender.evidence.headline
+
+
+@pytest.mark.parametrize(("untreated", "randomised"), [(0.0, False), (np.nan, False), (0.0, True)])
+def test_a_column_that_gives_away_the_arm_is_named(untreated, randomised):
+    cohort = simulate("constant", "trial", 0, 400, 4)
+    cohort.features["dose"] = np.where(cohort.features["arm"] == "drug", 50 + 5 * cohort.features.pop("x3"), untreated)
+    recommender = sc.fit_recommender(cohort, 5, randomised)
+    assert any("can almost be told from dose" in str(each) for each in recommender.notices)
+    assert recommender.recommend(cohort.features[:50])["best"].isna().all()
+
+
+def test_a_registry_called_a_trial_is_questioned_and_a_trial_is_not():
+    registry, trial = (sc.fit_recommender(simulate("none", each, 0, 600, 4), 5, True) for each in ("registry", "trial"))
+    assert "The arms differ in x0" in str(registry.notices[0])
+    assert not trial.notices
 
 
 def test_a_trial_with_nothing_but_its_arms_follows_kaplan_meier():
@@ -203,6 +219,10 @@ def test_a_published_ratio_works_without_a_treatment_column_and_keeps_the_overla
         (lambda _, fitted: compare(fitted, PATIENT, comparator="other"), "control or drug"),
         (lambda _, fitted: along(fitted, PATIENT, "arm", "control"), "does not depend"),
         (lambda _, fitted: fitted.with_trial(TRIAL), "which arm went without"),
+        (lambda cohort, fitted: compare(fitted, cohort.features), "one patient"),
+        (lambda _, fitted: along(fitted, None, "x0", "control"), "one patient"),
+        (lambda _, fitted: fitted.with_trial(0.7, "control"), "published effect"),
+        (lambda _, fitted: fitted.with_trial(TRIAL, "control").with_trial(TRIAL, "drug"), "untreated arm here"),
         (lambda *_: sc.Trial(0.7, 0.8, 0.9, "A"), "between its lower and upper"),
         (lambda *_: sc.Trial(0.7, 0.06, 0.8, "A"), "typing error"),
         (lambda *_: sc.Trial(0.7, 0, 0.8, "A"), "must be numbers"),

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 import survcore as sc
 from survcore.stats.influence import Score
 from survcore.treatment import robust
-from survcore.treatment.averages import Contrast
+from survcore.treatment.averages import Contrast, robust_mean
+from survcore.treatment.comparison import compare
 from survcore.treatment.followed import weighted_kaplan_meier, weighted_log_rank
 from survcore.treatment.hazards import Hazards
 from survcore.treatment.verdicts import Standing, of_hundred, spoken
@@ -23,7 +24,8 @@ TIME, EVENT, ARM, WEIGHT = (TABLE[name].to_numpy() for name in ("time", "event",
 
 
 def constant_hazards(*rates):
-    return Hazards(np.array([0.0, 4.0, 10.0]), np.array([[[np.log(rate)] * 2 + [0]] for rate in rates]), np.zeros(0))
+    estimate = np.array([[[np.log(rate)] * 2 + [0]] for rate in rates])
+    return Hazards(np.array([0.0, 4.0, 10.0]), estimate, np.zeros(0), np.zeros((len(rates), 1, 2)))
 
 
 def test_weighted_curves_and_their_test_agree_with_r():
@@ -37,6 +39,20 @@ def test_the_adjusted_hazard_ratio_is_close_to_r_and_its_interval_no_narrower():
     ratio, low, high = sc.fit_recommender(cohort, 5).hazard_ratios.loc["1", "0"]
     assert ratio == pytest.approx(R["hazard_ratio"][0], rel=0.04)
     assert 0.97 < np.log(high / low) / np.log(R["hazard_ratio"][2] / R["hazard_ratio"][1]) < 1.25
+
+
+def test_the_robust_benefit_and_the_restricted_mean_are_close_to_r():
+    recommender = sc.fit_recommender(sc.Cohort(TABLE[["x", "arm"]].astype(float), TIME, EVENT, treatment="arm"), 5)
+    benefit, (difference, error) = recommender.evidence.contrast("1", "0").benefit, R["risk_difference"]
+    assert benefit.estimate == pytest.approx(-difference, abs=error / 3)
+    assert benefit.high - benefit.low == pytest.approx(2 * 1.96 * error, rel=0.1)
+    means = [each.mean_time.estimate for each in compare(recommender, {"x": 0.5}).options]
+    assert means == pytest.approx(R["restricted_mean"], rel=0.03)
+
+
+def test_a_mean_that_rests_on_a_few_heavy_weights_takes_students_limits():
+    scores = np.append(np.zeros(96), [-10, -10, 10, 10])
+    assert robust_mean(scores).plain().high == pytest.approx(2.776 * 0.2, abs=1e-3)
 
 
 def test_curves_incidence_and_restricted_mean_have_their_closed_forms():
@@ -96,7 +112,8 @@ def test_e_values_match_vanderweele_and_dings_example():
     ("benefit", "words"),
     [
         (Score(0.09, 0.03, 0.15), "about 9 more are alive with A than with B (between 3 and 15)"),
-        (Score(-0.01, -0.04, -0.002), "about 1 fewer is alive with A than with B (at most 4)"),
+        (Score(-0.01, -0.04, -0.002), "about 1 fewer is alive with A than with B (between under 1 and 4)"),
+        (Score(0.05, -0.002, 0.1), "about 5 more are alive with A than with B (between no difference and 10 more)"),
         (Score(0.002, -0.03, 0.04), "about as many are alive with A as with B (between 3 fewer and 4 more)"),
     ],
 )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines.datasets import load_stanford_heart_transplants
 
 import survcore as sc
 from survcore.treatment.comparison import compare
@@ -78,6 +79,38 @@ def test_confounding_by_a_product_is_allowed_for():
     assert abs(log_ratio(sc.fit_recommender(by_indication(x, 0.7 * x["x0"] * x["x1"], 0), 5))) < 0.15
 
 
+@pytest.mark.parametrize("rule", ["x0 > 0.5", "x0 > 0 and x1 < 0", "x0 > 0 and x1 > -0.5 and sex == 'male'"])
+def test_confounding_by_a_guidelines_sharp_rule_is_allowed_for(rule):
+    x = patients(3000, 0, 4)
+    x["sex"] = pd.Categorical(np.where(x.pop("x3") > 0, "male", "female"))
+    cohort = by_indication(x, 2.4 * x.eval(rule).to_numpy() - 1.2, 0)
+    recommender = sc.fit_recommender(cohort, 5)
+    told = sc.train(replace(cohort, features=cohort.features[["arm"]].assign(rule=1.0 * x.eval(rule))), "cox")
+    assert len(recommender.covariates.habits[0].conditions) == rule.count("and") + 1
+    assert log_ratio(recommender) == pytest.approx(np.log(told.hazard_ratios.loc["arm=drug", "ratio"]), abs=0.03)
+    assert abs(recommender.evidence.contrast("drug", "control").benefit.estimate) < 0.05
+
+
+def test_a_confounder_that_acts_through_a_rule_counts_when_it_is_unrecorded():
+    x = patients(2000, 0, 2)
+    cohort = by_indication(x, 2.4 * (x["x0"] > 0.5).to_numpy() - 1.2, 0)
+    cohort.features.loc[::4, "x0"] = np.nan
+    assert "500 patients with no x0" in str(sc.fit_recommender(cohort, 5).notices[0])
+
+
+def test_a_confounder_whose_risk_fades_does_not_make_the_treatment_look_harmful_early():
+    x = patients(3000, 0, 4)
+    cohort, early = by_indication(x, x["x0"], 0), 0.12 * np.exp(1.5 * x["x0"].to_numpy())
+    spent = np.random.default_rng(1).exponential(size=len(x))
+    death = np.where(spent < early, spent / early, 1 + (spent - early) / 0.12)
+    recommender = sc.fit_recommender(replace(cohort, time=death.clip(max=9), event=(death < 9) * 1), 5)
+    advice = recommender.recommend(NEW, 1)
+    assert abs((advice["free:drug"] - advice["free:control"]).mean()) < 0.025
+    assert advice["clear"].mean() < 0.1
+    assert (advice["free:control"] - np.exp(-0.12 * np.exp(1.5 * NEW["x0"]))).abs().mean() < 0.06
+    assert not recommender.late_starts
+
+
 def test_a_confounder_that_was_known_but_often_unrecorded_does_not_bias_the_effect():
     x = patients(3000, 0, 2)
     cohort = by_indication(x, x["x0"], 0)
@@ -119,6 +152,31 @@ def test_immortal_time_is_noticed_and_not_advised_on():
     assert 0.9 < late.landmark < 2
     advice = recommender.recommend(NEW)
     assert not (advice["clear"] & (advice["best"] == "drug")).any()
+    assert "only seems to do best" in recommender.evidence.headline
+    published = recommender.with_trial(sc.Trial(0.7, 0.6, 0.82, "A made-up trial"), "control")
+    assert "too gloomy" in compare(published, AVERAGE).warnings[0]
+
+
+def test_a_late_start_flatters_every_arm_but_the_one_that_took_the_early_deaths():
+    x = patients(2400, 0, 4)
+    arm = np.resize(["control", "drug", "surgery"], len(x))
+    cohort = observed(x, arm, prognosis(x), 0)
+    cohort.features.loc[(arm == "surgery") & (cohort.time < 1.5), "arm"] = "control"
+    recommender = sc.fit_recommender(cohort, 5)
+    assert [(each.arm, each.burdened) for each in recommender.late_starts] == [("surgery", "control")]
+    assert recommender.evidence.flattered == ("drug", "surgery")
+
+
+def test_stanfords_heart_transplants_are_not_advised_on_but_a_strong_real_effect_is():
+    table = load_stanford_heart_transplants().groupby("id").last()
+    cohort = sc.read_cohort(
+        table[["stop", "event", "transplant", "age"]], time="stop", event="event", treatment="transplant"
+    )
+    assert not sc.fit_recommender(cohort, 365).recommend(cohort)["clear"].any()
+    x = patients(600, 0, 4)
+    helped = observed(x, np.where(x["x3"] > 0, "drug", "control"), prognosis(x) - 1.8 * (x["x3"] > 0), 0)
+    del helped.features["x3"]
+    assert sc.fit_recommender(helped, 5).recommend(x)["clear"].mean() > 0.9
 
 
 def test_delayed_entry_is_allowed_for_and_weighted_averages_are_left_out():
