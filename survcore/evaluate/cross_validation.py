@@ -8,6 +8,7 @@ import numpy as np
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.evaluate.horizons import FEWEST_EVENTS
+from survcore.evaluate.overlap import distinct_patients
 from survcore.evaluate.predictions import Predictions, blank, fill, percentiles, time_grid
 from survcore.models.model import Model
 from survcore.nets.monitor import Monitor, Progress
@@ -37,7 +38,10 @@ def out_of_fold(
     """
     _check(cohort, folds, seed)
     monitor = monitor or Monitor()
-    fold = assign_folds(cohort.event, folds, seed)
+    # A copy of a held-out patient among the training ones would reward a model for learning patients by heart.
+    first, patient = distinct_patients(cohort)
+    _check_size(len(first), int(np.count_nonzero(cohort.event[first] == 1)), folds, len(first) < len(cohort))
+    fold = assign_folds(cohort.event[first], folds, seed)[patient]
     # No model predicts outside the follow-up of its own training patients.
     parts = (fold != each for each in range(folds))
     spans = [window(cohort.time[rows], cohort.event[rows] > 0, entries_of(cohort.entry, rows)) for rows in parts]
@@ -79,10 +83,14 @@ def _check(cohort: Cohort, folds: int, seed: int) -> None:
         raise InputError("The number of folds must be a whole number, 2 or more.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError("The seed must be a whole number that is not negative.")
+
+
+def _check_size(size: int, happened: int, folds: int, copied: bool) -> None:
     patients, events = max(FEWEST_PATIENTS, 2 * folds), max(FEWEST_EVENTS, folds)
-    if len(cohort) < patients or cohort.events < events:
+    if size < patients or happened < events:
+        who = count(size, "distinct patient" if copied else "patient")
         raise InputError(
-            f"{count(len(cohort), 'patient')} with {count(cohort.events, 'event')} are too few to test a model on "
+            f"{who} with {count(happened, 'event')} are too few to test a model on "
             f"patients it has not seen. Cross-validation in {folds} folds takes at least {patients} patients and "
             f"{events} events. Add patients{', or use fewer folds' if folds > FEWEST_EVENTS else ''}."
         )

@@ -42,7 +42,7 @@ BINS = 50
 class Panel:
     """`events` are those by the horizon. `histogram` counts the predictions in equal bins between `edges`.
 
-    `seen` is true when the patients are the model's own training patients, so that the scores are no test of it.
+    `seen` is true when the model's own training patients are among them, so that the scores are no test of it.
     """
 
     horizon: float
@@ -69,7 +69,7 @@ class Panel:
     @property
     def headline(self) -> str:
         if self.seen:
-            return "The model was fitted to these very patients, so the scores flatter it. Cross-validate instead."
+            return "The model was fitted to some or all of these patients, so the scores flatter it. Cross-validate."
         area, found = self.results["auc"], self.results
         if area.low > 0.5:
             grade = "well" if area.estimate >= 0.75 else "moderately well" if area.estimate >= 0.65 else "only weakly"

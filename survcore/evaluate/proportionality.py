@@ -9,7 +9,9 @@ import torch
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.models.baseline import Timeline
-from survcore.models.cox import Cox
+from survcore.models.cox import Cox, unknown_arm
+from survcore.models.newton import Likelihood, maximise
+from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.words import count, listing, number
@@ -65,7 +67,11 @@ def proportionality(model: Cox, cohort: Cohort) -> Proportionality:
         )
     order = np.argsort(-cohort.time)
     x = model.encoder.encode(cohort.features)[np.ix_(order, used)]
-    slope, variance = _trend_scores(x, model.coefficients[used, 0], Timeline.of(cohort, order))
+    timeline, score = Timeline.of(cohort, order), x @ model.coefficients[used, 0]
+    if (no_arm := unknown_arm(model.encoder, cohort)[order]).any():
+        x, score = np.hstack([x, no_arm]), score + no_arm[:, 0] * _own_level(score, no_arm, timeline)
+    slope, variance = _trend_scores(x, score, timeline)
+    slope, variance = slope[:terms], variance[:terms, :terms]
 
     def test(name: str, label: str, chosen: np.ndarray) -> Trend:
         scales, directions = np.linalg.eigh(variance[np.ix_(chosen, chosen)])
@@ -79,14 +85,21 @@ def proportionality(model: Cox, cohort: Cohort) -> Proportionality:
     return Proportionality(tuple(trends), test("(overall)", "Overall", owner >= 0))
 
 
-def _trend_scores(x: Floats, coefficients: Floats, timeline: Timeline) -> tuple[Floats, Floats]:
+def _own_level(score: Floats, no_arm: Floats, timeline: Timeline) -> float:
+    """The coefficient of having no arm, which Cox fits and does not keep. A faint penalty keeps it finite."""
+    likelihood = Likelihood(torch.from_numpy(np.column_stack([score, no_arm])), timeline.sets[0])
+    start, penalty = torch.tensor([[1.0, 0.0], [1e-6, 1e-6]], dtype=torch.float64)
+    return float(maximise(likelihood, likelihood.at(start), penalty, Monitor()).point.coefficients[1])
+
+
+def _trend_scores(x: Floats, score: Floats, timeline: Timeline) -> tuple[Floats, Floats]:
     """The scores of x times g(t), and their variance, net of those of x itself. x: patients x terms, latest first."""
     time, happened, sets = timeline.time, timeline.code == 1, timeline.sets[0]
     curve = KaplanMeier.estimate(time, happened, timeline.entry)
     # Any constant may be added to g. This one keeps it from 0, so that the totals can be divided by it.
     g = 2 - np.append(1.0, curve.survival)[np.searchsorted(curve.times, time)]
     x = x - x.min(0)  # totals take no negative weights, and a shift changes no score
-    _, weight, totals = sets.likelihood(torch.from_numpy(x @ coefficients))
+    _, weight, totals = sets.likelihood(torch.from_numpy(score))
     means = np.stack([(sets.totals(weight * torch.tensor(term)) / totals).numpy()[happened] for term in x.T], axis=1)
 
     def information(power: int) -> Floats:

@@ -11,11 +11,13 @@ from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
 from survcore.evaluate.case_mix import case_mix
 from survcore.evaluate.cross_validation import out_of_fold
+from survcore.evaluate.overlap import distinct_patients, shares_event_times
 from survcore.evaluate.panel import Panel, panel, subgroup_table, subgroups
 from survcore.evaluate.predictions import Predictions, predict
 from survcore.models.model import Model
 from survcore.models.training import settings_for, train
 from survcore.nets.monitor import Monitor, Progress
+from survcore.words import count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +46,12 @@ def validate(model: Model, cohort: Cohort, horizon: float | None = None) -> Vali
         raise InputError("Give a model from `train` or `load_model`, and then a cohort from `read_cohort`.")
     predictions = predict(model, cohort, () if horizon is None else (horizon,))
     mix = case_mix(model, cohort)
+    if not mix.seen and shares_event_times(model, cohort):
+        text = (
+            "More of these patients' event times are the model's own than chance explains, so some of them were in "
+            "its training cohort and the scores flatter it. Leave those out, or cross-validate."
+        )
+        return _validation(cohort, predictions, horizon, (Notice(text, warning=True), *mix.notices), seen=True)
     return _validation(cohort, predictions, horizon, mix.notices, mix.seen)
 
 
@@ -77,7 +85,14 @@ def cross_validate(
 
     horizons = () if horizon is None else (horizon,)
     results = out_of_fold(cohort, fit, folds=folds, seed=seed, horizons=horizons, monitor=Monitor(progress, cancel))
-    return _validation(cohort, results.popitem()[1], horizon, (), seen=False)
+    notices: tuple[Notice, ...] = ()
+    if copies := len(cohort) - len(distinct_patients(cohort)[0]):
+        text = (
+            f"Another patient's values and outcome are repeated exactly in {count(copies, 'row')}. Copies were held "
+            "out together, but each counts as a patient. If they are the same people, the intervals are too narrow."
+        )
+        notices = (Notice(text, warning=copies > 0.05 * len(cohort)),)
+    return _validation(cohort, results.popitem()[1], horizon, notices, seen=False)
 
 
 def _validation(

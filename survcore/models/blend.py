@@ -28,6 +28,7 @@ FEWEST_EVENTS = 40  # for the networks to take part
 # Imagined events that only spline Cox, only DeepSurv and only the discrete network foresaw. They keep chance from
 # deciding the weights, and make a small cohort lean on Cox.
 PRIOR_EVENTS = (2.0, 0.5, 0.5)
+DECISIVE_EVENTS = 100  # at which an interval goes half by the weights, and half by the most cautious part
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,11 +108,16 @@ class Blend(Model):
     def _averaged(self, estimates: list[Floats], margins: list[Floats]) -> Floats:
         """Buckland's rule for model averaging: each part's margin, widened by its distance from the blend, averaged.
 
-        The parts learnt from the same patients and err together, so averaging them earns no narrower interval.
+        The parts learnt from the same patients and err together, so averaging them earns no narrower interval. Few
+        events cannot tell which part is right, so the fewer there are, the nearer it comes to the widest part's.
         """
         hazards = np.stack(estimates) + 1e-200
         weighted = hazards * np.array([self.weights[name] for name in self.parts])[:, None, None]
-        return np.average(np.hypot(margins, Z95 * np.log(hazards / weighted.sum(0))), axis=0, weights=weighted)
+        each = np.hypot(margins, Z95 * np.log(hazards / weighted.sum(0)))
+        average = np.average(each, axis=0, weights=weighted)
+        # A part with no hazard yet, before a cause's first event, has no margin to lean towards.
+        widest = np.maximum(average, each.max(axis=0, where=hazards > 1e-100, initial=0))
+        return average + (widest - average) * DECISIVE_EVENTS / (DECISIVE_EVENTS + self.record.events)
 
 
 def mixture_weights(odds: Floats) -> Floats:

@@ -61,7 +61,7 @@ class Cox(Proportional):
         order = np.lexsort((signature(terms), cohort.event, -cohort.time)) if has_gaps else np.argsort(-cohort.time)
         timeline = Timeline.of(cohort, order)
         used = _estimable(encoder.schema)
-        no_arm = _unknown_arm(encoder, cohort)
+        no_arm = unknown_arm(encoder, cohort)
         x = _design(terms, used, no_arm, order)
         del terms
         too_wide, gappy = x.shape[1] > min(MOST_TERMS, len(x) - 2), None
@@ -146,7 +146,7 @@ def _estimable(schema: Schema) -> Flags:
     return used
 
 
-def _unknown_arm(encoder: Encoder, cohort: Cohort) -> Floats:
+def unknown_arm(encoder: Encoder, cohort: Cohort) -> Floats:
     """patients x 0 or 1 extra terms. Patients with no arm are a group of their own, so they blur no comparison of arms.
 
     The term is 0 for a known arm, and so for every prediction.

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from survcore.data.cohort import Cohort
 from survcore.models.baseline import Timeline
+from survcore.models.cox import unknown_arm
 from survcore.models.encoder import Encoder
 from survcore.models.inputs import Inputs
 from survcore.models.model import Record
@@ -28,6 +29,7 @@ class Prepared:
     encoder: Encoder
     inputs: Inputs
     terms: Floats
+    no_arm: Floats  # patients x 0 or 1 extra terms
     timeline: Timeline
     twins: Tensor | None  # the same number for rows that are copies of one patient
     device: torch.device
@@ -41,7 +43,7 @@ class Prepared:
         order = np.lexsort((*entries, signature, cohort.event, -cohort.time))
         terms, timeline = terms[order], Timeline.of(cohort, order)
         inputs, twins = Inputs.learn(terms, encoder.schema), _twins(signature[order], timeline)
-        return cls(record, encoder, inputs, terms, timeline, twins, device)
+        return cls(record, encoder, inputs, terms, unknown_arm(encoder, cohort)[order], timeline, twins, device)
 
     @cached_property
     def x(self) -> Tensor:

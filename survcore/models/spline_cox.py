@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from survcore.data.cohort import Cohort
 from survcore.models.cox import CoxSettings
@@ -57,6 +58,10 @@ class SplineCox(Proportional):
         axes = _leading_axes(x, generator) if x.shape[1] > min(MOST_AXES, max(len(x), 400)) else None
         if axes is not None:
             x, groups = x @ axes, groups.new_zeros(axes.shape[1])
+        own, no_arm = design.shape[1], torch.from_numpy(prepared.no_arm)
+        if no_arm.numel():
+            design, x, groups = torch.hstack([design, no_arm]), torch.hstack([x, no_arm.to(x)]), pad(groups, (0, 1))
+            axes = None if axes is None else torch.block_diag(axes, axes.new_ones(1, 1))
 
         coefficients = design.new_zeros(timeline.causes, design.shape[1])
         draws, ridges = design.new_zeros(MEMBERS, *coefficients.shape), {}
@@ -66,7 +71,7 @@ class SplineCox(Proportional):
                 coefficients[cause], draws[:, cause] = _on_terms(ridges[cause], axes, generator)
         member_scores = (score for some in (coefficients + draws).split(8) for score in some @ design.T)
         baseline = timeline.ensemble_baseline(coefficients @ design.T, member_scores)
-        effects = Effects(inputs, coefficients.T.numpy(), draws.transpose(1, 2).numpy())
+        effects = Effects(inputs, coefficients.T[:own].numpy(), draws.transpose(1, 2)[:, :own].numpy())
         model = cls(prepared.record, prepared.encoder, (), baseline, effects)
         return model, _held_out(prepared, x, ridges, members, monitor) if members else None
 
@@ -107,9 +112,10 @@ def _held_out(prepared: Prepared, x: Tensor, ridges: dict[int, Ridge], members: 
     timeline = prepared.timeline
     training, held = prepared.split(members, prepared.record.seed)
     held = held[: judges(held, timeline)]
+    own = x.shape[1] - prepared.no_arm.shape[1]  # as in any prediction, having no arm counts for nothing
     scores = torch.zeros(*held.shape, timeline.causes, 1, dtype=x.dtype)
     for member, rows in enumerate(training[: len(held)]):
         sets, seen = timeline.ranks.sets(rows, timeline.causes, x.dtype), x[rows]
         for cause, ridge in ridges.items():
-            scores[member, :, cause, 0] = x[held[member]] @ refit(ridge, seen, sets[cause], monitor)
+            scores[member, :, cause, 0] = x[held[member], :own] @ refit(ridge, seen, sets[cause], monitor)[:own]
     return HeldOut(held, scores)

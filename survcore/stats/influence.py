@@ -18,7 +18,9 @@ class Score:
     high: float = math.nan
 
     def text(self, form: str = ".2f") -> str:
-        """`0.68 (0.65 to 0.71)`"""
+        """`0.68 (0.65 to 0.71)`, or as much of it as the data gave."""
+        if math.isnan(self.low + self.high):
+            return "not available" if math.isnan(self.estimate) else f"{self.estimate:{form}}"
         return f"{self.estimate:{form}} ({self.low:{form}} to {self.high:{form}})"
 
 

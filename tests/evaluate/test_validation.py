@@ -7,9 +7,11 @@ import pytest
 
 import survcore as sc
 from survcore.evaluate.horizons import default_horizon, round_horizons
+from survcore.evaluate.overlap import shares_event_times
 from survcore.evaluate.panel import LABELS, Panel, panel, subgroups
 from survcore.evaluate.proportionality import proportionality
 from survcore.evaluate.sample_size import patients_per_term, sample_size
+from survcore.stats.influence import Score
 from survcore.store.container import pack, unpack
 from survcore.words import DAYS_IN
 from tests.evaluate.simulated import cox, simulated
@@ -54,6 +56,44 @@ def test_training_patients_are_never_presented_as_a_test(model):
     assert result.seen
     assert "flatter" in result.headline
     assert result.notices[0].warning
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(60), slice(150, 450)])
+@pytest.mark.parametrize("digits", [0, 6])
+def test_a_cohort_that_overlaps_the_training_one_is_no_test_either(rows, digits):
+    cohort = simulated(600)
+    cohort = replace(cohort, time=(365 * cohort.time + np.linspace(0, 7, 600)).round(digits), unit="days")
+    model = cox(cohort.take(np.arange(300)))
+    result = sc.validate(model, cohort.take(np.arange(600)[rows]), 1000)
+    assert result.seen
+    assert "had not seen" not in result.headline
+    assert not sc.validate(model, cohort.take(np.arange(300, 600)), 1000).seen
+
+
+@pytest.mark.parametrize("step", [1, 7, 30.44, 182])
+@pytest.mark.parametrize("competing", [False, True])
+def test_strangers_on_the_same_calendar_are_not_taken_for_training_patients(step, competing):
+    def visits(patients, seed, level):
+        cohort = simulated(patients, seed, level=level, competing=competing)
+        days = 365 * cohort.time + np.linspace(0, 7, patients)
+        return replace(cohort, time=np.round(np.ceil(days / step) * step), unit="days")
+
+    for patients in (40, 200, 2000):
+        model = cox(visits(patients, 100, 1))
+        others = (visits(size, seed, level) for seed, size in enumerate((50, 500, 5000)) for level in (1, 20))
+        assert not any(shares_event_times(model, other) for other in others)
+
+
+def test_copies_of_a_patient_are_held_out_together():
+    noise = simulated(100, strength=0, noise=30)
+    result = sc.cross_validate(noise.take(np.tile(np.arange(100), 3)), "cox", 5)
+    assert (result.predictions.fold.reshape(3, 100) == sc.cross_validate(noise, "cox", 5).predictions.fold).all()
+    assert result.scores.estimate["harrell_c"] < 0.6
+    assert "200 rows" in str(result.notices[0])
+
+
+def test_an_absent_score_is_never_printed_as_nan():
+    assert (Score().text(), Score(0.5).text()) == ("not available", "0.50")
 
 
 def test_counting_competing_events_as_censoring_is_caught():
@@ -131,9 +171,13 @@ def test_a_fading_effect_is_named_and_steady_ones_are_not():
 
 
 def test_rileys_published_example():
-    """BMJ 2020;368:m441: 30 terms, 0.065 events a year over 2.07 years, and a Cox-Snell R-squared of 0.051."""
+    """BMJ 2020;368:m441: 30 terms, 0.065 events a year over 2.07 years, and a Cox-Snell R-squared of 0.051.
+
+    The authors' `pmsampsize` prints 5,143 patients for it, and a greatest R-squared of 0.555.
+    """
     share = 0.065 * 2.07
     greatest = 1 - np.exp(2 * (share * np.log(share) - share))
+    assert round(greatest, 3) == 0.555
     assert np.ceil(30 * patients_per_term(share, 0.051 / greatest)) == 5143
 
 

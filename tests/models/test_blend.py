@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -53,6 +54,17 @@ def test_it_leans_on_the_part_that_suits_the_truth(truth, least, most):
     )
     low, high = model.survival_interval(NEW, TIMES)
     assert ((low <= expected) & (expected <= high)).mean(axis=None) > 0.88
+
+
+def test_few_events_lean_its_interval_towards_the_most_cautious_part():
+    model = sc.train(cohort("interacting").take(np.arange(150)))
+    settled = replace(model, record=replace(model.record, events=10**9))
+    expected = curves(SCALES["interacting"](NEW), 1.0, TIMES)
+    settled.__dict__["parts"] = model.parts
+    (low, high), (inner_low, inner_high) = (each.survival_interval(NEW, TIMES) for each in (model, settled))
+    assert ((low <= inner_low) & (inner_high <= high)).all(axis=None)
+    assert 1.05 < (high - low).mean(axis=None) / (inner_high - inner_low).mean(axis=None) < 1.4
+    assert ((low <= expected) & (expected <= high)).mean(axis=None) > 0.85
 
 
 def test_its_parts_are_the_models_trained_alone():
