@@ -29,7 +29,7 @@ def test_mgus2_from_upload_to_pdf(tab):
     )
     counts = tab.page.locator(".people div b").all_inner_texts()
     assert (len(counts), sum(map(int, counts))) == (3, 100)
-    expect(tab.page.get_by_role("slider", name="mspike")).to_be_in_viewport()
+    expect(tab.page.get_by_test_id("stSlider").filter(has_text="mspike")).to_be_in_viewport()
     (page,) = pdf_pages(tab.download("Download PDF"))
     for words in (tab.answer.inner_text(), "Had progression by", "Aalen-Johansen"):
         assert words in page
