@@ -27,7 +27,7 @@ def test_colon_from_upload_to_pdf(tab):
     tab.choose("Patient", "Patient 12")
     tab.slide("nodes")
     expect(tab.page.get_by_text(re.compile(r"patients with nodes 33 instead of 1\b"))).to_be_visible()
-    for drawn in (tab.page.locator(".js-plotly-plot"), tab.page.get_by_role("slider", name="nodes")):
+    for drawn in (tab.page.locator(".js-plotly-plot"), tab.page.get_by_test_id("stSlider").filter(has_text="nodes")):
         expect(drawn).to_be_in_viewport()
     headline = tab.answer.inner_text()
     (page,) = pdf_pages(tab.download("Download PDF"))
