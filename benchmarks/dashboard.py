@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -31,7 +32,7 @@ def redraws(tab: Tab, label: str = "nodes") -> list[float]:
     times = []
     for move in range(MOVES + 1):
         tab.page.evaluate("() => { window.pending = window.redrawn(); }")
-        tab.page.get_by_role("slider", name=label).press("ArrowRight" if move < MOVES / 2 else "ArrowLeft")
+        tab.page.get_by_role("slider", name=label).press("ArrowLeft" if move // 4 % 2 else "ArrowRight")
         times.append(tab.page.evaluate("() => window.pending"))
         tab.page.wait_for_timeout(250)
     return times[1:]
@@ -81,6 +82,12 @@ def main() -> None:
             tab.download("Download PDF")
             with timed("A patient's PDF"):
                 tab.download("Download PDF")
+            tab.go("Treatment")
+            with timed("From saying that colon was randomised to the new comparison"):
+                tab.page.get_by_role("radio", name="Yes").click()
+                tab.page.get_by_text("From a randomised comparison").wait_for()
+            with timed("A patient's handout"):
+                tab.download("Handout")
 
             with serving(Path(home) / "bare", bare_command) as address:
                 bare = Tab(browser, address)
@@ -91,6 +98,10 @@ def main() -> None:
                     tab.visit("/patient")
                     tab.page.evaluate(STOPWATCH)
                     beside_bare(f"A what-if slider, {model}", bare, lambda: redraws(tab))
+                tab.visit("/treatment")
+                tab.page.evaluate(STOPWATCH)
+                for label in ("nodes", "Look ahead to"):
+                    beside_bare(f"Treatment, the slider for {label.lower()}", bare, partial(redraws, tab, label))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def report() -> bytes:
 
 def show_withheld(checked: Checked) -> None:
     text.answer(checked.withheld)
-    st.markdown("So no curve is drawn. Choose another treatment, or empty its box for the outlook with the usual care.")
+    st.markdown("So no curve is drawn. Choose another treatment, or empty its box to assume no particular one.")
     consultation.time_sliders(desk, f"Already {free_of(desk.model.record.causes)} for")
 
 
@@ -54,7 +54,8 @@ def show_outlook() -> None:
         if comparison := told.comparison(outlook):
             st.markdown(f"{text.escape(comparison)} :gray[{told.NOT_AN_EFFECT}]")
     text.detail("Chances over time, with 95% ranges", lambda: text.table(told.milestone_table(outlook)))
-    st.caption(text.escape(f"{told.similar_note(outlook)} {told.performance(desk.reference)}"))
+    notes = (told.similar_note(outlook), told.performance(desk.reference), NOT_A_COMPARISON * (fitted is not None))
+    st.caption(text.escape(" ".join(notes)))
 
 
 heading = st.container(horizontal=True, vertical_alignment="center")
@@ -78,5 +79,3 @@ with values:
         st.caption(text.escape(note))
 with result, st.container(gap="xsmall"):
     show_outlook()
-    if fitted is not None:
-        st.caption(NOT_A_COMPARISON)

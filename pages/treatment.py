@@ -19,6 +19,10 @@ def report() -> bytes:
     return handout(desk.options(), desk.order, desk.title, study.name)
 
 
+def answer_whether_randomised() -> None:
+    allocation.say_randomised(study, st.session_state["randomised"] == YES)
+
+
 def ask_whether_randomised() -> None:
     answer = allocation.randomised(study)
     st.session_state["randomised"] = None if answer is None else YES if answer else NO
@@ -27,7 +31,7 @@ def ask_whether_randomised() -> None:
         "Was treatment randomised?",
         (NO, YES),
         key="randomised",
-        on_change=lambda: allocation.say_randomised(study, st.session_state["randomised"] == YES),
+        on_change=answer_whether_randomised,
         label_visibility="collapsed",
     )
 
@@ -71,7 +75,7 @@ values, result = st.columns([1, 2.6], gap="medium")
 with values, st.container(gap="xsmall"):
     benefit_view.arm_selector(desk)
     if desk.columns:
-        consultation.value_fields(desk)
+        consultation.value_fields(desk, room=460)
 with result, st.container(gap="xsmall"):
     benefit_view.show_options(desk)
 

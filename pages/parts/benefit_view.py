@@ -33,7 +33,7 @@ def show_options(desk: TreatmentDesk) -> None:
     text.answer(f"{supposing} {comparison.verdict.reason}".strip())
     if comparison.warnings:
         st.warning(text.escape(" ".join(comparison.warnings[:3])), icon=":material/warning:")
-    curves, people = st.columns([3.7, 1])
+    curves, people = st.columns([3.2, 1])
     with curves:
         if comparison.options:
             charts.chart(told.arms_figure(options, height=275), "arms")

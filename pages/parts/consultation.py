@@ -33,10 +33,10 @@ def patient_picker(desk: Desk, width: int = 250) -> None:
     )
 
 
-def value_fields(desk: Desk) -> None:
-    """A box for each value, in which empty means Unknown."""
+def value_fields(desk: Desk, room: int = 640) -> None:
+    """A box for each value, in which empty means Unknown. Those that need more than `room` pixels scroll."""
     columns = list(desk.columns.values())
-    with st.container(border=True, key="values", height=640 if len(columns) > 16 else "content", gap="xsmall"):
+    with st.container(border=True, key="values", height=room if 40 * len(columns) > room else "content", gap="xsmall"):
         if len(columns) > MOST_FIELDS:
             extra = st.multiselect("More values", desk.order[MOST_FIELDS:], format_func=desk.label_of, select_all=False)
             chosen = {*desk.order[:MOST_FIELDS], desk.model.record.treatment}

@@ -52,6 +52,11 @@ class Options:
         return outcome_at(self.recommender.basis.causes, self.comparison.horizon, self.recommender.basis.unit)
 
     @property
+    def state(self) -> str:
+        """Being free of every event, in a word."""
+        return "alive" if free_of(self.recommender.basis.causes) == "alive" else "event-free"
+
+    @property
     def otherwise(self) -> str:
         """What befell those who are not free of every event."""
         causes = self.recommender.basis.causes
@@ -107,8 +112,11 @@ def people(options: Options, benefit: Benefit) -> list[tuple[int, str, str]]:
     doubted = options.recommender.arms.index(ahead) in options.recommender.doubted
     doubt = " (uncertain)" * (doubted or benefit.free.low <= 0 <= benefit.free.high)
     more = [(gained + lost, options.colours[ahead], f"more with {options.name(ahead)}{doubt}")] * bool(gained + lost)
-    state = free_of(options.recommender.basis.causes)
-    return [(either, EITHER, f"{state} with {options.name(behind) if more else 'either'}"), *more, (neither, NEITHER, options.otherwise)]
+    return [
+        (either, EITHER, f"{options.state} with {options.name(behind) if more else 'either'}"),
+        *more,
+        (neither, NEITHER, options.otherwise),
+    ]
 
 
 def benefit_table(options: Options) -> dict[str, list[str]]:
@@ -128,7 +136,7 @@ def benefit_table(options: Options) -> dict[str, list[str]]:
         "Option",
         capitalised(options.outcome),
         "Gain, of 100",
-        f"Average {unit} {free_of(causes) if len(free_of(causes)) < 12 else 'event-free'}, {span} {options.when}",
+        f"Average {unit} {options.state}, {span} {options.when}",
         *[f"{capitalised(had(causes[0]))} by then"] * (len(causes) > 1),
     ]
     return {heading: [row[place] for row in rows] for place, heading in enumerate(headings)}

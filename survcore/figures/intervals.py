@@ -54,7 +54,7 @@ def forest_figure(rows: Sequence[Row], title: str, neutral: float | None, ratio:
     }
     return style.figure(
         [*traces, {"x": [], "y": [], "mode": "lines", "yaxis": "y2"} | quiet],
-        ROW * len(rows) + 62,
+        max(ROW * len(rows), 64) + 62,  # Plotly draws no lower plot, and would put the title over the ticks
         xaxis=across,
         yaxis=style.axis(ticktext=[style.text(row.label, 60) for row in rows], **down),
         yaxis2=style.axis(ticktext=[style.text(row.note) for row in rows], overlaying="y", side="right", **down),

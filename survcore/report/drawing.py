@@ -54,9 +54,11 @@ def to_svg(figure: go.Figure, width: float) -> str:
             below = trace
             if trace.get("showlegend", True) and "name" in trace:
                 entries.append((trace.get("legendrank", 1000), handle, _plain(trace["name"])))
-        if len(entries) > 1:
+        if len(entries) > (not layout.get("showlegend")):
             _, handles, names = zip(*sorted(entries, key=lambda entry: entry[0]), strict=True)
-            panels["y"].legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
+            # A legend wider than the plot would shrink the whole figure. An entry is about 4 points a letter.
+            across = 4 if sum(30 + 4 * len(name) for name in names[:4]) < width else 2
+            panels["y"].legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=across, frameon=False)
         page.savefig(file, format="svg", bbox_inches="tight", pad_inches=0.02, metadata={"Date": None})
     return file.getvalue()
 

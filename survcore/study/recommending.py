@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from survcore.data.cohort import Cohort
 from survcore.data.describe import compare
 from survcore.errors import InputError
+from survcore.nets.monitor import Monitor
 from survcore.study.allocation import randomised
-from survcore.study.jobs import Job, find_job
 from survcore.study.kept import Kept
 from survcore.study.study import Study
 from survcore.treatment.fitting import fit_recommender
@@ -42,8 +42,8 @@ def use_trial(study: Study, trial: Trial, untreated: str | None) -> Study:
     return study.save({TRIAL: Published(trial, untreated)}, basis=["cohort"], trial=asdict(trial))
 
 
-def drop_trial(study: Study) -> Study:
-    return study.save({TRIAL: None})
+def drop_trial(study: Study) -> None:
+    study.save({TRIAL: None})
 
 
 def own_fit(study: Study) -> Kept[Fitted]:
@@ -63,17 +63,17 @@ def evidence_fit(study: Study, horizon: float) -> Kept[Fitted]:
 def _kept(study: Study, kind: str, horizon: float | None, entered: Published | None) -> Kept[Fitted]:
     by_chance = bool(randomised(study))
 
-    def make() -> Fitted:
-        cohort, job = study.load("cohort", Cohort), find_job(study.id, wanted.part) or Job()
+    def make(monitor: Monitor) -> Fitted:
+        cohort, report, cancel = study.load("cohort", Cohort), monitor.report, monitor.cancel
         trial, untreated = (entered.trial, entered.untreated) if entered else (None, None)
         try:
             recommender = fit_recommender(
-                cohort, horizon, by_chance, trial=trial, untreated=untreated, progress=job.follow, cancel=job.cancel
+                cohort, horizon, by_chance, trial=trial, untreated=untreated, progress=report, cancel=cancel
             )
         except InputError as error:
             return Fitted(None, str(error))
         return Fitted(recommender, "", tuple(compare(cohort, cohort.treatment).curves) if cohort.treatment else ())
 
     basis = ("cohort", TRIAL) if entered else ("cohort",)
-    wanted = Kept(study, kind, Fitted, basis, make, "Comparing the treatments", (by_chance, horizon or 0.0))
-    return wanted
+    asked = by_chance, horizon or 0.0
+    return Kept(study, kind, Fitted, basis, make, "Comparing the treatments", asked, monitored=True)

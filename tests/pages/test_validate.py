@@ -178,7 +178,8 @@ def test_a_recalibrated_model_is_used_beside_the_old_and_tested_without_its_own_
     assert apparent["calibration_slope"].text() != retested.results["calibration_slope"].text()
     assert desk.reference.whole.patients == 400
     assert "theirs.csv" in desk.reference.origin
-    assert "Of 100 patients" in answer(show("patient"))
+    assert "Of 100 patients" in answer(app := show("patient"))
+    assert desk.reference.origin in words(app)
 
     app = show("train")
     for expander in app.expander:
