@@ -85,7 +85,7 @@ def main() -> None:
             tab.go("Treatment")
             with timed("From saying that colon was randomised to the new comparison"):
                 tab.page.get_by_role("radio", name="Yes").click()
-                tab.page.get_by_text("From a randomised comparison").wait_for()
+                tab.page.get_by_text("From a randomised comparison").first.wait_for()
             with timed("A patient's handout"):
                 tab.download("Handout")
 
