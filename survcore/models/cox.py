@@ -95,6 +95,7 @@ class Cox(Proportional):
         if gappy is not None and settings.pool:
             pooled = pool(gappy, own, timeline, fits, record.seed, on_device.device, monitor)
         notices += _gap_notices(int(np.count_nonzero(no_arm)), has_gaps and too_wide)
+        notices += _outlier_notices(encoder, len(cohort))
         skipped = has_gaps and not settings.pool
         return cls(
             record, encoder, tuple(dict.fromkeys(notices)), baseline, coefficients, errors, draws, pooled, skipped
@@ -161,6 +162,21 @@ def _design(terms: Floats, used: Flags, no_arm: Floats, order: Integers) -> torc
     """patients x estimable terms, latest first."""
     x = terms if used.all() else terms[:, used]
     return torch.from_numpy(np.ascontiguousarray(np.hstack([x, no_arm]) if no_arm.size else x).take(order, axis=0))
+
+
+def _outlier_notices(encoder: Encoder, patients: int) -> list[Notice]:
+    """A single value that makes up most of a measurement's variance decides its slope, whatever the rest say."""
+    low, high = encoder.imputer.scaling.ranges
+    farthest = np.maximum(high - encoder.centre, encoder.centre - low) / encoder.scale
+    ruled = (farthest**2 > max(patients, 30) / 2) & (high - low != 1) & ~encoder.schema.is_level
+    if not ruled.any():
+        return []
+    names = listing(f'"{name}"' for name in np.array(encoder.schema.terms)[ruled])
+    text = (
+        f"One extreme value outweighs all the others in {names}, so Cox's hazard ratio for it may be far off. "
+        "Check that value, or use the blend, which limits its pull."
+    )
+    return [Notice(text, warning=True)]
 
 
 def _gap_notices(without_arm: int, unpooled: bool) -> list[Notice]:

@@ -19,7 +19,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "discrete": {
         "dl-survival": _EVERY_INTERVAL
-        | {"head": "probability", "activation": "sigmoid", "optimiser": "sgd", "patience": 300}
+        | {"head": "probability", "activation": "sigmoid", "optimiser": "sgd", "tolerance": 0.003}
         | {"rate": 0.005, "rate_drop": 0.8, "drop_every": 100},
         "nnet-survival": _EVERY_INTERVAL | {"head": "hazard", "activation": "relu", "rate": 0.005},
     },

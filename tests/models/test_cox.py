@@ -95,3 +95,12 @@ def test_survival_before_the_first_event_is_not_called_certain():
     low, high = model.survival_interval(pd.DataFrame({"a": [0]}), [0, 0.5])
     assert low.iloc[0, 0] == high.iloc[0, 0] == high.iloc[0, 1] == 1
     assert 0.7 < low.iloc[0, 1] < 0.99
+
+
+def test_one_value_that_decides_a_slope_is_named():
+    random = np.random.default_rng(0)
+    features = pd.DataFrame({"marker": random.normal(size=200), "rare": np.arange(200.0) // 199})
+    cohort = sc.Cohort(features, random.exponential(np.exp(-features["marker"])), np.ones(200, dtype=int))
+    assert not any("extreme value" in str(notice) for notice in sc.train(cohort, "cox").notices)
+    features.loc[3, "marker"] = 1e6
+    assert any('others in "marker", so' in str(notice) for notice in sc.train(cohort, "cox").notices)
