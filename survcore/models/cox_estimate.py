@@ -1,7 +1,7 @@
 """Cox's estimates for one cause: the plain fit where it exists, and the mildest repair where it does not."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -30,7 +30,7 @@ class Estimate:
     dropped: Flags  # terms that repeat earlier ones, or never vary
     tamed: Flags  # terms that separate the outcomes
     penalty: Floats  # each term's prior precision, as `maximise` takes it
-    shrunk: bool  # every term has a ridge penalty
+    shrunk: bool = field(kw_only=True)  # every term has a ridge penalty
 
 
 def estimate(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, monitor: Monitor) -> Estimate:
