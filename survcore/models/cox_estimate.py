@@ -54,7 +54,7 @@ def estimate(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator
             solution, precision = _ridge(likelihood, start, monitor)
             penalty = torch.full_like(penalty, precision)
             dropped = tamed = torch.zeros_like(tamed)
-    draws = _draws(solution.covariance, members, generator)
+    draws = normal_draws(solution.covariance, members, generator)
     parts = (solution.point.coefficients, solution.covariance.diagonal().sqrt(), draws, solution.point.drift, draws.T)
     return Estimate(*_on_host(*parts, likelihood.last_rows, dropped, tamed, penalty), shrunk=shrunk)
 
@@ -66,7 +66,7 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
     basis = x.T @ (vectors[:, kept] / values[kept].sqrt())
     likelihood = Likelihood(x @ basis, sets)
     solution, precision = _ridge(likelihood, likelihood.at(x.new_zeros(basis.shape[1])), monitor)
-    inside = _draws(solution.covariance, members, generator)
+    inside = normal_draws(solution.covariance, members, generator)
     outside = torch.randn(members, x.shape[1], generator=generator, dtype=x.dtype).to(x.device) / math.sqrt(precision)
     draws = outside + (inside - outside @ basis) @ basis.T
     variance = ((basis @ solution.covariance) * basis).sum(1) + (1 - (basis**2).sum(1)).clamp(min=0) / precision
@@ -93,7 +93,7 @@ def _ridge(likelihood: Likelihood, start: Point, monitor: Monitor) -> tuple[Solu
     return solution, precision
 
 
-def _draws(covariance: Tensor, members: int, generator: torch.Generator) -> Tensor:
+def normal_draws(covariance: Tensor, members: int, generator: torch.Generator) -> Tensor:
     """Normal draws about 0. With more members than terms, their sample covariance is exactly `covariance`."""
     normal = torch.randn(members, len(covariance), generator=generator, dtype=covariance.dtype)
     if members > len(covariance):

@@ -31,13 +31,21 @@ class Pooled:
     tables: int
 
     @classmethod
-    def of(cls, coefficients: Floats, variances: Floats) -> "Pooled":
-        """Rubin's rules, from tables x terms."""
-        tables = len(coefficients)
-        between = (1 + 1 / tables) * coefficients.var(axis=0, ddof=1)
-        total = variances.mean(axis=0) + between
-        missing_share = np.maximum(between / np.where(total > 0, total, 1), 1e-6)
-        return cls(coefficients.mean(axis=0), np.sqrt(total), (tables - 1) / missing_share**2, tables)
+    def of(cls, coefficients: Floats, variances: Floats, spacing: float = np.inf) -> "Pooled":
+        """Rubin's rules, from tables x terms that lie `spacing` steps apart in one chain.
+
+        Successive steps correlate by the share of missing information, so such tables agree more than independent ones.
+        """
+        tables, lags = len(coefficients), np.arange(1, len(coefficients))[:, None]
+        missing_share = np.zeros(coefficients.shape[1])
+        for _ in range(5):
+            alike = np.minimum(missing_share, 0.95) ** (spacing * lags) * (1 - lags / tables)
+            effective = tables / (1 + 2 * alike.sum(0))
+            between = coefficients.var(axis=0) * (effective + 1) / (effective - 1)
+            total = variances.mean(axis=0) + between
+            missing_share = np.maximum(between / np.where(total > 0, total, 1), 1e-6)
+        freedom = (tables - 1) / (1 + 2 * (alike**2).sum(0)) / missing_share**2
+        return cls(coefficients.mean(axis=0), np.sqrt(total), freedom, tables)
 
     def student(self, statistics: Floats) -> tuple[Floats, Floats]:
         """How many errors make a 95% margin, and the p-values of these t statistics."""
@@ -90,7 +98,7 @@ def pool(
                 )
             if cause == 0 and step >= 0 and step % SPACING == 0:
                 kept.append([mean, covariance.diagonal()])
-    return Pooled.of(*np.stack(kept, axis=1)[..., reported])
+    return Pooled.of(*np.stack(kept, axis=1)[..., reported], spacing=SPACING)
 
 
 def _outcome(table: Floats, coefficients: Floats, causes: list[RiskSets]) -> Outcome:

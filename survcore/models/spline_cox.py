@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from survcore.data.cohort import Cohort
 from survcore.models.cox import CoxSettings
-from survcore.models.cox_estimate import _draws as normal_draws
+from survcore.models.cox_estimate import normal_draws
 from survcore.models.held_out import HeldOut, judges
 from survcore.models.inputs import Inputs
 from survcore.models.model import Record

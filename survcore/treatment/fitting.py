@@ -61,7 +61,7 @@ def fit_recommender(
     end = max(supported(cohort.time, cohort.event, cohort.entry)[1], horizon)
     exposure, edges = Exposure.of(cohort, x, arm, end)
     fitting = monitor.part(0.2, 0.9)
-    fit = cross_fit(exposure, edges, len(cohort.causes), covariates.groups, basis.randomised, seed, fitting)
+    fit = cross_fit(cohort, exposure, edges, covariates.groups, basis.randomised, seed, fitting)
     members = [arm == each for each in range(len(arms))]
     reach = [reach_of(cohort.time[rows], cohort.event[rows], entries_of(cohort.entry, rows)) for rows in members]
     overlap, evidence = Overlap.of(fit.propensity, tuple(names.values()), arm, reach), None

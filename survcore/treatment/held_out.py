@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from survcore.data.cohort import Cohort
+from survcore.evaluate.overlap import distinct_patients
 from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.folds import assign_folds
@@ -31,11 +33,12 @@ class CrossFit:
 
 
 def cross_fit(
-    exposure: Exposure, edges: Floats, causes: int, groups: Groups, randomised: bool, seed: int, monitor: Monitor
+    cohort: Cohort, exposure: Exposure, edges: Floats, groups: Groups, randomised: bool, seed: int, monitor: Monitor
 ) -> CrossFit:
-    x, arm, quiet = exposure.x, exposure.arm, monitor.silent()
+    x, arm, causes, quiet = exposure.x, exposure.arm, len(cohort.causes), monitor.silent()
     folds, arms = FOLDS if len(x) <= MANY_PATIENTS else FEW_FOLDS, int(arm.max()) + 1
-    fold = assign_folds(arm * (causes + 1) + exposure.event, folds, seed)
+    first, patient = distinct_patients(cohort)  # copies of a row share a fold
+    fold = assign_folds((arm * (causes + 1) + exposure.event)[first], folds, seed)[patient]
     shape = (causes, arms, len(edges) - 1 + x.shape[1])
     never = np.broadcast_to(np.where(np.arange(shape[2]) < len(edges) - 1, NEVER, 0.0), shape)
     # Of each fold: causes x (one relative effect, a varying one) x arms x effects

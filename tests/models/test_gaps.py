@@ -153,3 +153,19 @@ def test_training_does_not_import_scikit_learn():
         "sc.train(cohort_of(table, with_gaps(table)), 'cox'); sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_tables_from_one_chain_are_not_counted_as_independent():
+    """With a share g of the information missing, a chain's estimates have variance g and a step's correlation is g."""
+    random, share = np.random.default_rng(0), 0.8
+    chain = [random.normal(0, share**0.5, 4000)]
+    for _ in range(19):
+        chain.append(share * chain[-1] + random.normal(0, (share * (1 - share**2)) ** 0.5, 4000))
+    estimates, within = np.array(chain), np.full((20, 4000), 1 - share)
+    miss = np.abs(estimates.mean(0) + random.normal(size=4000))
+
+    def coverage(pooled):
+        return np.mean(miss < pooled.errors * pooled.student(miss)[0])
+
+    assert coverage(Pooled.of(estimates, within)) < 0.9
+    assert coverage(Pooled.of(estimates, within, spacing=1)) == pytest.approx(0.95, abs=0.025)
