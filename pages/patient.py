@@ -18,9 +18,11 @@ def report() -> bytes:
 
     checked = checked_outlook(desk, fitted)
     if checked.outlook is None:
-        return withheld_report(checked.withheld, desk.model, desk.reference, desk.values, desk.title, study.name)
+        return withheld_report(
+            checked.withheld, desk.model, desk.reference, desk.values, desk.title, study.name, desk.listed
+        )
     notes = (checked.withheld, checked.effect and f"{checked.effect} {NOT_A_COMPARISON}")
-    return patient_report(checked.outlook, desk.reference, desk.title, study.name, notes)
+    return patient_report(checked.outlook, desk.reference, desk.title, study.name, notes, desk.listed)
 
 
 def show_withheld(checked: Checked) -> None:

@@ -40,6 +40,11 @@ def percent(probability: float) -> str:
     return "<1%" if whole < 1 else ">99%" if whole > 99 else f"{whole}%"
 
 
+def of_hundred(people: int) -> str:
+    """An icon array's count. Like `percent`, it is never none or all."""
+    return percent(people / 100).removesuffix("%")
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {number(p, 2)}"
 
@@ -70,5 +75,7 @@ def duration(time: float, unit: str | None) -> str:
         years = time * DAYS_IN[unit] / DAYS_IN["years"]
         if round(years) >= 1 and abs(years - round(years)) < 0.005:
             return count(round(years), "year")
+        if DAYS_IN[unit] > 30 and 1 <= round(12 * years) < 4 and abs(12 * years - round(12 * years)) < 0.005:
+            return count(round(12 * years), "month")
     amount = number(round(time / size, 1) if time / size >= 1 else time / size, 3)
     return f"{amount} {name.removesuffix('s') if amount == '1' else name}"

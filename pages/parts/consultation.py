@@ -1,12 +1,14 @@
 """The patient on screen. They and the horizon are saved with the study, and follow the user between pages."""
 
+from unicodedata import east_asian_width
+
 import streamlit as st
 
 from pages.parts.text import escape
 from survcore.consult.patient import Scale, Value
 from survcore.data.schema import Column
 from survcore.study.consulting import Desk
-from survcore.words import duration
+from survcore.words import duration, listing
 
 NEW = "New patient"
 MOST_LISTED = 3000  # patients to choose from; beyond that, the ID is typed
@@ -39,10 +41,10 @@ def value_fields(desk: Desk, room: int = 640) -> None:
     with st.container(border=True, key="values", height=room if 40 * len(columns) > room else "content", gap="xsmall"):
         if len(columns) > MOST_FIELDS:
             extra = st.multiselect("More values", desk.order[MOST_FIELDS:], format_func=desk.label_of, select_all=False)
-            chosen = {*desk.order[:MOST_FIELDS], desk.model.record.treatment}
+            chosen = {*desk.order[:MOST_FIELDS], desk.model.record.treatment, *desk.state.values} - set(extra)
             columns = [desk.columns[name] for name in extra] + [each for each in columns if each.name in chosen]
         # Long names and levels get the whole width.
-        wide = [max(len(column.label) - 4, *map(len, column.levels), 0) > 13 for column in columns]
+        wide = [_width(each.label) > 17 or max(map(_width, each.levels), default=0) > 8 for each in columns]
         free = None
         for column, is_wide in zip(columns, wide, strict=True):
             if is_wide:
@@ -53,6 +55,15 @@ def value_fields(desk: Desk, room: int = 640) -> None:
                 place, free = free, None
             with place:
                 _field(desk, column)
+    if edited := desk.edited:
+        names = listing((column.label for column in desk.model.encoder.schema.columns if column.name in edited), 4)
+        st.caption(f"Changed from this patient's record: {escape(names)}.")
+        st.button("Back to the record", icon=":material/undo:", on_click=lambda: desk.update(values={}, changes={}))
+
+
+def _width(text: str) -> int:
+    """In Latin letters, of which a Chinese character takes two."""
+    return sum(1 + (east_asian_width(letter) in "WF") for letter in text)
 
 
 def _field(desk: Desk, column: Column) -> None:
@@ -83,15 +94,16 @@ def horizon_slider(desk: Desk) -> None:
 def time_sliders(desk: Desk, lived: str) -> None:
     """`lived` labels the time that the patient has already come through."""
     unit, state = desk.model.record.unit, desk.state
-    times, start = desk.horizons, desk.reference.start
+    times, start, longest = desk.horizons, desk.reference.start, desk.longest_lived
+    reached = sorted({0.0, *(time for time in times[:-1] if time <= longest), state.given})
     st.session_state["given"] = state.given
     left, right = st.columns(2, gap="medium")
     with left:
         horizon_slider(desk)
-    if len(times) > 1:
+    if len(reached) > 1:
         right.select_slider(
             escape(lived),
-            sorted({0.0, *times[:-1], state.given}),
+            reached,
             format_func=lambda time: duration(max(time, start), unit) if time or start else "just started",
             key="given",
             on_change=lambda: desk.already(st.session_state["given"], times),

@@ -15,6 +15,10 @@ from survcore.stats.round_times import round_times
 from survcore.words import duration
 
 MOST_POINTS = 100
+MOST_OFFERED = 24  # evenly spaced horizons
+MOST_MILESTONES = 7
+IN_BETWEEN = ("28 days", "18 months", "4 years", "7 years", "25 years", "60 days")
+RARELY_REACHED = 0.01
 
 
 @dataclass(frozen=True)
@@ -113,8 +117,7 @@ def outlook(
         raise InputError(f"Choose a horizon after the time already lived, and no later than {duration(end, unit)}.")
     changes = {name: value for name, value in (changes or {}).items() if value != values.get(name)}
     other = {**values, **changes}
-    later = [time for time in reference.milestones if time > given]
-    milestones = sorted({horizon, *later[:: -(1 + len(later) // 8)]})
+    milestones = sorted({horizon, *_milestones(model, reference, given)})
     times = _times(model, reference, given, horizon)
     group = reference.group_of(_risk(model, tuple(values.items())))
     similar = None if group is None else reference.groups[group]
@@ -148,8 +151,51 @@ def _times(model: Model, reference: Reference, given: float, horizon: float) -> 
 def offered_horizons(model: Model, reference: Reference, *others: float) -> list[float]:
     """The times to offer, one for each way of saying it."""
     unit = model.record.unit
-    times = (*round_times(reference.end, unit, 24), *reference.milestones, *others)
-    return sorted({duration(time, unit): time for time in times if time > reference.start}.values())
+    usual = _recorded_times(model, reference.end) or (
+        *round_times(reference.end, unit, MOST_OFFERED),
+        *reference.milestones,
+    )
+    return sorted({duration(time, unit): time for time in (*usual, *others) if time > reference.start}.values())
+
+
+def longest_lived(model: Model, reference: Reference, values: Values) -> float:
+    """The last time on offer that at least 1 in 100 such patients reach. The cohort says nothing of those past it."""
+    return _longest_lived(model, tuple(values.items()), reference.start, tuple(offered_horizons(model, reference)))
+
+
+def _recorded_times(model: Model, end: float) -> tuple[float, ...]:
+    """Every time that a coarse clock, such as whole quarters, can show; none for a fine one.
+
+    Between two of them a curve stays level only because the events there were recorded at the next.
+    """
+    times = model.event_times[model.event_times > 0]
+    step = float(np.diff(times, prepend=0).min(initial=np.inf))
+    if not 1 <= end / step <= MOST_OFFERED or not np.allclose(times / step, np.round(times / step), atol=0.01):
+        return ()
+    # A model's curve steps at the recorded time itself, which a multiple of `step` can miss by a rounding error.
+    grid = {multiple: multiple * step for multiple in range(1, int(end / step + 0.01) + 1)}
+    grid |= {round(time / step): time for time in times.tolist()}
+    return tuple(sorted(time for time in grid.values() if time <= end))
+
+
+def _milestones(model: Model, reference: Reference, given: float) -> list[float]:
+    """The table's times. Where there are too many, those in between the usual ones go first."""
+    unit, recorded = model.record.unit, _recorded_times(model, reference.end)
+    later = [time for time in reference.milestones if time > given]
+    if recorded:
+        later = [time for time in later if np.isclose(recorded, time, rtol=0.02).any()]
+    for spare in IN_BETWEEN:
+        if len(later) > MOST_MILESTONES:
+            later = [time for time in later if duration(time, unit) != spare]
+    return later[:: -(1 + len(later) // (MOST_MILESTONES + 1))]
+
+
+@lru_cache(maxsize=8)
+def _longest_lived(
+    model: Model, values: tuple[tuple[str, Value], ...], start: float, times: tuple[float, ...]
+) -> float:
+    free = model.survival(as_frame([dict(values)], model.encoder.schema), times, given=start).to_numpy()[0]
+    return float(np.array(times)[free >= RARELY_REACHED].max(initial=0))
 
 
 # A slider changes one patient of the two, so the other's results are remembered.

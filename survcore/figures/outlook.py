@@ -156,7 +156,9 @@ def milestone_table(outlook: Outlook) -> dict[str, list[str]]:
     table["Whole cohort"] = observed(outlook.whole)
     if outlook.competing:
         chances = [outlook.curve.at(time) for time in times]
-        table[f"This patient: {had_instead(record.causes)}"] = [percent(sum(each.by_cause[1:])) for each in chances]
+        table[f"This patient: {had_instead(record.causes)}"] = [
+            percent(sum(each.of_hundred[2:]) / 100) for each in chances
+        ]
     return table
 
 

@@ -77,9 +77,10 @@ class TimeAxis:
     def layout(self, **options: Any) -> dict[str, Any]:
         title = "Follow-up time" if self.name == "time units" else f"{self.name.capitalize()} of follow-up"
         ticks, span = self(self.ticks), self.end / self.size
-        # A year is drawn on day 365, which is a little short of one.
-        step = float(f"{ticks[1]:.2g}")
-        labels = [number(step * multiple) for multiple in range(len(ticks))]
+        # A month is drawn on day 30, which is a little short of one.
+        steps = (float(f"{ticks[1]:.{digits}g}") for digits in (1, 2))
+        step = next((step for step in steps if abs(step / ticks[1] - 1) < 0.02), ticks[1])
+        labels = [number(step * multiple, 3) for multiple in range(len(ticks))]
         return axis(
             title, range=[-0.04 * span, 1.04 * span], tickvals=ticks, ticktext=labels, showgrid=False, **options
         )

@@ -33,14 +33,17 @@ def leaderboard_table(board: Leaderboard, unit: str | None) -> dict[str, list[st
         return "reference" if name == board.reference else text
 
     entries = board.entries
+    # A rare event has small Brier scores, and its gains would all read 0.000.
+    widest = max(each.brier_gain.high - each.brier_gain.low for each in entries)
+    decimals = next((places for places in (3, 4) if not 0 < widest < 2 * 10.0**-places), 5)
     return {
         "Model": [each.title for each in entries],
         "Held-out C": [each.harrell_c.text(".3f") for each in entries],
         "Gain in C over Cox": [against(each.name, each.c_gain.text("+z.3f")) for each in entries],
         f"Brier score over {duration(board.horizon, unit)}": [
-            f"{each.integrated_brier.estimate:.3f}" for each in entries
+            f"{each.integrated_brier.estimate:.{decimals}f}" for each in entries
         ],
-        "Gain in Brier over Cox": [against(each.name, each.brier_gain.text("+z.3f")) for each in entries],
+        "Gain in Brier over Cox": [against(each.name, each.brier_gain.text(f"+z.{decimals}f")) for each in entries],
         "Log-rank χ², median split": [f"{each.log_rank:.1f} ({p_value(each.log_rank_p)})" for each in entries],
     }
 

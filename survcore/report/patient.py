@@ -14,19 +14,24 @@ from survcore.models.model import Model
 from survcore.report.drawing import to_svg
 from survcore.report.typeset import typeset
 from survcore.store.model_file import fingerprint
-from survcore.words import RESEARCH_ONLY, count, duration, shortened
+from survcore.words import RESEARCH_ONLY, count, duration, of_hundred, shortened
 
 MOST_VALUES = 27
 
 
 def patient_report(
-    outlook: Outlook, reference: Reference, patient: str, study: str, notes: Sequence[str] = ()
+    outlook: Outlook,
+    reference: Reference,
+    patient: str,
+    study: str,
+    notes: Sequence[str] = (),
+    order: Sequence[str] = (),
 ) -> bytes:
-    """`notes` are printed as cautions."""
+    """`notes` are printed as cautions. Where not all values fit, the first in `order` are listed."""
     groups, table = told.people(outlook), told.milestone_table(outlook)
     content = {
         **heading(outlook.model, reference, patient, study),
-        **value_list(outlook.model.encoder.schema.columns, outlook.values, reference.order, outlook.note),
+        **value_list(outlook.model.encoder.schema.columns, outlook.values, order or reference.order, outlook.note),
         "warnings": [
             *told.model_warnings(reference),
             *filter(None, (reference.origin, *notes)),
@@ -38,15 +43,17 @@ def patient_report(
         "caption": told.similar_note(outlook),
         "icons": icon_array([(people, colour) for people, colour, _ in groups]),
         "horizon": duration(outlook.horizon, outlook.model.record.unit),
-        "people": [[str(people), colour, label] for people, colour, label in groups],
+        "people": [[of_hundred(people), colour, label] for people, colour, label in groups],
         "table": [list(table), *zip(*table.values(), strict=True)],
     }
     return typeset("patient", content)
 
 
-def withheld_report(why: str, model: Model, reference: Reference, values: Values, patient: str, study: str) -> bytes:
+def withheld_report(
+    why: str, model: Model, reference: Reference, values: Values, patient: str, study: str, order: Sequence[str]
+) -> bytes:
     """For a patient whose outlook the data cannot give. It holds no estimate."""
-    listed = value_list(model.encoder.schema.columns, values, reference.order, None)
+    listed = value_list(model.encoder.schema.columns, values, order, None)
     content = {**heading(model, reference, patient, study), **listed, "headline": why, "warnings": [], "figure": None}
     return typeset("patient", content)
 

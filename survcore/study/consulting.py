@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.consult.outlook import Outlook, offered_horizons, outlook
+from survcore.consult.outlook import Outlook, longest_lived, offered_horizons, outlook
 from survcore.consult.patient import Scale, Value, unknown_note, values_of
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Column
@@ -40,6 +40,8 @@ class Desk:
         if self.state.horizon <= self.reference.start:
             self.state = replace(self.state, horizon=self.reference.horizon)
         self.state = replace(self.state, given=self.state.given if self.state.given < self.state.horizon else 0.0)
+        if self.state.given:
+            self.state = replace(self.state, given=min(self.state.given, self.longest_lived))
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -56,6 +58,24 @@ class Desk:
         return tuple(name for name in self.reference.order if name in self.columns)
 
     @property
+    def listed(self) -> tuple[str, ...]:
+        """The order in which to show values where not all fit: the treatment and whatever was typed come first."""
+        first = (self.model.record.treatment, *self.state.values, *self.state.changes)
+        return tuple(name for name in dict.fromkeys((*first, *self.order)) if name in self.columns)
+
+    @property
+    def longest_lived(self) -> float:
+        return longest_lived(self.model, self.reference, self.values)
+
+    @property
+    def edited(self) -> list[str]:
+        """The values of a patient from the cohort that differ from their record."""
+        if (row := self._row(self.state.patient)) is None or not self.state.values:
+            return []
+        recorded = values_of(self.cohort, row, self.model.encoder.schema)
+        return [name for name, value in self.state.values.items() if value != recorded.get(name)]
+
+    @property
     def recorded_arm(self) -> Value:
         """The treatment that the patient really had, whatever has been typed over it."""
         row, treatment = self._row(self.state.patient), self.cohort.treatment
@@ -68,7 +88,7 @@ class Desk:
 
     @property
     def title(self) -> str:
-        patient, edited = self.state.patient, bool(self.state.values)
+        patient, edited = self.state.patient, bool(self.edited)
         return "New patient" if patient is None else self.title_of(patient) + ", with edited values" * edited
 
     @property

@@ -1,11 +1,15 @@
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from survcore.figures.outlook import headline, milestone_table
+from survcore.figures.style import TimeAxis
+from survcore.study.consulting import Desk
 from survcore.study.training import Trained
 from tests.pages.running import answer, run, show, traces, widget, words
-from tests.simulated import export
+from tests.simulated import competing_export, export
 from tests.studies import confirmed, trained
 
 
@@ -67,3 +71,61 @@ def test_the_horizon_moves_on_past_the_time_already_lived(model):
     app = run(widget(show("patient").select_slider, "Already alive").set_value(2192.0))
     assert "who are alive at 6 years" in answer(app)
     assert "at 6.5 years" in answer(app)
+
+
+def test_changes_to_a_record_are_named_and_can_be_undone(model):
+    app = show("patient")
+    before = answer(app)
+    run(widget(app.number_input, "age").set_value(80.0))
+    assert "Changed from this patient's record: age." in words(app)
+    assert answer(app) != before
+    assert answer(run(widget(app.button, "Back to the record").click())) == before
+    run(widget(app.number_input, "age").set_value(80.0))
+    assert "Changed from" not in words(run(widget(app.number_input, "age").set_value(63.0)))
+
+
+def test_no_outlook_is_given_from_a_time_that_such_patients_do_not_reach(model):
+    app = run(widget(show("patient").select_slider, "Already alive").set_value(2922.0))
+    run(widget(app.number_input, "age").set_value(110.0))
+    lived, patient = widget(app.select_slider, "Already alive").value, export().head(1).assign(age=110)
+    here, next_offered = model.survival(patient, [lived, lived + 183]).iloc[0]
+    assert here >= 0.01 > next_offered
+    assert "8 years" not in widget(app.select_slider, "Already alive").options
+
+
+def test_the_icons_are_never_none_or_all(model):
+    app = run(widget(show("patient").number_input, "age").set_value(200.0))
+    assert "fewer than 1 is alive" in answer(app)
+    assert re.search(r"<1 +alive.*>99 +died", words(app))
+
+
+@pytest.mark.parametrize(("column", "size", "step"), [("time_years", 1, 1), ("time_days", 365, 365)])
+def test_coarse_times_are_not_read_between(column, size, step):
+    table = export()
+    table[column] = np.ceil(table.pop("time_days") / 365) * size
+    desk = Desk(trained(table))
+    assert np.allclose(desk.horizons, step * np.arange(1, len(desk.horizons) + 1), rtol=0.002)
+    assert "18 months" not in milestone_table(desk.outlook())["Alive at"]
+
+
+def test_the_table_has_the_usual_times_and_the_sentence_s_figures():
+    desk = Desk(trained(competing_export(), event="status", event_value=("progression",), censored=("censored",)))
+    assert {"1 year", "2 years", "3 years", "5 years"} <= set(next(iter(milestone_table(desk.outlook()).values())))
+    for patient in desk.patients(12):
+        desk.choose(patient)
+        times, *_, others = milestone_table(outlook := desk.outlook()).values()
+        assert f"About {others[times.index('5 years')].rstrip('%')} have died first" in headline(outlook)
+
+
+def test_the_treatment_and_typed_values_are_listed_first():
+    desk = Desk(trained())
+    desk.edit("marker", 2.0)
+    assert desk.listed[:2] == ("treatment", "marker")
+
+
+@pytest.mark.parametrize(
+    ("end", "unit", "labels"),
+    [(230, "days", "0 1 2 3 4 5 6 7"), (1826, "days", "0 1 2 3 4 5"), (900, "days", "0 6 12 18 24")],
+)
+def test_the_time_axis_has_round_labels(end, unit, labels):
+    assert TimeAxis(end, unit).layout()["ticktext"] == labels.split()
