@@ -19,11 +19,21 @@ from tests.browser.journeys import confirm_and_train
 
 MOVES, ROUNDS = 15, 4
 # Streamlit waits for the keys to stop before it sends a slider's value, so the clock starts when it does send.
+# It may replace the chart's element, so the curves themselves are watched, frame by frame.
 STOPWATCH = """() => {
     const send = WebSocket.prototype.send;
     WebSocket.prototype.send = function (message) { window.sent = performance.now(); return send.call(this, message); };
-    window.redrawn = () => new Promise(done => document.querySelector('.js-plotly-plot').once(
-        'plotly_afterplot', () => requestAnimationFrame(() => done(performance.now() - window.sent))));
+    const drawn = () => [...document.querySelectorAll('.scatterlayer path')]
+        .map(path => path.getAttribute('d') + path.getAttribute('transform')).join();
+    window.redrawn = (before = drawn(), start = performance.now()) => new Promise((done, fail) => {
+        const look = () => {
+            const now = drawn();
+            if (now && now !== before) done(performance.now() - window.sent);
+            else if (performance.now() - start > 20000) fail(new Error('The chart was not redrawn.'));
+            else requestAnimationFrame(look);
+        };
+        look();
+    });
 }"""
 
 
