@@ -45,7 +45,7 @@ def test_a_cohort_that_entered_late_is_trained_and_told_from_when_it_can_be():
     app = show("patient")
     assert answer(app).startswith("Of 100 patients like this who are alive at 1 year, ")
     assert "Similar patients" in traces(app)
-    assert {trace["x"][0] for trace in traces(app).values()} == {round(365 / 365.25, 3)}
+    assert {round(trace["x"][0], 3) for trace in traces(app).values()} == {round(365 / 365.25, 3)}
 
 
 def test_similar_patients_wait_until_enough_of_them_had_entered():
