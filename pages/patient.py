@@ -34,6 +34,7 @@ def show_withheld(checked: Checked) -> None:
 @st.fragment
 def show_outlook() -> None:
     """A slider redraws only this."""
+    session.redraw_if_replaced(study)
     checked, record = checked_outlook(desk, fitted), desk.model.record
     if (outlook := checked.outlook) is None:
         show_withheld(checked)

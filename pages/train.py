@@ -83,7 +83,8 @@ shares = listing(f"{weight:.0%} {blend.parts[name].title}" for name, weight in b
 st.caption(
     f"From {training.request.folds}-fold cross-validation, with 95% intervals; all models share the folds. C is how "
     "often a model tells which of two patients has the event first. The Brier score is the error of its predicted "
-    f"chances, so lower is better; a gain above 0 beats Cox on either. The blend is {shares}."
+    f"chances, so lower is better; a gain above 0 beats Cox on either. The blend is {shares}. The log-rank "
+    "p-value is widened to allow for the folds."
 )
 text.detail(
     f"{'Cumulative incidence' if len(cohort.causes) > 1 else 'Kaplan-Meier curves'} by predicted risk", risk_groups

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import charts, consultation, text
+from pages.parts import charts, consultation, session, text
 from survcore.figures import benefit as told
 from survcore.figures.benefit import Options
 from survcore.study.treating import TreatmentDesk
@@ -28,6 +28,7 @@ def arm_selector(desk: TreatmentDesk) -> None:
 @st.fragment
 def show_options(desk: TreatmentDesk) -> None:
     """A slider redraws only this."""
+    session.redraw_if_replaced(desk.trained.study)
     options = desk.options()
     comparison, supposing = options.comparison, told.supposing(options)
     text.answer(f"{supposing} {comparison.verdict.reason}".strip())

@@ -34,6 +34,16 @@ def current() -> Study | None:
         return None
 
 
+def redraw_if_replaced(shown: Study) -> None:
+    """A fragment keeps the model of the last full run, which another tab may since have replaced or deleted."""
+
+    def model(study: Study) -> tuple[object, ...]:
+        return study.manifest.parts.get("training"), study.choice("model")
+
+    if (now := current()) is None or model(now) != model(shown):
+        st.rerun()
+
+
 def switch(study: Study, to: str) -> NoReturn:
     st.session_state["study"] = study.id
     st.switch_page(page(to))

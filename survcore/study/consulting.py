@@ -1,6 +1,7 @@
 """A consultation: the study's model in use, and the patient being looked at."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from survcore.consult.outlook import Outlook, longest_lived, offered_horizons, o
 from survcore.consult.patient import Scale, Value, unknown_note, values_of
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Column
-from survcore.study.study import Study
+from survcore.study.study import Outdated, Study
 from survcore.study.training import Trained
 
 MOST_VARIABLE = 3000
@@ -155,7 +156,12 @@ class Desk:
     def update(self, **changes: Any) -> None:
         self.state = replace(self.state, **changes)
         vars(self).pop("values", None)
-        self.study = self.study.save(basis=["cohort"], consult=asdict(self.state), horizon=self.state.horizon)
+        self._save(consult=asdict(self.state), horizon=self.state.horizon)
+
+    def _save(self, **choices: Any) -> None:
+        """A choice about a cohort that another tab has replaced or deleted is dropped; the page then starts afresh."""
+        with suppress(Outdated):
+            self.study = self.study.save(basis=["cohort"], **choices)
 
     def _row(self, patient: str | None) -> int | None:
         index = self.cohort.features.index

@@ -71,7 +71,7 @@ class TreatmentDesk(Desk):
     def set_pair(self, arm: str, comparator: str) -> None:
         """Choosing the arm that is on the other side swaps the two."""
         self.pair = (arm, comparator) if arm != comparator else (self.pair[1], self.pair[0])
-        self.study = self.study.save(pair=list(self.pair))
+        self._save(pair=list(self.pair))
 
     def set_worthwhile(self, of_hundred: int) -> None:
-        self.study = self.study.save(worthwhile=of_hundred)
+        self._save(worthwhile=of_hundred)

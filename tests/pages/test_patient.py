@@ -7,6 +7,8 @@ import pytest
 from survcore.figures.outlook import headline, milestone_table
 from survcore.figures.style import TimeAxis
 from survcore.study.consulting import Desk
+from survcore.study.intake import confirm
+from survcore.study.study import delete_study
 from survcore.study.training import Trained
 from tests.pages.running import answer, run, show, traces, widget, words
 from tests.simulated import competing_export, export
@@ -129,3 +131,15 @@ def test_the_treatment_and_typed_values_are_listed_first():
 )
 def test_the_time_axis_has_round_labels(end, unit, labels):
     assert TimeAxis(end, unit).layout()["ticktext"] == labels.split()
+
+
+@pytest.mark.parametrize(
+    ("change", "said"), [(confirm, "There is no model yet"), (lambda study: delete_study(study.id), "No study is open")]
+)
+def test_a_slider_on_a_study_changed_in_another_tab_leaves_no_old_curve(change, said):
+    study = trained()
+    app = show("patient")
+    change(study)
+    run(widget(app.slider, "age").set_value(80.0))
+    assert said in words(app)
+    assert answer(app) is None
