@@ -143,8 +143,10 @@ def outlook(
 def _times(model: Model, reference: Reference, given: float, horizon: float) -> tuple[float, ...]:
     """Every horizon on offer is among them, so that moving the horizon needs no new prediction."""
     steps = model.event_times[(model.event_times > given) & (model.event_times < reference.end)]
-    steps = steps if len(steps) <= MOST_POINTS else np.linspace(given, reference.end, MOST_POINTS)
-    times = np.unique([given, horizon, reference.end, *steps, *offered_horizons(model, reference)])
+    steps = steps if len(steps) <= MOST_POINTS else steps[:0]
+    # Some models' curves also fall between their `event_times`.
+    even = () if _recorded_times(model, reference.end) else np.linspace(given, reference.end, MOST_POINTS)
+    times = np.unique([given, horizon, reference.end, *steps, *even, *offered_horizons(model, reference)])
     return tuple(times[times >= given].tolist())
 
 

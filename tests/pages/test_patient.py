@@ -9,7 +9,7 @@ from survcore.figures.style import TimeAxis
 from survcore.study.consulting import Desk
 from survcore.study.intake import confirm
 from survcore.study.study import delete_study
-from survcore.study.training import Trained
+from survcore.study.training import Trained, models_of
 from tests.pages.running import answer, run, show, traces, widget, words
 from tests.simulated import competing_export, export
 from tests.studies import confirmed, trained
@@ -143,3 +143,10 @@ def test_a_slider_on_a_study_changed_in_another_tab_leaves_no_old_curve(change, 
     run(widget(app.slider, "age").set_value(80.0))
     assert said in words(app)
     assert answer(app) is None
+
+
+def test_every_model_s_curve_is_drawn_finely():
+    study = trained()
+    for name in models_of(study):
+        curve = Desk(study.save(model=name)).outlook().curve
+        assert np.diff(curve.times).max() < curve.times[-1] / 90
