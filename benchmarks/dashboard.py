@@ -19,20 +19,20 @@ from tests.browser.journeys import confirm_and_train
 
 MOVES, ROUNDS = 15, 4
 # Streamlit waits for the keys to stop before it sends a slider's value, so the clock starts when it does send.
-# It may replace the chart's element, so the curves themselves are watched, frame by frame.
+# It may replace the chart's element, so the curves themselves are watched.
 STOPWATCH = """() => {
     const send = WebSocket.prototype.send;
     WebSocket.prototype.send = function (message) { window.sent = performance.now(); return send.call(this, message); };
     const drawn = () => [...document.querySelectorAll('.scatterlayer path')]
         .map(path => path.getAttribute('d') + path.getAttribute('transform')).join();
-    window.redrawn = (before = drawn(), start = performance.now()) => new Promise((done, fail) => {
-        const look = () => {
-            const now = drawn();
-            if (now && now !== before) done(performance.now() - window.sent);
-            else if (performance.now() - start > 20000) fail(new Error('The chart was not redrawn.'));
-            else requestAnimationFrame(look);
-        };
-        look();
+    window.redrawn = (before = drawn()) => new Promise((done, fail) => {
+        const observer = new MutationObserver(changes => {
+            if (!changes.some(change => change.target.closest('.scatterlayer')) || drawn() === before) return;
+            observer.disconnect();
+            requestAnimationFrame(() => done(performance.now() - window.sent));
+        });
+        observer.observe(document.body, {subtree: true, attributeFilter: ['d', 'transform']});
+        setTimeout(() => fail(new Error('The chart was not redrawn.')), 20000);
     });
 }"""
 
@@ -80,7 +80,7 @@ def main() -> None:
             print(f"| From the command to the first page | {time.perf_counter() - start:.2f} s |")
             with timed("From an immediate click on a demo to a patient's curve"):
                 tab.page.get_by_role("button", name="Try it").first.click()
-                tab.page.locator(".legendtext").first.wait_for()
+                tab.page.locator(".scatterlayer path").first.wait_for(state="attached")
             tab.go("Studies")
             with timed("From uploading colon.csv to its curve"):
                 tab.page.locator("input[type=file]").set_input_files(DATA / "cohorts" / "colon.csv")

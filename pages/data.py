@@ -42,7 +42,8 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
     if build is None:
         st.warning(text.escape(problem.plain if isinstance(problem, Question) else problem), icon=":material/help:")
     else:
-        text.answer(build.sentence)
+        with st.container():
+            text.answer(build.sentence)
     if confirmed:
         if st.button("Go to Train", icon=":material/arrow_forward:", icon_position="right"):
             session.switch(study, "train")

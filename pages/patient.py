@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from pages.parts import charts, consultation, session, text
+from pages.parts import consultation, live, session, text
 from pages.parts.downloads import download
 from pages.parts.recommender import fitted_or_stop
 from survcore.causes import free_of
 from survcore.figures import outlook as told
-from survcore.study.arm_check import NOT_A_COMPARISON, Checked, checked_outlook
+from survcore.study.arm_check import NOT_A_COMPARISON, checked_outlook
 from survcore.study.consulting import Desk
 from survcore.study.recommending import own_fit
 from survcore.words import duration
@@ -25,40 +25,28 @@ def report() -> bytes:
     return patient_report(checked.outlook, desk.reference, desk.title, study.name, notes, desk.listed)
 
 
-def show_withheld(checked: Checked) -> None:
-    text.answer(checked.withheld)
-    st.markdown("So no curve is drawn. Choose another treatment, or empty its box to assume no particular one.")
-    consultation.time_sliders(desk, f"Already {free_of(desk.model.record.causes)} for")
-
-
-@st.fragment
-def show_outlook() -> None:
-    """A slider redraws only this."""
-    session.redraw_if_replaced(study)
-    checked, record = checked_outlook(desk, fitted), desk.model.record
+def results() -> live.Results:
+    checked = checked_outlook(desk, fitted)
     if (outlook := checked.outlook) is None:
-        show_withheld(checked)
-        return
-    text.answer(told.headline(outlook))
-    if checked.effect:
-        st.info(text.escape(checked.effect), icon=":material/medication:")
-    if outlook.warnings:
-        st.warning(text.escape(" ".join(outlook.warnings[:3])), icon=":material/warning:")
-    curve, people = st.columns([3.6, 1])
-    with curve:
-        charts.chart(told.outlook_figure(outlook, height=340), "outlook")
-    with people:
-        charts.people(f"At {duration(outlook.horizon, record.unit)}", told.people(outlook))
-    consultation.time_sliders(desk, f"Already {free_of(record.causes)} for")
-    with st.container(border=True, gap="xsmall"):
-        consultation.what_if(desk)
-        if checked.withheld:
-            st.warning(text.escape(checked.withheld), icon=":material/warning:")
-        if comparison := told.comparison(outlook):
-            st.markdown(f"{text.escape(comparison)} :gray[{told.NOT_AN_EFFECT}]")
-    text.detail("Chances over time, with 95% ranges", lambda: text.table(told.milestone_table(outlook)))
-    notes = (told.similar_note(outlook), told.performance(desk.reference), NOT_A_COMPARISON * (fitted is not None))
-    st.caption(text.escape(" ".join(notes)))
+        remedy = "So no curve is drawn. Choose another treatment, or empty its box to assume no particular one."
+        return live.Results(checked.withheld, instead=remedy)
+    comparison = told.comparison(outlook)
+    about = (told.similar_note(outlook), told.performance(desk.reference), NOT_A_COMPARISON * (fitted is not None))
+    return live.Results(
+        told.headline(outlook),
+        told.outlook_figure(outlook, height=310),
+        remark=checked.effect,
+        warning=" ".join(outlook.warnings[:3]),
+        when=duration(outlook.horizon, desk.model.record.unit),
+        people=told.people(outlook),
+        sentence=checked.withheld or (f"{comparison} {told.NOT_AN_EFFECT}" if comparison else ""),
+        small_print=" ".join(about),
+    )
+
+
+def show_milestones() -> None:
+    if outlook := checked_outlook(desk, fitted).outlook:
+        text.table(told.milestone_table(outlook))
 
 
 heading = st.container(horizontal=True, vertical_alignment="center")
@@ -81,4 +69,8 @@ with values:
     if note := desk.note:
         st.caption(text.escape(note))
 with result, st.container(gap="xsmall"):
-    show_outlook()
+    with live.show(study, results):
+        consultation.time_sliders(desk, f"Already {free_of(desk.model.record.causes)} for")
+        with st.container(border=True, gap="xsmall"):
+            consultation.what_if(desk)
+    text.detail("Chances over time, with 95% ranges", show_milestones)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import charts, consultation, session, text
+from pages.parts import charts, consultation, live, text
 from survcore.figures import benefit as told
 from survcore.figures.benefit import Options
 from survcore.study.treating import TreatmentDesk
@@ -25,42 +25,38 @@ def arm_selector(desk: TreatmentDesk) -> None:
         st.caption(text.escape(told.provenance(desk.recommender)))
 
 
-@st.fragment
 def show_options(desk: TreatmentDesk) -> None:
-    """A slider redraws only this."""
-    session.redraw_if_replaced(desk.trained.study)
-    options = desk.options()
-    comparison, supposing = options.comparison, told.supposing(options)
-    text.answer(f"{supposing} {comparison.verdict.reason}".strip())
-    if comparison.warnings:
-        st.warning(text.escape(" ".join(comparison.warnings[:3])), icon=":material/warning:")
-    curves, people = st.columns([3.2, 1])
-    with curves:
-        if comparison.options:
-            charts.chart(told.arms_figure(options, height=275), "arms")
-        else:
-            st.container(height=275, border=True, vertical_alignment="center").markdown(
-                ":gray[There is no curve to show for this patient.]", text_alignment="center"
-            )
-    with people:
-        if options.benefit:
-            charts.people(f"At {options.when}", told.people(options, options.benefit))
-        else:
-            st.caption("No gain is shown, because the data cannot speak for both options.")
-    _sliders(desk)
-    with st.container(border=True, gap="xsmall"):
-        consultation.what_if(desk, "see the benefit for a patient who differs in:")
-    text.table(told.benefit_table(options))
-    sentences = " ".join([*told.benefit_sentences(options), comparison.note or ""])
-    st.markdown(f"{text.escape(sentences)} :gray[{text.escape(told.reading_note(options))}]")
-    if None in (options.values | options.changes).values():
-        text.detail("Which missing test matters most?", _missing, options)
+    with live.show(desk.trained.study, lambda: _results(desk.options())):
+        _sliders(desk)
+        with st.container(border=True, gap="xsmall"):
+            consultation.what_if(desk, "see the benefit for a patient who differs in:")
+    if None in (desk.options().values | desk.state.changes).values():
+        text.detail("Which missing test matters most?", lambda: _missing(desk.options()))
     if desk.columns:
-        text.detail("How does the benefit change with one value?", _along, desk, options)
-    text.detail("Every pair of options, for the statistician", _pairs, options)
+        text.detail("How does the benefit change with one value?", lambda: _along(desk, desk.options()))
+    text.detail("Every pair of options, for the statistician", lambda: _pairs(desk.options()))
+
+
+def _results(options: Options) -> live.Results:
+    comparison, no_gain = options.comparison, "No gain is shown, because the data cannot speak for both options."
+    return live.Results(
+        f"{told.supposing(options)} {comparison.verdict.reason}".strip(),
+        told.arms_figure(options, height=290) if comparison.options else None,
+        warning=" ".join(comparison.warnings[:3]),
+        when=options.when,
+        people=told.people(options, options.benefit) if options.benefit else (),
+        instead=no_gain if comparison.options else "There is no curve to show for this patient.",
+        table=told.benefit_table(options),
+        sentence=" ".join([*told.benefit_sentences(options), comparison.note or ""]).strip(),
+        small_print=told.reading_note(options),
+    )
 
 
 def _sliders(desk: TreatmentDesk) -> None:
+    def set_worthwhile() -> None:
+        desk.set_worthwhile(st.session_state["worthwhile"])
+        live.redraw()
+
     left, right = st.columns(2, gap="medium")
     with left:
         consultation.horizon_slider(desk)
@@ -71,7 +67,7 @@ def _sliders(desk: TreatmentDesk) -> None:
         MOST_WORTHWHILE,
         format="%d in 100",
         key="worthwhile",
-        on_change=lambda: desk.set_worthwhile(st.session_state["worthwhile"]),
+        on_change=set_worthwhile,
     )
 
 

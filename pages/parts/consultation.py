@@ -4,6 +4,7 @@ from unicodedata import east_asian_width
 
 import streamlit as st
 
+from pages.parts import live
 from pages.parts.text import escape
 from survcore.consult.patient import Scale, Value
 from survcore.data.schema import Column
@@ -81,13 +82,19 @@ def _field(desk: Desk, column: Column) -> None:
 
 
 def horizon_slider(desk: Desk) -> None:
+    def look_ahead() -> None:
+        given = desk.state.given
+        desk.look_ahead(st.session_state["horizon"])
+        if desk.state.given == given:
+            live.redraw()
+
     times, st.session_state["horizon"] = desk.horizons, desk.horizon
     st.select_slider(
         "Look ahead to",
         times if len(times) > 1 else times * 2,
         format_func=lambda time: duration(time, desk.model.record.unit),
         key="horizon",
-        on_change=lambda: desk.look_ahead(st.session_state["horizon"]),
+        on_change=look_ahead,
     )
 
 
@@ -97,6 +104,13 @@ def time_sliders(desk: Desk, lived: str) -> None:
     times, start, longest = desk.horizons, desk.reference.start, desk.longest_lived
     reached = sorted({0.0, *(time for time in times[:-1] if time <= longest), state.given})
     st.session_state["given"] = state.given
+
+    def already() -> None:
+        horizon = desk.horizon
+        desk.already(st.session_state["given"], times)
+        if desk.horizon == horizon:
+            live.redraw()
+
     left, right = st.columns(2, gap="medium")
     with left:
         horizon_slider(desk)
@@ -106,7 +120,7 @@ def time_sliders(desk: Desk, lived: str) -> None:
             reached,
             format_func=lambda time: duration(max(time, start), unit) if time or start else "just started",
             key="given",
-            on_change=lambda: desk.already(st.session_state["given"], times),
+            on_change=already,
         )
 
 
@@ -115,8 +129,7 @@ def what_if(desk: Desk, purpose: str = "compare with a patient who differs only 
     names = desk.varied
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**What if** :gray[· {purpose}]", width="stretch")
-        if desk.state.changes:
-            st.button("Reset", type="tertiary", on_click=lambda: desk.update(changes={}))
+        st.button("Reset", type="tertiary", on_click=lambda: desk.update(changes={}))
         with st.popover("Other values", type="tertiary", key="other-values", on_change="rerun"):
             if st.session_state.get("other-values"):
                 st.session_state["varied"] = names
@@ -142,6 +155,8 @@ def _alternative(desk: Desk, column: Column) -> None:
 
     def suppose() -> None:
         desk.suppose(column.name, st.session_state[key])
+        if value is not None:
+            live.redraw()
 
     if column.levels:
         st.session_state[key] = value

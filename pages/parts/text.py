@@ -12,6 +12,8 @@ from survcore.errors import InputError
 if TYPE_CHECKING:
     from survcore.data.cohort import Notice
 
+OPEN_DETAIL = "open-detail"  # in the session: whether the last run of the page drew an open expander
+
 # Links, emoji and arrows are made after backslashes are removed, so an invisible joiner breaks those up.
 _CONVERTED = re.compile(r"(?<=:)(?=\S)|(?<=\S)(?=@)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
 
@@ -22,21 +24,26 @@ def escape(text: object) -> str:
 
 def answer(sentence: str) -> None:
     """The page's answer to its question."""
-    st.container().html(f'<div class="answer">{html.escape(sentence)}</div>')
+    st.html(f'<div class="answer">{html.escape(sentence)}</div>')
 
 
 def table(columns: Mapping[str, Sequence[object]]) -> None:
+    st.html(table_markup(columns))
+
+
+def table_markup(columns: Mapping[str, Sequence[object]]) -> str:
     def row(tag: str, cells: Iterable[object]) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
 
     body = "".join(row("td", cells) for cells in zip(*columns.values(), strict=True))
-    st.html(f'<table class="ruled"><thead>{row("th", columns)}</thead><tbody>{body}</tbody></table>')
+    return f'<table class="ruled"><thead>{row("th", columns)}</thead><tbody>{body}</tbody></table>'
 
 
 def detail(title: str, draw: Callable[..., object], *arguments: object) -> None:
     """An expander whose content is worked out only while it is open."""
     with st.expander(title, key=title, on_change="rerun"):
         if st.session_state.get(title):
+            st.session_state[OPEN_DETAIL] = True
             draw(*arguments)
 
 

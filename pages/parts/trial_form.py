@@ -10,6 +10,11 @@ from survcore.study.study import Study
 from survcore.treatment.trial import Trial
 
 TITLE = "Bring your own trial: use a published hazard ratio"
+NOBODY = "None of them did"
+COUNTED_TWICE = (
+    "Say whether any of the cohort's patients had this treatment. If some did, choose the column that records it as "
+    "the Treatment on the Data page first: otherwise its effect would be counted twice."
+)
 
 
 def trial_form(study: Study) -> None:
@@ -20,7 +25,7 @@ def trial_form(study: Study) -> None:
             f"Enter the hazard ratio of {cohort.causes[0]}, with the treatment against without it. It multiplies this "
             "patient's risk without the treatment, so use a trial of patients like this one."
         )
-        st.markdown(text.escape(about + " Everyone in the cohort is taken to be untreated." * (not cohort.treatment)))
+        st.markdown(text.escape(about))
         name, *limits = st.columns([2, 1, 1, 1])
         treatment = name.text_input("Name of the treatment", typed.get("treatment", ""), 60)
         labels = {"ratio": "Hazard ratio", "low": "Lower 95% limit", "high": "Upper 95% limit"}
@@ -38,8 +43,17 @@ def trial_form(study: Study) -> None:
                 arms.index(in_use.untreated) if in_use and in_use.untreated in arms else None,
                 placeholder="Choose their arm",
             )
+        else:
+            had = st.selectbox(
+                "Did any of the cohort's patients have it?",
+                (NOBODY, "Some did"),
+                0 if in_use else None,
+                placeholder="Choose",
+            )
         if st.form_submit_button("Use this trial", type="primary"):
             try:
+                if not cohort.treatment and had != NOBODY:
+                    raise InputError(COUNTED_TWICE)
                 recommending.use_trial(study, Trial(ratio, low, high, source.strip(), treatment.strip()), untreated)
             except InputError as error:
                 text.show_error(error)

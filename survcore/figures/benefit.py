@@ -101,7 +101,7 @@ def arms_figure(options: Options, height: int = 300) -> go.Figure:
         xaxis=time.layout(linecolor=style.GREY),
         yaxis=style.percent_axis(style.text(capitalised(free_of(recommender.basis.causes)), 34)),
         hovermode="x unified",
-        showlegend=True,
+        live=True,
     )
 
 

@@ -14,7 +14,7 @@ from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.words import duration
 
-MOST_POINTS = 200
+MOST_POINTS = 150
 ROW_HEIGHT = 19  # pixels
 
 Estimate = KaplanMeier | AalenJohansen
@@ -83,6 +83,7 @@ def curve_figure(
     height: int = 380,
     under: Sequence[Trace] = (),
     top: float = 1.0,
+    live: bool = False,
 ) -> go.Figure:
     """Observed curves from `start`, between the traces `under` and those `over`."""
     traces = list(under)
@@ -108,12 +109,13 @@ def curve_figure(
                 "cliponaxis": False,
             }
         )
-    plot = height - 50
+    plot = height - (10 if live else 50)
     table, gap = ROW_HEIGHT * (len(observed) + 1) / plot, 30 / plot
     names = ["<b>At risk</b>", *(style.text(group.short or group.name, 22) for group in observed)]
     return style.figure(
         [*traces, *over],
         height,
+        live,
         xaxis=time.layout(anchor="y", linecolor=style.GREY),
         yaxis=style.percent_axis(style.text(capitalised(title), 34), top, domain=[table + gap, 1]),
         yaxis2=style.axis(

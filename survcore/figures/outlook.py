@@ -44,7 +44,7 @@ def outlook_figure(outlook: Outlook, height: int = 380) -> go.Figure:
         }
     )
     if not outlook.competing:
-        return curve_figure(observed, time, free_of(record.causes), over, outlook.given, height)
+        return curve_figure(observed, time, free_of(record.causes), over, outlook.given, height, live=True)
     edges = np.zeros(len(x)), curve.lead, 1 - curve.free, np.ones(len(x))
     layers = (had(record.causes[0]), EVENT, 0.55), (had_instead(record.causes), OTHER_CAUSES, 0.6)
     stack = [
@@ -54,7 +54,7 @@ def outlook_figure(outlook: Outlook, height: int = 380) -> go.Figure:
         )
         for trace in area(capitalised(name), x, low, high, colour, opacity)
     ]
-    return curve_figure(observed, time, "share of patients", over, outlook.given, height, stack)
+    return curve_figure(observed, time, "share of patients", over, outlook.given, height, stack, live=True)
 
 
 def headline(outlook: Outlook) -> str:

@@ -86,8 +86,21 @@ class TimeAxis:
         )
 
 
-def figure(traces: list[Trace], height: int = 360, **layout: Any) -> go.Figure:
-    """Checking a figure takes longer than drawing it, so that is left to the tests."""
+def _for_sliders(traces: list[Trace], layout: dict[str, Any]) -> dict[str, Any]:
+    """Plotly draws a figure again for each margin that it fits, so these are fixed, and the page draws the legend."""
+    named = [trace for trace in traces if "name" in trace and trace.get("showlegend", True)]
+    legend = [
+        [trace["name"], trace["line"]["color"], trace["line"]["dash"]]
+        for trace in sorted(named, key=lambda trace: trace.get("legendrank", 1000))
+    ]
+    axes = {name: options | {"automargin": False} for name, options in layout.items() if "axis" in name}
+    margin = {"l": 66, "r": 6, "t": 6, "b": 4 if "yaxis2" in layout else 42, "autoexpand": False}
+    return layout | axes | {"margin": margin, "showlegend": False, "meta": legend}
+
+
+def figure(traces: list[Trace], height: int = 360, live: bool = False, **layout: Any) -> go.Figure:
+    """`live` is for curves that a slider redraws. Checking a figure is slow, so that is left to the tests."""
+    layout = _for_sliders(traces, layout) if live else layout
     shared = {
         "height": height,
         "template": {"layout": {}},

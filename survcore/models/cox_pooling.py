@@ -98,7 +98,8 @@ def pool(
                 )
             if cause == 0 and step >= 0 and step % SPACING == 0:
                 kept.append([mean, covariance.diagonal()])
-    return Pooled.of(*np.stack(kept, axis=1)[..., reported], spacing=SPACING)
+    means, variances = np.stack(kept, axis=1)[..., reported]
+    return Pooled.of(means, variances, SPACING)
 
 
 def _outcome(table: Floats, coefficients: Floats, causes: list[RiskSets]) -> Outcome:

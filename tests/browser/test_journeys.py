@@ -43,7 +43,7 @@ def test_one_click_from_a_demo_to_a_curve(tab):
     tab.visit()
     tab.click("Try it")
     expect(tab.answer).to_contain_text("free of recurrence or death at 5 years")
-    expect(tab.page.locator(".legendtext").first).to_have_text("This patient")
+    expect(tab.page.locator(".key span").first).to_have_text("This patient")
 
 
 def test_a_cold_deep_link_opens_the_whole_dashboard_behind_its_guards(tab):

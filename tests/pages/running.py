@@ -40,8 +40,8 @@ def plain(markdown):
 
 
 def answer(app):
-    bodies = (each.proto.body for each in app.get("html"))
-    return next((html.unescape(re.sub("<.*?>", "", body)) for body in bodies if 'class="answer"' in body), None)
+    found = re.search('class="answer">(.*?)</div>', " ".join(each.proto.body for each in app.get("html")))
+    return found and html.unescape(found[1])
 
 
 def words(app):

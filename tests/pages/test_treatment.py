@@ -34,11 +34,13 @@ def opened(app):
     return run(app)
 
 
-def enter_trial(app, ratio, low, high):
+def enter_trial(app, ratio, low, high, had="None of them did"):
     widget(app.text_input, "Name of the treatment").set_value("*new* drug")
     widget(app.text_input, "Source").set_value("A journal, 2020")
     for label, value in (("Hazard ratio", ratio), ("Lower", low), ("Upper", high)):
         widget(app.number_input, label).set_value(value)
+    for question in (box for box in app.selectbox if box.label.startswith("Did any")):
+        question.select(had)
     return run(widget(app.button, "Use this trial").click())
 
 

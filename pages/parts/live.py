@@ -1,0 +1,92 @@
+"""The results that a slider changes, around the sliders themselves.
+
+Each element that is sent again costs the browser several milliseconds. So everything but the chart is one piece of
+HTML, whose parts the style sheet sets in their places, and no widget is sent again.
+"""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from pages.parts import session, text
+from pages.parts.charts import chart
+from survcore.figures.icons import icon_array
+from survcore.study.study import Study
+from survcore.words import of_hundred
+
+KEY = "live"
+STROKES = {"solid": "solid", "dash": "dashed", "dot": "dotted"}
+
+
+@dataclass(frozen=True)
+class Results:
+    """In plain text. An empty part is left out."""
+
+    headline: str
+    figure: go.Figure | None = None
+    remark: str = ""
+    warning: str = ""
+    when: str = ""
+    people: Sequence[tuple[int, str, str]] = ()  # the icon array: how many of 100, their colour, and what they are
+    instead: str = ""  # why there is no figure, or no icon array
+    table: Mapping[str, Sequence[str]] | None = None
+    sentence: str = ""
+    small_print: str = ""
+
+
+def show(study: Study, results: Callable[[], Results]) -> DeltaGenerator:
+    """Draw the results, now and after each `redraw`. Returns the place for the sliders."""
+
+    @st.fragment(key=KEY)
+    def draw() -> None:
+        session.redraw_if_replaced(study)
+        found = results()
+        st.html(_markup(found))
+        if found.figure is not None:
+            chart(found.figure, "live-chart")
+
+    with st.container(key="stage"):
+        draw()
+        return st.container(key="sliders", gap="xsmall")
+
+
+def redraw() -> None:
+    """For the end of a widget's callback. An open expander may show results too, so then the whole page runs."""
+    if not st.session_state.get(text.OPEN_DETAIL):
+        st.rerun(KEY)
+
+
+def _markup(found: Results) -> str:
+    def part(kind: str, words: str) -> str:
+        return f'<div class="{kind}">{escape(words)}</div>' if words else ""
+
+    # The names in a figure's legend were escaped for Plotly, which is the same escaping.
+    legend = "".join(
+        f'<span><i style="border-top:3px {STROKES[dash]} {colour}"></i>{name}</span>'
+        for name, colour, dash in (() if found.figure is None else found.figure.layout.meta)
+    )
+    instead = part("small-print", found.instead)
+    table = text.table_markup(found.table) if found.table else ""
+    return (
+        f'<div class="above">{part("answer", found.headline)}{part("remark", found.remark)}'
+        f"{part('caution', found.warning)}</div>"
+        f'<div class="key">{legend or instead}</div><div class="people">{_people(found) or instead * bool(legend)}</div>'
+        f'<div class="below">{table}{part("sentence", found.sentence)}{part("small-print", found.small_print)}</div>'
+    )
+
+
+def _people(found: Results) -> str:
+    if not found.people:
+        return ""
+    picture = base64.b64encode(icon_array([group[:2] for group in found.people]).encode()).decode()
+    key = "".join(
+        f'<div><i style="background:{colour}"></i><b>{escape(of_hundred(number))}</b> {escape(label)}</div>'
+        for number, colour, label in found.people
+    )
+    image = f'<img alt="100 patients, coloured by outcome" src="data:image/svg+xml;base64,{picture}">'
+    return f"<b>At {escape(found.when)}</b>{image}{key}"

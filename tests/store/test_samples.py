@@ -1,0 +1,28 @@
+"""What was stored by a release opens in every later one."""
+
+import json
+import shutil
+
+import pytest
+from numpy.testing import assert_allclose
+
+import survcore as sc
+from survcore.store.container import FORMAT
+from survcore.study.study import list_studies
+from survcore.study.training import Trained
+from tests.pages.running import answer
+from tests.store.make_samples import PAGES, SAMPLES, predictions, visit
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_stored_study_and_model_open_and_predict_the_same(version, home):
+    shutil.unpack_archive(SAMPLES / f"version-{version}.zip", home)
+    (study,), problems = list_studies()
+    assert not problems
+    for name, expected in json.loads((home / "predictions.json").read_text()).items():
+        model = sc.load_model(home / "sample.survmodel") if name == "file" else Trained(study, name).model
+        assert_allclose(predictions(model), expected, atol=1e-6)
+    for page in PAGES:
+        app = visit(page)
+        assert answer(app), page
+        assert not app.error, page
