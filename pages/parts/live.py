@@ -75,7 +75,8 @@ def _markup(found: Results) -> str:
     return (
         f'<div class="above">{part("answer", found.headline)}{part("remark", found.remark)}'
         f"{part('caution', found.warning)}</div>"
-        f'<div class="key">{legend or instead}</div><div class="people">{_people(found) or instead * bool(legend)}</div>'
+        f'<div class="key">{legend or instead}</div>'
+        f'<div class="people">{_people(found) or instead * bool(legend)}</div>'
         f'<div class="below">{table}{part("sentence", found.sentence)}{part("small-print", found.small_print)}</div>'
     )
 

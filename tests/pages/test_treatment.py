@@ -163,3 +163,10 @@ def test_a_late_start_is_warned_of_and_its_landmark_is_drafted():
     study = open_study(study.id)
     assert intake.draft(study).landmark == 500
     assert "training" in study
+
+
+def test_a_published_effect_is_not_added_to_one_already_in_the_cohort():
+    trained(treatment=None)
+    app = enter_trial(show("treatment"), 0.7, 0.6, 0.8, had="Some did")
+    assert "counted twice" in words(app)
+    assert "no treatment column" in answer(app)
