@@ -44,6 +44,12 @@ def results() -> live.Results:
     )
 
 
+def sliders() -> None:
+    consultation.time_sliders(desk, f"Already {free_of(desk.model.record.causes)} for")
+    with st.container(border=True, gap="xsmall"):
+        consultation.what_if(desk)
+
+
 def show_milestones() -> None:
     if outlook := checked_outlook(desk, fitted).outlook:
         text.table(told.milestone_table(outlook))
@@ -69,8 +75,4 @@ with values:
     if note := desk.note:
         st.caption(text.escape(note))
 with result, st.container(gap="xsmall"):
-    with live.show(study, results):
-        consultation.time_sliders(desk, f"Already {free_of(desk.model.record.causes)} for")
-        with st.container(border=True, gap="xsmall"):
-            consultation.what_if(desk)
-    text.detail("Chances over time, with 95% ranges", show_milestones)
+    live.show(study, results, sliders, lambda: text.detail("Chances over time, with 95% ranges", show_milestones))

@@ -26,10 +26,10 @@ def arm_selector(desk: TreatmentDesk) -> None:
 
 
 def show_options(desk: TreatmentDesk) -> None:
-    with live.show(desk.trained.study, lambda: _results(desk.options())):
-        _sliders(desk)
-        with st.container(border=True, gap="xsmall"):
-            consultation.what_if(desk, "see the benefit for a patient who differs in:")
+    live.show(desk.trained.study, lambda: _results(desk.options()), lambda: _sliders(desk), lambda: _details(desk))
+
+
+def _details(desk: TreatmentDesk) -> None:
     if None in (desk.options().values | desk.state.changes).values():
         text.detail("Which missing test matters most?", lambda: _missing(desk.options()))
     if desk.columns:
@@ -69,6 +69,8 @@ def _sliders(desk: TreatmentDesk) -> None:
         key="worthwhile",
         on_change=set_worthwhile,
     )
+    with st.container(border=True, gap="xsmall"):
+        consultation.what_if(desk, "see the benefit for a patient who differs in:")
 
 
 def _missing(options: Options) -> None:

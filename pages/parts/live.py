@@ -11,7 +11,6 @@ from html import escape
 
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from pages.parts import session, text
 from pages.parts.charts import chart
@@ -39,8 +38,14 @@ class Results:
     small_print: str = ""
 
 
-def show(study: Study, results: Callable[[], Results]) -> DeltaGenerator:
-    """Draw the results, now and after each `redraw`. Returns the place for the sliders."""
+@st.fragment
+def show(
+    study: Study, results: Callable[[], Results], sliders: Callable[[], None], details: Callable[[], None]
+) -> None:
+    """Draw the results, now and after each `redraw`, with the sliders and then the expanders that depend on them.
+
+    The sliders must be in a fragment: if their run began as the page's, Streamlit would forget its download buttons.
+    """
 
     @st.fragment(key=KEY)
     def draw() -> None:
@@ -50,13 +55,16 @@ def show(study: Study, results: Callable[[], Results]) -> DeltaGenerator:
         if found.figure is not None:
             chart(found.figure, "live-chart")
 
+    st.session_state.pop(text.OPEN_DETAIL, None)
     with st.container(key="stage"):
         draw()
-        return st.container(key="sliders", gap="xsmall")
+        with st.container(gap="xsmall"):
+            sliders()
+    details()
 
 
 def redraw() -> None:
-    """For the end of a widget's callback. An open expander may show results too, so then the whole page runs."""
+    """For the end of a widget's callback. An open expander may show results too, so then all of `show` runs."""
     if not st.session_state.get(text.OPEN_DETAIL):
         st.rerun(KEY)
 

@@ -5,7 +5,6 @@ from typing import NoReturn
 import streamlit as st
 
 from pages.parts.progress import show_job
-from pages.parts.text import OPEN_DETAIL
 from survcore.errors import InputError
 from survcore.locations import DASHBOARD
 from survcore.study.study import Study, list_studies, open_study
@@ -17,7 +16,6 @@ def page(name: str) -> str:
 
 def begin() -> Study | None:
     """Settle the tab's study. The address carries its random code, so that a refresh comes back to the same one."""
-    st.session_state.pop(OPEN_DETAIL, None)
     if "study" not in st.session_state:
         st.session_state["study"] = st.query_params.get("study") or next((each.id for each in list_studies()[0]), None)
     study = current()

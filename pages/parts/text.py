@@ -12,7 +12,7 @@ from survcore.errors import InputError
 if TYPE_CHECKING:
     from survcore.data.cohort import Notice
 
-OPEN_DETAIL = "open-detail"  # in the session: whether the last run of the page drew an open expander
+OPEN_DETAIL = "open-detail"  # in the session: set by each open expander that is drawn
 
 # Links, emoji and arrows are made after backslashes are removed, so an invisible joiner breaks those up.
 _CONVERTED = re.compile(r"(?<=:)(?=\S)|(?<=\S)(?=@)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)

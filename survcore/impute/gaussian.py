@@ -39,7 +39,7 @@ class Gaussian:
         values = values.clip(min=0)
         inverse = 1 / (values[:, None] + RIDGES)
         errors = ((vectors**2 @ (values[:, None] * inverse**2)) / (vectors**2 @ inverse) ** 2).sum(0)
-        ridge = RIDGES[np.argmin(errors / np.maximum(1 - (values @ inverse + 1) / patients, 1e-3) ** 2)]
+        ridge = RIDGES[np.argmin(errors / np.maximum(1 - (values @ inverse + 1) / max(patients, 1), 1e-3) ** 2)]
         return cls(mean, vectors * np.sqrt(values / (1 + ridge)), np.full(len(mean), ridge / (1 + ridge)))
 
     @classmethod

@@ -24,14 +24,14 @@ def test_colon_from_upload_to_pdf(tab):
     expect(tab.answer).to_contain_text(re.compile(r"held-out C 0\.6[5-8]"))
 
     tab.go("Patient")
-    tab.choose("Patient", "Patient 12")
+    tab.choose("Patient", "Patient 35")
     tab.slide("nodes")
     expect(tab.page.get_by_text(re.compile(r"patients with nodes 33 instead of 1\b"))).to_be_visible()
     for drawn in (tab.page.locator(".js-plotly-plot"), tab.page.get_by_test_id("stSlider").filter(has_text="nodes")):
         expect(drawn).to_be_in_viewport()
     headline = tab.answer.inner_text()
     (page,) = pdf_pages(tab.download("Download PDF"))
-    for words in (headline, "Patient 12", "nodes 33 instead of 1", "929 patients", "not a medical device"):
+    for words in (headline, "Patient 35", "nodes 33 instead of 1", "929 patients", "not a medical device"):
         assert words in page
 
     tab.page.reload()
