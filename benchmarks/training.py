@@ -1,5 +1,6 @@
 """Seconds of processor time to train, beside the peers, and on cohorts of awkward shapes."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -15,6 +16,9 @@ from benchmarks import peers
 from benchmarks.cohorts import deepsurv_split, linear_cohort
 from benchmarks.scoring import header, row
 from survcore.stats.folds import assign_folds
+from survcore.study.jobs import Job
+from survcore.study.study import create_study
+from survcore.study.training import Request, run_training
 
 COX_IN_R = """
 library(survival); d <- read.csv(commandArgs(TRUE))
@@ -57,13 +61,15 @@ def cox() -> None:
 
 
 def leaderboard() -> None:
-    """The models' share of it: Cox and the blend in five folds and on everyone, against the forest's five folds."""
+    """The Train page's whole job, with its scores and saving, against the forest's five fits."""
     cohort = deepsurv_split("metabric")[0]
     fold = assign_folds(cohort.event, 5, 0)
     folds = [cohort.take(np.flatnonzero(fold != each)) for each in range(5)]
-    ours = sum(seconds(sc.train, each, kind, runs=1) for each in (*folds, cohort) for kind in ("cox", "blend"))
+    with tempfile.TemporaryDirectory() as os.environ["SURVCORE_HOME"]:
+        study = create_study("METABRIC", {"cohort": cohort})
+        ours = seconds(lambda seed: run_training(study, Request(seed=seed), Job()), runs=1)
     theirs = sum(seconds(peers.forest, each, runs=1) for each in folds)
-    header("Leaderboard's fits", "Survcore", "Forest", "Share")
+    header("Leaderboard", "Survcore", "Forest", "Share")
     row("metabric", f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.0%}")
 
 
