@@ -17,7 +17,7 @@ def test_mgus2_from_upload_to_pdf(tab):
     tab.pick("The event is", "progression")
     tab.pick("Which values mean that nothing had happened", "censored")
     expect(tab.answer).to_contain_text(re.compile(r"115 had the event.* 860 had a competing event \(death\)"))
-    expect(tab.page.locator(".legendtext")).to_have_text(["Progression", "Death"])
+    expect(tab.page.locator(".js-plotly-plot .legendtext")).to_have_text(["Progression", "Death"])
     confirm_and_train(tab)
     tab.page.get_by_text("Cox's hazard ratios", exact=True).click()
     expect(tab.page.get_by_text("They are cause-specific")).to_be_visible()

@@ -36,6 +36,11 @@ def test_colon_from_upload_to_pdf(tab):
 
     tab.page.reload()
     expect(tab.answer).to_have_text(headline)
+    tab.expand("Chances over time")
+    tab.click("Reset")
+    expect(tab.page.get_by_role("columnheader", name="What if")).to_have_count(0)
+    tab.slide("age")
+    expect(tab.page.get_by_role("columnheader", name="What if")).to_be_visible()
     assert re.fullmatch(r"/patient\?study=[0-9a-f]{16}", tab.page.url.removeprefix(tab.address))
 
 
@@ -69,7 +74,7 @@ def test_training_outlives_a_refresh_and_a_restart_and_can_be_cancelled(browser,
             tab = Tab(browser, address)
             for _ in range(2):
                 tab.page.goto(f"{address}/train")
-                expect(tab.page.get_by_text("Patients held out")).to_be_visible()
+                expect(tab.page.locator(".js-plotly-plot").get_by_text("Patients held out").first).to_be_visible()
             if restarted:
                 tab.page.get_by_role("button", name="Cancel").click()
                 expect(tab.page.get_by_text("Cancelled. Nothing was changed.")).to_be_visible()

@@ -24,10 +24,10 @@ def show(name):
 def run(changed):
     app = changed.run()
     assert not app.exception, app.exception[0].message
-    if not app.title and answer(app):
+    if not app.select_slider and any('class="above"' in each.proto.body for each in app.get("html")):
         # Only a slider's results were drawn. The whole page must say the same.
         quick = answer(app), app.get("plotly_chart") and traces(app)
-        assert (answer(run(app)), app.get("plotly_chart") and traces(app)) == quick
+        assert (answer(app.run()), app.get("plotly_chart") and traces(app)) == quick
     return app
 
 
