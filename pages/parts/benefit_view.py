@@ -30,7 +30,7 @@ def show_options(desk: TreatmentDesk) -> None:
 
 
 def _details(desk: TreatmentDesk) -> None:
-    if None in (desk.options().values | desk.state.changes).values():
+    if None in ({name: desk.values.get(name) for name in desk.columns} | desk.state.changes).values():
         text.detail("Which missing test matters most?", lambda: _missing(desk.options()))
     if desk.columns:
         text.detail("How does the benefit change with one value?", lambda: _along(desk, desk.options()))

@@ -16,7 +16,7 @@ from survcore.data.table import Table
 from survcore.data.values import label_key, read_number
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.words import count, listing
+from survcore.words import capitalised, count, listing
 
 # Up to this share of patients with clashing rows are slips; more than that is a table with a row for each visit.
 MOST_CLASHES = 0.05
@@ -48,7 +48,7 @@ class Flow:
         if not len(leaving):
             return
         self.kept[leaving] = False
-        self.steps.append(Step(reason[0].upper() + reason[1:], len(leaving), int(self.kept.sum())))
+        self.steps.append(Step(capitalised(reason), len(leaving), int(self.kept.sum())))
         self.notices.append(Notice(f"Left out {count(len(leaving), 'row')} {reason}: {self.name(leaving)}.", warning))
         if not self.kept.any():
             raise InputError(f"No patients are left after leaving out the {count(len(leaving), 'row')} {reason}.")

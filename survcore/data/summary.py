@@ -2,23 +2,14 @@
 
 from collections import Counter
 
-from survcore.data.build import Build, build_cohort
+from survcore.data.build import Build
 from survcore.data.cohort import Cohort, aalen_johansen, kaplan_meier
 from survcore.data.describe import compare, median_follow_up, table_one
-from survcore.data.files.source import Source
-from survcore.data.propose import propose
-from survcore.data.recipe import Recipe
-from survcore.data.table import Table, read_table
+from survcore.data.table import Table
 from survcore.stats.round_times import round_times
 from survcore.words import count, duration, listing, number, percent, percent_range
 
 MOST_LISTED = 200
-
-
-def inspect(source: Source, recipe: Recipe | None = None) -> str:
-    """Read a file, propose what the recipe leaves open, and describe the cohort. A saved recipe is only replayed."""
-    table = read_table(source, recipe)
-    return summary(table, build_cohort(table, recipe if recipe and recipe.statuses else propose(table, recipe)))
 
 
 def summary(table: Table, build: Build) -> str:

@@ -14,7 +14,7 @@ from survcore.models.newton import Likelihood, maximise
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
-from survcore.words import count, listing, number
+from survcore.words import count, listing, p_value
 
 MOST_TERMS = 500
 EVENTS_PER_TERM = 3
@@ -48,7 +48,7 @@ class Proportionality:
 
     @property
     def sentence(self) -> str:
-        p = "p < 0.001" if self.overall.p < 0.001 else f"p = {number(self.overall.p, 2)}"
+        p = p_value(self.overall.p)
         if self.overall.p >= 0.05 and not self.drifting:
             return f"There is no clear sign that the hazard ratios change over time (overall {p})."
         which = listing(f'"{trend.label}"' for trend in self.drifting) or "some columns"

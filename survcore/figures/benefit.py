@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from survcore.causes import free_of, had
 from survcore.consult.patient import Value, shown
 from survcore.figures import style
-from survcore.figures.curves import band, capitalised, line, start_note
+from survcore.figures.curves import band, line, start_note
 from survcore.figures.intervals import Row, forest_figure
 from survcore.figures.style import Trace
 from survcore.stats.arrays import Floats
@@ -19,7 +19,7 @@ from survcore.treatment.comparison import Benefit, Comparison
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.verdicts import outcome_at
 from survcore.treatment.what_if import Along, MissingTests
-from survcore.words import duration, listing, percent, percent_range, reading_unit, shortened
+from survcore.words import capitalised, duration, listing, percent, percent_range, reading_unit, shortened
 
 EITHER, NEITHER = "#62768A", "#D5DCE3"
 CANNOT_SAY = "cannot say"

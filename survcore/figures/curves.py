@@ -12,7 +12,7 @@ from survcore.figures.style import TimeAxis, Trace
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
-from survcore.words import duration
+from survcore.words import capitalised, duration
 
 MOST_POINTS = 150
 ROW_HEIGHT = 19  # pixels
@@ -32,10 +32,6 @@ class Observed:
     width: float = 2.0
     band: float = 0.16  # its opacity
     counted: bool = True
-
-
-def capitalised(phrase: str) -> str:
-    return phrase[:1].upper() + phrase[1:]
 
 
 def line(name: str, x: list[float], y: Floats, colour: str, width: float = 2.0, dash: str = "solid") -> Trace:

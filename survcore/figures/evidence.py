@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from survcore.causes import free_of
 from survcore.figures import style
 from survcore.figures.benefit import CANNOT_SAY, QUIET, arm_title, gain_row, share
-from survcore.figures.curves import Observed, capitalised, curve_figure
+from survcore.figures.curves import Observed, curve_figure
 from survcore.figures.intervals import ROW, Row, forest_figure
 from survcore.figures.style import Trace
 from survcore.stats.influence import Score
@@ -17,7 +17,7 @@ from survcore.treatment.balance import BALANCED, BINS, Balance
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.followed import Followed
 from survcore.treatment.recommender import Recommender
-from survcore.words import count, listing
+from survcore.words import capitalised, count, listing
 
 MOST_TERMS = 20
 BEYOND_CHANCE = 4.5  # standard errors between two arms, which allows for there being many terms and arms

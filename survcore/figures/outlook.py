@@ -8,9 +8,9 @@ from survcore.consult.outlook import Chance, Outlook
 from survcore.consult.patient import shown
 from survcore.consult.reference import Reference
 from survcore.figures import style
-from survcore.figures.curves import Estimate, Observed, area, band, capitalised, curve_figure, line, start_note
+from survcore.figures.curves import Estimate, Observed, area, band, curve_figure, line, start_note
 from survcore.stats.aalen_johansen import AalenJohansen
-from survcore.words import count, duration, listing, percent, percent_range
+from survcore.words import capitalised, count, duration, listing, percent, percent_range
 
 PATIENT, COMPARED, SIMILAR, WHOLE = style.BLUE, style.VERMILION, style.GREEN, style.GREY
 FREE, EVENT, OTHER_CAUSES = style.BLUE, style.ORANGE, "#B9C2CC"

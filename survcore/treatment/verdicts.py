@@ -10,7 +10,7 @@ from survcore.stats.influence import Score
 from survcore.treatment.hazards import limits
 from survcore.treatment.late_start import LateStart
 from survcore.treatment.overlap import SUPPORTED
-from survcore.words import duration, listing
+from survcore.words import capitalised, duration, listing
 
 BETTER, NO_CLEAR_DIFFERENCE, CANNOT_SAY = "better", "no clear difference", "cannot say"
 
@@ -93,7 +93,7 @@ def of_hundred(benefit: Score, outcome: str, arm: str, comparator: str, who: str
 
 
 def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+    return f"{capitalised(text)}."
 
 
 def judged(

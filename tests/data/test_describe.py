@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import survcore as sc
+from survcore.command import main
 from survcore.data.describe import compare, groups, median_follow_up, table_one
-from survcore.data.summary import inspect
 from tests.data.samples import export, read
 
 SMALL = sc.Cohort(
@@ -51,12 +51,13 @@ def test_any_column_groups():
         compare(SMALL, "weight")
 
 
-def test_inspect(tmp_path):
+def test_inspect(tmp_path, capsys):
     frame = export()
     frame.assign(time_days=frame["time_days"].mask(frame.index == 0, -1), centre="A").to_csv(
         tmp_path / "a.csv", index=False
     )
-    text = inspect(tmp_path / "a.csv")
+    assert main(["inspect", str(tmp_path / "a.csv")]) == 0
+    text = capsys.readouterr().out
     assert f"{frame['status'][1:].sum()} had the event" in text
     for words in (
         "a.csv",
