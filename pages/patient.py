@@ -57,7 +57,7 @@ def show_milestones() -> None:
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Patient", anchor=False)
-study = session.require("training")
+study = session.require("model")
 desk = Desk(study)
 fitted = fitted_or_stop(own_fit(study)) if desk.values.get(desk.cohort.treatment or "") is not None else None
 with heading:

@@ -46,7 +46,7 @@ def without_comparison(sentence: str) -> None:
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Treatment", anchor=False)
-study = session.require("training")
+study = session.require("model")
 with heading:
     if recommending.published(study):
         st.button("Stop using the published trial", on_click=recommending.drop_trial, args=(study,))

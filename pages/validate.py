@@ -13,7 +13,7 @@ from survcore.study.hospital import FILE, Hospital, predictions_for
 from survcore.study.recalibrating import job_name, retested, start_recalibration
 from survcore.study.scoring import Scoring
 from survcore.study.study import open_study
-from survcore.study.training import Trained, Training
+from survcore.study.training import Trained
 from survcore.words import duration
 
 HERE, ELSEWHERE = "Your own cohort", "Another hospital"
@@ -30,7 +30,7 @@ def own_cohort() -> None:
             "which it was made from.",
             icon=":material/info:",
         )
-    scoring, folds = Scoring.held_out(in_use.base), study.load("training", Training).request.folds
+    scoring, folds = Scoring.held_out(in_use.base), len(in_use.base.held_out.probe)
     method = f"Each patient's risk comes from a model trained without them ({folds}-fold cross-validation)."
     if panel := panel_view.summary(scoring, method):
         panel_view.details(scoring, panel, "out-of-fold-predictions")
@@ -114,7 +114,7 @@ def recalibration(trained: Trained, matched: str, horizon: float) -> None:
 
 heading = st.container(horizontal=True, vertical_alignment="bottom")
 heading.title("Validate", anchor=False)
-study = session.require("training")
+study = session.require("model")
 in_use = Trained.in_use(study)
 with heading:
     st.session_state["validated-on"] = ELSEWHERE if study.choice("elsewhere") else HERE

@@ -10,7 +10,7 @@ from survcore.words import listing
 
 def model_choice(study: Study) -> None:
     def choose() -> None:
-        study.save(basis=["training"], model=st.session_state["model"])
+        study.save(basis=[f"model.{st.session_state['model']}"], model=st.session_state["model"])
 
     titles = models_of(study)
     st.session_state["model"] = Trained.in_use(study).name

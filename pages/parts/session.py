@@ -38,7 +38,8 @@ def redraw_if_replaced(shown: Study) -> None:
     """A fragment keeps the model of the last full run, which another tab may since have replaced or deleted."""
 
     def model(study: Study) -> tuple[object, ...]:
-        return study.manifest.parts.get("training"), study.choice("model")
+        parts = study.manifest.parts
+        return [parts[name] for name in sorted(parts) if name.startswith("model.")], study.choice("model")
 
     if (now := current()) is None or model(now) != model(shown):
         st.rerun()
@@ -50,7 +51,7 @@ def switch(study: Study, to: str) -> NoReturn:
 
 
 def require(part: str) -> Study:
-    """The open study, if it has got as far as a `cohort` or a `training`. If not, the page ends here."""
+    """The open study, if it has got as far as a `cohort` or a `model`. If not, the page ends here."""
     study = current()
     if study is None:
         lacking("No study is open", "Upload a cohort or try a demo to begin.", "studies", "Start a study")
@@ -58,10 +59,10 @@ def require(part: str) -> Study:
         lacking("The cohort is not confirmed yet", "Say which columns hold the outcome.", "data", "Go to Data")
     if study.choice("draft") != study.choice("recipe"):
         st.warning("Changes on the Data page are not confirmed yet. This page still shows the cohort confirmed before.")
-    from survcore.study.training import resume_training
+    from survcore.study.training import models_of, resume_training
 
     resume_training(study)
-    if part not in study:
+    if part == "model" and not models_of(study):
         show_job(study, "training")
         lacking("There is no model yet", "Training one takes a click and a few seconds.", "train", "Go to Train")
     return study

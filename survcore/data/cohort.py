@@ -37,6 +37,8 @@ class Cohort:
     `unit` is a key of `words.DAYS_IN`, or None when unknown. `labels` gives columns another name on screen.
     With delayed entry, a patient is at risk only after `entry`, which is on the same clock as `time`.
     `notations` says how the file wrote its predictors, where that was not plainly.
+    `modalities` gives each further table's features, named `modality:column`. The other features are clinical.
+    A patient who is not in a table has a gap in every one of its columns.
     """
 
     features: pd.DataFrame
@@ -50,6 +52,7 @@ class Cohort:
     notices: tuple[Notice, ...] = ()
     entry: Floats | None = None
     notations: Mapping[str, Notation] = field(default_factory=dict)
+    modalities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.time)

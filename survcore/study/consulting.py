@@ -10,7 +10,6 @@ import pandas as pd
 
 from survcore.consult.outlook import Outlook, longest_lived, offered_horizons, outlook
 from survcore.consult.patient import Scale, Value, unknown_note, values_of
-from survcore.data.cohort import Cohort
 from survcore.data.schema import Column
 from survcore.study.study import Outdated, Study
 from survcore.study.training import Trained
@@ -34,7 +33,7 @@ class Desk:
     def __init__(self, study: Study) -> None:
         self.study, self.trained = study, Trained.in_use(study)
         self.model, self.reference = self.trained.model, self.trained.reference
-        self.cohort = study.load("cohort", Cohort)
+        self.cohort = self.trained.cohort
         first = Consultation(self.reference.horizon, str(self.cohort.features.index[0]))
         saved = Consultation(**study.choice("consult")) if study.choice("consult") else first
         self.state = replace(saved, horizon=min(study.choice("horizon") or saved.horizon, self.reference.end))

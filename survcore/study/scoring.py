@@ -31,7 +31,7 @@ class Scoring:
 
     @classmethod
     def held_out(cls, trained: Trained) -> "Scoring":
-        return cls(trained.study, f"held-out.{trained.name}", trained.study.load("cohort", Cohort))
+        return cls(trained.study, f"held-out.{trained.name}", trained.cohort)
 
     @property
     def predictions(self) -> Predictions:

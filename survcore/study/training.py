@@ -19,11 +19,13 @@ from survcore.models.network_model import FEWEST_EVENTS
 from survcore.models.training import settings_for, train
 from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor
+from survcore.stats.influence import Score
 from survcore.store.model_file import AnyModel
 from survcore.study.jobs import Job, find_job, start_job
-from survcore.study.study import Study
+from survcore.study.study import Study, open_study
 
 PER_MODEL = ("model.", "held-out.", "reference.")
+JOINED = "joined"  # the part that holds the cohort with its modalities
 RECALIBRATED = "recalibrated-"  # and then the name of the model that it was made from
 # The papers' own recipes, which may join the leaderboard: their kind and title.
 PUBLISHED = {
@@ -77,9 +79,13 @@ class Trained:
 
     @classmethod
     def in_use(cls, study: Study) -> "Trained":
-        """A recalibrated model goes when its hospital's file does, and its base model then takes its place."""
+        """A model goes when a file that it was made from does. Its base, or else the best, then takes its place."""
         chosen = cls(study, study.choice("model"))
-        return chosen if f"model.{chosen.name}" in study else chosen.base
+        for each in (chosen, chosen.base):
+            if f"model.{each.name}" in study:
+                return each
+        best = study.load("training", Training).leaderboard.best if "training" in study else None
+        return cls(study, best or next(iter(models_of(study))))
 
     @property
     def is_recalibrated(self) -> bool:
@@ -104,6 +110,15 @@ class Trained:
         return self.study.load(f"model.{self.name}", AnyModel)
 
     @property
+    def cohort_part(self) -> str:
+        return JOINED if JOINED in self.study.manifest.parts[f"model.{self.base.name}"].basis else "cohort"
+
+    @property
+    def cohort(self) -> Cohort:
+        """The study's own patients, with their modalities if the model reads them."""
+        return self.study.load(self.cohort_part, Cohort)
+
+    @property
     def held_out(self) -> Predictions:
         """For the study's own cohort. A recalibrated model has none, so ask its `base`."""
         if self.is_recalibrated:
@@ -117,8 +132,19 @@ class Trained:
 
 def models_of(study: Study) -> dict[str, str]:
     """The titles of the study's models, by name."""
-    names = [prefix + name for prefix in ("", RECALIBRATED) for name in study.choice("titles")]
+    names = [prefix + name for prefix in ("", RECALIBRATED) for name in study.choice("titles", {})]
     return {name: Trained(study, name).title for name in names if f"model.{name}" in study}
+
+
+def model_parts(name: str, model: Model, cohort: Cohort, held_out: Predictions, c: Score) -> dict[str, Any]:
+    """What a study stores of a model. `c` is Harrell's, on held-out patients."""
+    reference = Reference.of(model, cohort, held_out.percentile, c)
+    return {part + name: each for part, each in zip(PER_MODEL, (model, held_out, reference), strict=True)}
+
+
+def titled(study: Study, titles: dict[str, str]) -> dict[str, str]:
+    """The choice `titles` with these added. Another job may have added its own since `study` was opened."""
+    return open_study(study.id).choice("titles", {}) | titles
 
 
 def start_training(study: Study, request: Request) -> Job:
@@ -155,18 +181,18 @@ def run_training(study: Study, request: Request, job: Job) -> Study:
     job.step = "Comparing and saving"
     titles = {name: PUBLISHED[name][1] if name in PUBLISHED else model.title for name, model in models.items()}
     board = leaderboard(cohort, held_out, titles=titles)
-    parts: dict[str, Any] = {part: None for part in study.manifest.parts if part.startswith(PER_MODEL)}
+    earlier = study.load("training", Training).leaderboard.entries if "training" in study else ()
+    parts: dict[str, Any] = {part + entry.name: None for part in PER_MODEL for entry in earlier}
     for name, model in models.items():
         stop.check()
-        reference = Reference.of(model, cohort, held_out[name].percentile, board[name].harrell_c)
-        parts |= {part + name: each for part, each in zip(PER_MODEL, (model, held_out[name], reference), strict=True)}
+        parts |= model_parts(name, model, cohort, held_out[name], board[name].harrell_c)
     try:
         trends = proportionality(cast(Cox, models["cox"]), cohort)
         parts["training"] = Training(request, board, trends, trends.sentence)
     except InputError as error:
         parts["training"] = Training(request, board, None, str(error))
     stop.check()
-    return study.save(parts, basis=["cohort"], model=board.best, titles=titles, pending=None)
+    return study.save(parts, basis=["cohort"], model=board.best, titles=titled(study, titles), pending=None)
 
 
 def _fit_all(cohort: Cohort, request: Request, monitor: Monitor, with_networks: bool, pool: bool) -> dict[str, Model]:
