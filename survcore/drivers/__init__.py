@@ -1,0 +1,1 @@
+"""What drives the outcome: the feature gate and Shapley values."""
