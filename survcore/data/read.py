@@ -10,6 +10,7 @@ from survcore.data.build import build_cohort, with_table_names
 from survcore.data.cohort import Cohort
 from survcore.data.files.cells import name_text
 from survcore.data.files.source import Source
+from survcore.data.modalities.join import join_cohort
 from survcore.data.propose import propose_id
 from survcore.data.recipe import BLANK, Filter, Recipe
 from survcore.data.table import Table, read_table
@@ -36,6 +37,7 @@ def read_cohort(
     landmark: float | None = None,
     filters: Iterable[Filter] | Mapping[str, Any] = (),
     repeats: str | None = None,
+    modalities: Mapping[str, Source] | None = None,
     exclude: Any = (),
     include: Any = (),
     keep_codes: Any = (),
@@ -55,7 +57,8 @@ def read_cohort(
     list of two columns, of which the second is used where the first is blank. `entry` is the time or date at which
     each patient came under observation, if that was after the start. `event_value` and `censored` take one value or
     several; a status that is neither is a competing event. `filters` are `Filter`s, or a mapping from columns to their
-    eligible values. Arguments override a `recipe`. docs/data.md describes them all.
+    eligible values. `modalities` names further tables, such as {"genes": path}, which are joined on `id`.
+    Arguments override a `recipe`. docs/data.md describes them all.
 
     Raises `InputError` wherever a guess could change the result, naming the argument that settles it.
     """
@@ -95,7 +98,8 @@ def read_cohort(
     base = Recipe.load(recipe) if isinstance(recipe, str | Path) else recipe or Recipe()
     chosen = base.changed(**{field: value for field, value in choices.items() if value is not None})
     table = read_table(source, chosen)
-    return build_cohort(table, chosen if recipe is not None else _with_repeated_id(table, chosen)).cohort
+    cohort = build_cohort(table, chosen if recipe is not None else _with_repeated_id(table, chosen)).cohort
+    return cohort if modalities is None else join_cohort(cohort, modalities)
 
 
 def _several(given: Any) -> list[Any]:

@@ -1,0 +1,1 @@
+"""Further tables about the same patients: genes, mutations, copy numbers, radiomics."""
