@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 
 from pages.parts import session
 from pages.parts.text import escape, show_error
-from survcore.guards import LocalOnly, keep_values_out_of_logs
+from survcore.guards import OwnPagesOnly, keep_values_out_of_logs
 from survcore.locations import ASSETS
 from survcore.study.warm import warm_up
 from survcore.words import RESEARCH_ONLY
@@ -43,4 +43,4 @@ def main() -> None:
 
 
 keep_values_out_of_logs()
-app = st.App(main, middleware=[Middleware(LocalOnly)], on_script_error=show_error)
+app = st.App(main, middleware=[Middleware(OwnPagesOnly)], on_script_error=show_error)

@@ -54,6 +54,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"survcore {__version__}")
     parser.add_argument("--port", type=_port, help="the port to serve on (default: the first free one from 8501)")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.add_argument(
+        "--sign-in", metavar="FILE", help="serve a department, with the provider and users in this file"
+    )
+    parser.add_argument("--address", help="the address to listen on (default: 127.0.0.1); others need --sign-in")
     parser.set_defaults(run=_dashboard)
     commands = parser.add_subparsers(title="commands")
 
@@ -114,7 +118,7 @@ def _for_command(error: InputError, options: argparse.Namespace) -> str:
 def _dashboard(options: argparse.Namespace) -> None:
     from survcore.launcher import launch
 
-    launch(options.port, not options.no_browser)
+    launch(options.port, not options.no_browser, options.address, options.sign_in)
 
 
 def _inspect(options: argparse.Namespace) -> None:
