@@ -8,6 +8,7 @@ import torch
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
 from survcore.impute.imputer import Imputer
+from survcore.models.slices import slice_means
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats
 
@@ -18,6 +19,7 @@ class Encoder:
 
     imputer: Imputer
     had_gaps: Flags  # for each term, in training
+    slices: Floats | None = None  # slices x terms, from which explanations make their typical patients
 
     @classmethod
     def learn(cls, cohort: Cohort, seed: int, device: torch.device, monitor: Monitor) -> tuple["Encoder", Floats]:
@@ -30,7 +32,8 @@ class Encoder:
             return cohort.encoder, cohort.terms.copy(order="K")
         schema = Schema.learn(cohort.features, cohort.labels, cohort.notations)
         imputer, terms, had_gaps = Imputer.learn(schema, cohort.features, cohort.treatment, seed, device, monitor)
-        return cls(imputer, had_gaps), imputer.fill(terms, monitor=monitor) if had_gaps.any() else terms
+        terms = imputer.fill(terms, monitor=monitor) if had_gaps.any() else terms
+        return cls(imputer, had_gaps, slice_means(terms, imputer.bulk, seed)), terms
 
     @property
     def schema(self) -> Schema:
