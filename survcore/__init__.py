@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from survcore.data.cohort import aalen_johansen as aalen_johansen
     from survcore.data.cohort import kaplan_meier as kaplan_meier
     from survcore.data.read import read_cohort as read_cohort
+    from survcore.drivers.shapley import explain as explain
+    from survcore.drivers.shapley import explain_over_time as explain_over_time
     from survcore.errors import Cancelled as Cancelled
     from survcore.errors import InputError as InputError
     from survcore.evaluate.concordance import concordance as concordance
@@ -33,6 +35,8 @@ _HOMES = {
     "Trial": "treatment.trial",
     "concordance": "evaluate.concordance",
     "cross_validate": "evaluate.validation",
+    "explain": "drivers.shapley",
+    "explain_over_time": "drivers.shapley",
     "fit_recommender": "treatment.fitting",
     "kaplan_meier": "data.cohort",
     "load_model": "store.model_file",

@@ -1,0 +1,30 @@
+"""Shapley values of a game, by the shap package's kernel explainer. Its others take seconds to compile."""
+
+from collections.abc import Callable
+from threading import Lock
+
+import numpy as np
+
+from survcore.stats.arrays import Flags, Floats
+
+_borrowing = Lock()
+
+
+def shapley_values(worth: Callable[[Flags], Floats], players: int, coalitions: int) -> Floats:
+    """players x outputs. `worth` maps coalitions x players to coalitions x outputs.
+
+    The values are exact if there are no more than `coalitions` besides all and none. They always add up to the worth
+    of all less the worth of none.
+    """
+    import shap
+
+    nobody, everybody = np.zeros((1, players)), np.ones(players)
+    explainer = shap.KernelExplainer(lambda present: worth(present > 0), nobody)
+    # shap samples from NumPy's global generator, so a private one takes its place meanwhile.
+    with _borrowing:
+        users_own = np.random.get_bit_generator()
+        np.random.set_bit_generator(np.random.MT19937(0))
+        try:
+            return explainer.shap_values(everybody, nsamples=coalitions, l1_reg=0, silent=True).reshape(players, -1)
+        finally:
+            np.random.set_bit_generator(users_own)

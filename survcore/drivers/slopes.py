@@ -1,0 +1,47 @@
+"""For a model with too many features to play them all: how steeply each term moves the log hazard."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from survcore.drivers.risks import Risks
+from survcore.models.incidence import as_hazard
+from survcore.models.model import Model
+from survcore.stats.arrays import Floats, Integers
+
+STEP = 0.05  # standard deviations
+MOST_MEASURED = 5000  # terms, each by itself
+# With more, rounds of this many probes each keep this share of the terms, and only the last are measured.
+ROUNDS = ((1000, 0.2), (800, 0.125))
+
+
+@lru_cache(maxsize=8)
+def slopes(model: Model) -> Floats:
+    """For each term, at the mean patient and the median time of the event. One that was not measured has 0."""
+    risks, width = Risks.of(model, np.median(model.record.event_quantiles)), len(model.encoder.schema.terms)
+    centre, kept = log_hazard(risks.rough(np.zeros((1, width)))).item(), np.arange(width)
+
+    def response(steps: np.ndarray, terms: Integers) -> Floats:
+        """steps: probes x these terms."""
+
+        def probes(block: slice) -> Floats:
+            rows = np.zeros((len(steps[block]), width))
+            rows[:, terms] = STEP * steps[block]
+            return rows
+
+        return (log_hazard(risks.of_many(probes, len(steps)))[:, 0] - centre) / STEP
+
+    if width > MOST_MEASURED:
+        random, evidence = np.random.default_rng(model.record.seed), np.zeros(width)
+        for count, share in ROUNDS:
+            signs = random.integers(2, size=(count, len(kept)), dtype=np.int8) * np.int8(2) - np.int8(1)
+            moved = response(signs, kept)
+            evidence[kept] += np.einsum("p,pt->t", (moved - moved.mean()) / (moved.var() or 1), signs)
+            kept = kept[np.argsort(-np.abs(evidence[kept]))[: min(int(share * len(kept)), MOST_MEASURED)]]
+    found = np.zeros(width)
+    found[kept] = response(np.eye(len(kept), dtype=np.int8), kept)
+    return found
+
+
+def log_hazard(risk: Floats) -> Floats:
+    return np.log(as_hazard(risk) + 1e-300)
