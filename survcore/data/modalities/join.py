@@ -73,7 +73,7 @@ def read_modality(
     said = [Notice(f"It has {overlap}, whose IDs are {layout.found}.{' The others are kept.' * (not has.all())}")]
     if unmatched:
         said.append(Notice(f"No patient matches {count(len(unmatched), 'ID')} in it: {listing(unmatched)}."))
-    said += [*(notice for notice in layout.grid.notices if notice.warning), *table.notices, *notices]
+    said += [*layout.grid.notices, *table.notices, *notices]
     return Modality(tuple(names), values, Match(name, len(names), has, unmatched, tuple(said)))
 
 

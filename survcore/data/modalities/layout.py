@@ -28,7 +28,7 @@ _SEARCHED_COLUMNS = 200
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A table with samples in rows, less its column of IDs. `owners` follows `samples`; `found` says where they were."""
+    """A table with samples in rows, less its IDs. `owners` follows `samples`, and `found` says where they were."""
 
     grid: Grid
     samples: list[str]
@@ -39,6 +39,11 @@ class Layout:
 def read_layout(source: Source, roster: Roster, id_name: str) -> Layout:
     """`id_name` is what the clinical table calls its ID column."""
     grid = _grid(source)
+    if roster.owner(grid.names[0]) and not any(map(roster.owner, grid.names[1:])):
+        # In a narrow table of words, a patient's row can look more like names than a row with a blank heading does.
+        grid = _grid(source, header_row=1)
+        if roster.owner(grid.names[0]) and any(map(roster.owner, grid.columns[0].texts)):
+            raise InputError("Its first row is a patient. Add a row of names above the data.")
     across = [roster.owner(name) for name in grid.names]
     down = _id_columns(grid, roster, id_name)
     headings = _patients(across)
@@ -65,6 +70,8 @@ def read_layout(source: Source, roster: Roster, id_name: str) -> Layout:
                 f"Both {_called(name)} and {_called(grid.names[other])} hold patients' IDs, and they disagree. "
                 "Keep only the right one."
             )
+        # Beside a column of patients, a column of their samples tells the tissue.
+        owners = [_stricter(a, b) for a, b in zip(owners, theirs, strict=True)]
     ids = {each[1] for each in down}
     kept = [at for at in range(len(grid.names)) if at not in ids]
     rest = replace(grid, names=[grid.names[at] for at in kept], columns=[grid.columns[at] for at in kept])
@@ -75,16 +82,16 @@ def texts_of(cells: Cells) -> list[str]:
     return [cells.text_at(row) for row in range(len(cells.numbers))]
 
 
-def _grid(source: Source) -> Grid:
+def _grid(source: Source, header_row: int | None = None) -> Grid:
     if isinstance(source, pd.DataFrame) and source.index.names == [None] and type(source.index) is not pd.RangeIndex:
         source = source.rename_axis(index="")
     try:
         # Headings that are all numbers may be patients' IDs, which `features_in_rows` allows.
-        grid = read_grid(source, Recipe(features_in_rows=True))
+        grid = read_grid(source, Recipe(header_row=header_row, features_in_rows=True))
     except Question as question:
         remedy = "Save it as an Excel workbook, or as UTF-8 CSV with commas between columns and decimal points."
         raise InputError(f"{question.plain.rpartition('. ')[0] or question.plain.rstrip('.')}. {remedy}") from None
-    if not grid.height:
+    if not any(cells.filled.any() for cells in grid.columns):
         raise InputError("It has no rows of data under the column names.")
     return grid
 
@@ -123,6 +130,12 @@ def _sureness(name: str, cells: Cells, place: int, id_name: str) -> int | None:
         and any(not text.isdecimal() and not is_missing(text) for text in cells.texts[:20])
     )
     return 3 if worded or (place == 0 and (not name or says(IDENTIFIER, name))) else None
+
+
+def _stricter(owner: Owner | None, other: Owner | None) -> Owner | None:
+    if owner is None or other is None or owner.rows != other.rows or owner.rank is None:
+        return owner
+    return other if other.rank is None or other.rank > owner.rank else owner
 
 
 def _patients(owners: Sequence[Owner | None]) -> int:

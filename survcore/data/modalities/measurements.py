@@ -1,6 +1,7 @@
 """A table's cells as a matrix of samples by features, whether it came as a matrix or as a long list."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,11 +16,14 @@ from survcore.data.modalities.samples import Owner
 from survcore.data.values import is_missing, plain, usual_mark
 from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, NO, YES, says, words
 from survcore.errors import InputError
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Flags, Floats
 from survcore.words import count, listing
 
+MOST_SAMPLES = 8  # of the usual patient
 _BOOKKEEPING = re.compile(r"diagnostics[_.]|general_info_|(?:Image|Mask|Label|Label_channel|Reader)$|Unnamed: \d+$")
-_TISSUE = re.compile(r"(?:sample|tissue|specimen)(?: (?:type|class))?|tumou?r (?:or )?normal|type")
+_TISSUE = re.compile(r"(?:sample|tissue|specimen)(?: (?:type|class|id|name))?|tumou?r (?:or )?normal")
+_TISSUE_CODE = re.compile(r"sample type(?: (?:id|code))?")  # TCGA's, in which 10 to 29 are not tumours
+_TUMOUR = re.compile(r"(?:primary )?(?:solid )?(?:tumou?r|cancer)(?: tissue)?|肿瘤|癌")
 _NORMAL = re.compile(r"\bnormal\b|^n$|^nat$|adjacent|non.?tumou?r|healthy|正常|癌旁")
 _VARIANT = re.compile(
     r"variant|mutation|consequence|effect|hgvs|protein change|aa change|allele|chrom|\b(?:chr|vaf|alt)\b"
@@ -48,15 +52,30 @@ class Measurements:
 
 
 def measure(layout: Layout) -> Measurements:
-    grid = layout.grid
-    worded = [(name, cells) for name, cells in zip(grid.names, grid.columns, strict=True) if cells.texts]
-    for name, cells in worded:
-        if _TISSUE.fullmatch(words(name)):
-            normal = cells.spread(np.array([bool(_NORMAL.search(plain(text))) for text in cells.texts]), False)
+    columns = list(zip(layout.grid.names, layout.grid.columns, strict=True))
+    for name, cells in columns:
+        if (normal := _normal_rows(name, cells)) is not None:
             owners = zip(layout.owners, normal, strict=True)
             layout = replace(layout, owners=[replace(o, rank=None) if o and out else o for o, out in owners])
-    genes = next((cells for name, cells in worded if FEATURE_HEADING.fullmatch(words(name))), None)
-    return _matrix(layout) if genes is None else _long_list(layout, genes)
+    genes = next((cells for name, cells in columns if cells.texts and FEATURE_HEADING.fullmatch(words(name))), None)
+    if genes is not None:
+        return _long_list(layout, genes)
+    if (rows := np.median(list(Counter(owner.rows for owner in layout.owners if owner).values()))) > MOST_SAMPLES:
+        raise InputError(
+            f"It has about {rows:,.0f} rows for each patient, as a list of segments or visits does. Give a table with "
+            'one row for each sample, or head the column that names what each row measures "feature".'
+        )
+    return _matrix(layout)
+
+
+def _normal_rows(name: str, cells: Cells) -> Flags | None:
+    """Which rows are of normal tissue, if this column tells."""
+    if not cells.texts:
+        coded = name[:6].lower() == "sample" and _TISSUE_CODE.fullmatch(words(name))
+        return (cells.numbers >= 10) & (cells.numbers < 30) if coded else None
+    if not (_TISSUE.fullmatch(words(name)) or any(_TUMOUR.fullmatch(words(text)) for text in cells.texts[:5])):
+        return None
+    return cells.spread(np.array([says(_NORMAL, text) for text in cells.texts]), False)
 
 
 def _matrix(layout: Layout) -> Measurements:
@@ -64,7 +83,7 @@ def _matrix(layout: Layout) -> Measurements:
     decimal = grid.decimal or usual_mark(text for cells in grid.columns for text in cells.texts[:100])
     names, columns, unread = [], [], []
     for name, cells in zip(grid.names, grid.columns, strict=True):
-        if not name or _BOOKKEEPING.match(name):
+        if not name or _BOOKKEEPING.match(name) or _normal_rows(name, cells) is not None:
             continue
         numbers = cells.numbers if cells.codes is None else _numbers(Column(name, cells, decimal))
         if numbers is None:
