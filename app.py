@@ -1,11 +1,11 @@
 """The dashboard's navigation and response headers. Start it with the `survcore` command."""
 
 import streamlit as st
-from starlette.middleware import Middleware
 
 from pages.parts import session
 from pages.parts.text import escape, show_error
-from survcore.guards import OwnPagesOnly, keep_values_out_of_logs
+from pages.server import hosting, memory
+from survcore.guards import keep_values_out_of_logs
 from survcore.locations import ASSETS
 from survcore.study.warm import warm_up
 from survcore.words import RESEARCH_ONLY
@@ -34,6 +34,7 @@ def main() -> None:
     study = session.begin()
     if study is not None:
         st.sidebar.markdown(f":gray[Open study]  \n**{escape(study.name)}**")
+    hosting.show_account()
     st.sidebar.caption(RESEARCH_ONLY)
     if chosen.title != "Studies" and not warm_up().is_set():
         with st.spinner("Starting up"):
@@ -43,4 +44,5 @@ def main() -> None:
 
 
 keep_values_out_of_logs()
-app = st.App(main, middleware=[Middleware(OwnPagesOnly)], on_script_error=show_error)
+secrets, middleware = hosting.set_up()
+app = st.App(main, secrets=secrets, middleware=middleware, lifespan=memory.lifespan, on_script_error=show_error)

@@ -7,9 +7,12 @@ import streamlit as st
 from pages.parts import session
 from pages.parts.text import escape
 from pages.parts.upload import FORMATS, upload
+from pages.server import memory
 from survcore.study.demos import DEMOS
+from survcore.study.folders import studies_folder
 from survcore.study.jobs import find_job
-from survcore.study.study import Study, list_studies, studies_folder
+from survcore.study.owner import SOLE_USER, owner
+from survcore.study.study import Study, list_studies
 from survcore.study.warm import warm_up
 
 STEPS = {
@@ -24,6 +27,7 @@ def delete(identity: str) -> None:
     from survcore.study.removal import remove_study
 
     remove_study(identity)
+    memory.forget(identity)
 
 
 def delete_button(identity: str, name: str) -> None:
@@ -47,9 +51,9 @@ def stage(study: Study) -> tuple[str, str]:
 
 studies, problems = list_studies()
 st.title("Studies" if studies else "Welcome to Survcore", anchor=False)
-st.markdown(
-    "From a cohort export to a tested survival model, a patient's curve and a PDF. Nothing leaves this computer."
-)
+alone = owner() == SOLE_USER
+privacy = "Nothing leaves this computer." if alone else "Your studies stay on this server, hidden from its other users."
+st.markdown(f"From a cohort export to a tested survival model, a patient's curve and a PDF. {privacy}")
 
 own, *offers = st.columns([1.5] + [1] * len(DEMOS), border=True)
 with own:
@@ -92,4 +96,4 @@ for identity, problem in problems.items():
         st.markdown(escape(problem), width="stretch")
         delete_button(identity, "this study")
 if studies:
-    st.caption(f"Studies are saved as you work, in {escape(studies_folder())}.")
+    st.caption("Studies are saved as you work" + (f", in {escape(studies_folder())}." if alone else "."))

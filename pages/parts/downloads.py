@@ -5,7 +5,9 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
+from survcore.errors import InputError
 from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
+from survcore.study.owner import owner
 
 TYPES = {
     "csv": "text/csv",
@@ -17,9 +19,16 @@ TYPES = {
 
 def download(label: str, file_name: str, make: Callable[[], bytes | str], primary: bool = False) -> None:
     """`make` runs outside the page's run, so it cannot read `st.session_state`."""
+    user = owner()
+
+    def for_its_owner() -> bytes | str:
+        if owner() != user:
+            raise InputError("This download is another user's.")
+        return make()
+
     st.download_button(
         label,
-        make,
+        for_its_owner,
         file_name,
         TYPES[file_name.rpartition(".")[2]],
         key=f"download-{file_name}",

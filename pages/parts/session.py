@@ -5,6 +5,7 @@ from typing import NoReturn
 import streamlit as st
 
 from pages.parts.progress import show_job
+from pages.server import memory
 from survcore.errors import InputError
 from survcore.locations import DASHBOARD
 from survcore.study.study import Study, list_studies, open_study
@@ -19,6 +20,11 @@ def begin() -> Study | None:
     if "study" not in st.session_state:
         st.session_state["study"] = st.query_params.get("study") or next((each.id for each in list_studies()[0]), None)
     study = current()
+    if study is None and st.session_state["study"]:
+        # It was deleted, and what the tab remembers of it goes too.
+        st.session_state.clear()
+        st.session_state["study"] = None
+    memory.note_open(st.session_state["study"])
     if study is None:
         st.query_params.pop("study", None)
     elif st.query_params.get("study") != study.id:
@@ -47,6 +53,7 @@ def redraw_if_replaced(shown: Study) -> None:
 
 def switch(study: Study, to: str) -> NoReturn:
     st.session_state["study"] = study.id
+    memory.drop_uploads()
     st.switch_page(page(to))
 
 

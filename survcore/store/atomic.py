@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from survcore.errors import InputError
@@ -20,4 +21,19 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         if draft is not None:
             Path(draft).unlink(missing_ok=True)
-        raise InputError(f"Could not save in {path.parent}: {error.strerror}. Nothing saved earlier is lost.") from None
+        raise not_saved(path.parent, error) from None
+    sync_names(path.parent)
+
+
+def sync_names(folder: Path) -> None:
+    """Make a renaming outlast a power cut. Windows and some network disks have no such call."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def not_saved(folder: Path, error: OSError) -> InputError:
+    return InputError(f"Could not save in {folder}: {error.strerror}. Nothing saved earlier is lost.")

@@ -2,12 +2,16 @@
 
 import atexit
 import logging
-from collections.abc import Callable
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from threading import Event, Lock, Thread
+from threading import Condition, Event, Thread
 
 from survcore.errors import Cancelled, InputError
 from survcore.nets.monitor import Progress
+from survcore.study.owner import SOLE_USER, acting_for, owner
 
 
 @dataclass
@@ -35,39 +39,66 @@ class Job:
             self.losses = self.losses | {network: [*earlier, (progress.training_loss, progress.held_out_loss)]}
 
 
-_jobs: dict[tuple[str, str], Job] = {}
-_lock = Lock()
+ALWAYS_AT_ONCE = 2  # jobs of one signed-in user. Further ones start only while a core is free.
+
+_jobs: dict[tuple[str, str, str], Job] = {}  # by owner, study and name
+_working: Counter[str] = Counter()  # how many jobs of each owner have had their turn and not ended
+_lock = Condition()
 
 
 def find_job(study: str, name: str) -> Job | None:
     """The latest job of this name, running or not."""
-    return _jobs.get((study, name))
+    return _jobs.get((owner(), study, name))
 
 
 def start_job(study: str, name: str, work: Callable[[Job], object]) -> Job:
-    """Run `work` on a thread, unless this job is running already."""
+    """Run `work` on a thread, for the same owner, unless this job is running already."""
     with _lock:
         job = find_job(study, name)
         if job is None or not job.running:
-            job = _jobs[study, name] = Job()
-            Thread(target=_run, args=(job, work), name=f"survcore-{name}", daemon=True).start()
+            job = _jobs[owner(), study, name] = Job()
+            Thread(target=_run, args=(job, work, owner()), name=f"survcore-{name}", daemon=True).start()
     return job
 
 
-def stop_jobs(study: str | None = None, wait: float = 0.0) -> None:
+def stop_jobs(study: str | None = None, wait: float = 0.0) -> list[Job]:
     """Cancel and forget a study's jobs, or everyone's."""
     with _lock:
-        stopped = [_jobs.pop(key) for key in list(_jobs) if study in (None, key[0])]
+        stopped = [_jobs.pop(key) for key in list(_jobs) if study is None or key[:2] == (owner(), study)]
     for job in stopped:
         job.abandoned = True
         job.cancel.set()
     for job in stopped:
         job.finished.wait(wait)
+    return stopped
 
 
-def _run(job: Job, work: Callable[[Job], object]) -> None:
+@contextmanager
+def _turn(job: Job, user: str) -> Iterator[None]:
+    """Nobody waits for another user's work, and nobody can fill the server. A cancelled job goes on, to end itself."""
+
+    def may_start() -> bool:
+        room = user == SOLE_USER or _working[user] < ALWAYS_AT_ONCE or _working.total() < (os.cpu_count() or 1)
+        return room or job.cancel.is_set()
+
+    with _lock:
+        while not may_start():
+            job.step = "Waiting for your other work to finish"
+            _lock.wait(0.2)
+        job.step = "Starting"
+        _working[user] += 1
     try:
-        work(job)
+        yield
+    finally:
+        with _lock:
+            _working[user] -= 1
+            _lock.notify_all()
+
+
+def _run(job: Job, work: Callable[[Job], object], user: str) -> None:
+    try:
+        with acting_for(user), _turn(job, user):
+            work(job)
     except Cancelled:
         job.error = "Cancelled. Nothing was changed."
     except InputError as error:

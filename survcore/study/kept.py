@@ -38,6 +38,7 @@ class Kept(Generic[Stored]):
         def work(job: Job) -> None:
             job.step = self.step
             monitor = Monitor(job.follow, job.cancel)
+            monitor.check()
             result = self.make(monitor=monitor) if self.monitored else self.make()
             monitor.check()
             earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]

@@ -1,11 +1,10 @@
 """A saved study: a folder of files that never change, and a manifest that says which of them are current."""
 
 import json
-import os
 import re
 import secrets
-import shutil
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -13,10 +12,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from filelock import FileLock
-from platformdirs import user_data_path
 
 from survcore.errors import InputError
-from survcore.store.atomic import write_atomically
+from survcore.store.atomic import not_saved, write_atomically
+from survcore.study.folders import folder_of, new_folder, publish, remove, studies_folder, tidy
 
 FORMAT = 1
 MANIFEST = "study.json"
@@ -85,9 +84,7 @@ class Study:
     ) -> "Study":
         """Store parts (bytes or dataclasses; None removes one) and choices, all or nothing."""
         basis, contents = list(basis), {part: _as_bytes(value) for part, value in (parts or {}).items()}
-        if not (self.folder / MANIFEST).exists():
-            raise Outdated("This study has been deleted.")
-        with FileLock(self.folder / ".lock"):
+        with _locked(self.folder):
             current = _read(self.folder)
             if any(current.parts.get(part) != self.manifest.parts[part] for part in basis):
                 raise Outdated("The study was changed in another tab meanwhile, so this result was not kept.")
@@ -97,40 +94,28 @@ class Study:
                     if content is not None:
                         kept[part] = Part(f"{part}-{secrets.token_hex(6)}", basis)
                         write_atomically(self.folder / kept[part].file, content)
-                updated = Manifest(name or current.name, _now(), kept, current.choices | choices)
-                _write(self.folder, updated)
-                current = updated
+                _write(self.folder, Manifest(name or current.name, _now(), kept, current.choices | choices))
             finally:
-                _sweep(self.folder, current)
-        return replace(self, manifest=_read(self.folder))
-
-
-def studies_folder() -> Path:
-    return Path(os.environ.get("SURVCORE_HOME") or user_data_path("survcore", appauthor=False)).expanduser() / "studies"
+                # However far the save got, the manifest on disk says which files count.
+                _sweep(self.folder, current := _read(self.folder))
+        return replace(self, manifest=current)
 
 
 def create_study(name: str, parts: Mapping[str, Any], **choices: Any) -> Study:
-    folder = studies_folder() / secrets.token_hex(8)
-    try:
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700)
-    except OSError as error:
-        raise InputError(f"Could not make a study in {folder.parent}: {error.strerror}.") from None
-    try:
-        _write(folder, manifest := Manifest(name, _now()))
-        return Study(folder, manifest).save(parts, **choices)
-    except InputError:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
+    with new_folder() as draft:
+        _write(draft, manifest := Manifest(name, _now()))
+        manifest = Study(draft, manifest).save(parts, **choices).manifest
+        return Study(publish(draft), manifest)
 
 
 def open_study(identity: str) -> Study:
-    folder = _folder(identity)
+    folder = folder_of(identity)
     return Study(folder, _read(folder))
 
 
 def list_studies() -> tuple[list[Study], dict[str, str]]:
     """The studies, latest first, and why each of the others cannot be opened."""
+    tidy()
     studies, problems = [], {}
     for manifest in studies_folder().glob(f"{'[0-9a-f]' * 16}/{MANIFEST}"):
         try:
@@ -141,18 +126,27 @@ def list_studies() -> tuple[list[Study], dict[str, str]]:
 
 
 def delete_study(identity: str) -> None:
-    folder = _folder(identity)
-    if folder.exists():
-        with FileLock(folder / ".lock"):
-            (folder / MANIFEST).unlink(missing_ok=True)
-        shutil.rmtree(folder)
+    remove(folder_of(identity))
     _load.cache_clear()
 
 
-def _folder(identity: str) -> Path:
-    if not re.fullmatch("[0-9a-f]{16}", identity):
-        raise InputError("There is no such study.")
-    return studies_folder() / identity
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """One save at a time, across tabs and processes. The study may be deleted at any moment meanwhile."""
+    lock, deleted = folder / ".lock", Outdated("This study has been deleted.")
+    if not (folder / MANIFEST).exists():
+        raise deleted
+    try:
+        with FileLock(lock, mode=0o600):
+            yield
+    except (OSError, InputError) as error:
+        if not (folder / MANIFEST).exists():
+            # Taking the lock makes its folder again.
+            with suppress(OSError):
+                lock.unlink(missing_ok=True)
+                folder.rmdir()
+            raise deleted from None
+        raise not_saved(folder, error) if isinstance(error, OSError) else error from None
 
 
 def _now() -> str:

@@ -39,8 +39,8 @@ def test_a_result_of_a_replaced_cohort_is_refused(study):
 def test_a_full_disk_at_any_point_loses_nothing(study, monkeypatch, failing):
     before, files, calls = contents(study), set(study.folder.iterdir()), count()
 
-    def fsync(_):
-        if next(calls) == failing:
+    def fsync(descriptor):
+        if stat.S_ISREG(os.fstat(descriptor).st_mode) and next(calls) == failing:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fsync)
@@ -82,5 +82,7 @@ def test_only_a_study_code_names_a_folder(study):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
-def test_only_the_owner_can_read_it(study):
-    assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (study.folder, study.path("cohort")))
+def test_only_the_owner_can_read_it(study, home):
+    home.joinpath("studies").chmod(0o755)
+    list_studies()
+    assert [path for path in (home, *home.rglob("*")) if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
