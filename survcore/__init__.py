@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from survcore.evaluate.recalibration import recalibrate as recalibrate
     from survcore.evaluate.validation import cross_validate as cross_validate
     from survcore.evaluate.validation import validate as validate
+    from survcore.fusion.comparison import compare_fusion as compare_fusion
+    from survcore.fusion.fitting import fuse as fuse
     from survcore.impute.transformer import DECImputer as DECImputer
     from survcore.models.model import Model as Model
     from survcore.models.training import train as train
@@ -33,11 +35,13 @@ _HOMES = {
     "Model": "models.model",
     "aalen_johansen": "data.cohort",
     "Trial": "treatment.trial",
+    "compare_fusion": "fusion.comparison",
     "concordance": "evaluate.concordance",
     "cross_validate": "evaluate.validation",
     "explain": "drivers.shapley",
     "explain_over_time": "drivers.shapley",
     "fit_recommender": "treatment.fitting",
+    "fuse": "fusion.fitting",
     "kaplan_meier": "data.cohort",
     "load_model": "store.model_file",
     "read_cohort": "data.read",

@@ -51,7 +51,7 @@ class Reference:
 
         schema, every = model.encoder.schema, 1 + len(cohort) // MOST_ROWS
         sample = cohort.features.iloc[::every]
-        closeness = np.abs((risk[::every] - risk[::every].mean()) @ model.encoder.encode(sample))
+        closeness = np.abs((risk[::every] - risk[::every].mean()) @ np.nan_to_num(model.encoder.encode(sample)))
         ranked = np.argsort(-np.maximum.reduceat(closeness, schema.starts), kind="stable")
         numbers = [column for column in schema.columns if not column.levels]
         medians = sample[[column.name for column in numbers]].median().tolist()

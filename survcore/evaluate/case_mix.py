@@ -57,7 +57,7 @@ class CaseMix:
 def case_mix(model: Model, cohort: Cohort) -> CaseMix:
     """The training side comes from the model alone, so its figures are those after gaps were filled."""
     schema, record = model.encoder.schema, model.record
-    patients = schema.select(every_column(cohort))
+    patients = model.encoder.select(every_column(cohort))
     matrix = schema.matrix(patients)
     lines, unseen, suspicious, notices = [], {}, [], []
     for position, (column, start) in enumerate(zip(schema.columns, schema.starts, strict=True)):

@@ -29,7 +29,7 @@ class Gaussian:
     def of_rows(cls, rows: Floats) -> "Gaussian":
         """From standardised rows without gaps."""
         if rows.shape[1] > MOST_TERMS:
-            return cls._of_factors(rows)
+            return cls.of_factors(rows)
         return cls.of_moments(np.zeros(rows.shape[1]), rows.T @ rows / len(rows), len(rows))
 
     @classmethod
@@ -43,7 +43,7 @@ class Gaussian:
         return cls(mean, vectors * np.sqrt(values / (1 + ridge)), np.full(len(mean), ridge / (1 + ridge)))
 
     @classmethod
-    def _of_factors(cls, rows: Floats) -> "Gaussian":
+    def of_factors(cls, rows: Floats) -> "Gaussian":
         """The leading principal components by subspace iteration, each less what noise alone would have given it."""
         patients, terms = rows.shape
         factors = min(MOST_FACTORS, patients // 10)

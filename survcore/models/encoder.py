@@ -52,7 +52,19 @@ class Encoder:
         return self.imputer.scaling.standardise(patients)
 
     def encode(self, patients: pd.DataFrame) -> Floats:
-        return self.imputer.fill(self.standardise(patients))
+        return self.fill(self.standardise(patients))
+
+    def select(self, patients: pd.DataFrame) -> pd.DataFrame:
+        """The columns that it reads, in its order."""
+        return self.schema.select(patients)
+
+    def fill(self, terms: Floats) -> Floats:
+        """Standardised terms with each gap at its expected value. It works in place."""
+        return self.imputer.fill(terms)
+
+    def draws(self, terms: Floats) -> Floats:
+        """patients x DRAWS x terms: standardised terms with their gaps filled in equally plausible ways."""
+        return self.imputer.draws(terms)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

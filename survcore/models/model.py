@@ -116,7 +116,7 @@ class Model(ABC):
 
         def limits(known: Floats) -> Floats:
             hazard, down, up = widened(
-                self.encoder.imputer,
+                self.encoder,
                 known,
                 lambda terms: met(self._hazard, terms, informed, given).sum(-1),
                 lambda terms: self._margin(terms, informed, given),
@@ -147,7 +147,7 @@ class Model(ABC):
 
         def reach(known: Floats) -> Floats:
             _, down, up = widened(
-                self.encoder.imputer,
+                self.encoder,
                 known,
                 lambda terms: incidence(self._hazard, terms),
                 lambda terms: self._incidence_margin(terms, incidence),
@@ -177,7 +177,7 @@ class Model(ABC):
         frame, grid = self._rows(patients), self._times(times, given)
 
         def hazards(known: Floats) -> Floats:
-            drawn = self.encoder.imputer.draws(known).reshape(-1, known.shape[1])
+            drawn = self.encoder.draws(known).reshape(-1, known.shape[1])
             return met(self._hazard, drawn, grid, given).sum(-1).reshape(len(known), DRAWS, len(grid))
 
         known = self.encoder.standardise(frame)
@@ -230,7 +230,7 @@ class Model(ABC):
             patients = patients.to_frame().T
         if not isinstance(patients, pd.DataFrame):
             raise InputError("Give the patients as a DataFrame with one row each, or as a cohort.")
-        selected = self.encoder.schema.select(patients)
+        selected = self.encoder.select(patients)
         for name in self.encoder.schema.unseen(selected):
             message = f'Column "{name}" holds a value that training never saw. It is treated as unknown.'
             warnings.warn(message, stacklevel=3)

@@ -16,7 +16,7 @@ from survcore.models.model import Record
 from survcore.nets.batches import member_split
 from survcore.nets.device import seeded
 from survcore.nets.monitor import Monitor
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Floats, Integers
 
 FEWEST_DISTINCT = 50
 
@@ -37,12 +37,9 @@ class Prepared:
     @classmethod
     def of(cls, cohort: Cohort, record: Record, device: torch.device, monitor: Monitor) -> "Prepared":
         encoder, terms = Encoder.learn(cohort, record.seed, device, monitor)
-        # Patients who share an outcome are ordered by their features, so the file's row order cannot matter.
-        signature = (terms @ np.sqrt(np.arange(2, terms.shape[1] + 2))).round(9)
-        entries = () if cohort.entry is None else (cohort.entry,)
-        order = np.lexsort((*entries, signature, cohort.event, -cohort.time))
-        terms, timeline = terms[order], Timeline.of(cohort, order)
-        inputs, twins = Inputs.learn(terms, encoder.schema), _twins(signature[order], timeline)
+        order, timeline, twins = latest_first(cohort, terms)
+        terms = terms[order]
+        inputs = Inputs.learn(terms, encoder.schema)
         return cls(record, encoder, inputs, terms, unknown_arm(encoder, cohort)[order], timeline, twins, device)
 
     @cached_property
@@ -53,6 +50,16 @@ class Prepared:
     def split(self, members: int, seed: int) -> tuple[Tensor, Tensor]:
         """Each member's training and held-out rows. With one seed, every kind of model holds out the same patients."""
         return member_split(torch.from_numpy(self.timeline.code), members, seeded(seed), self.twins)
+
+
+def latest_first(cohort: Cohort, terms: Floats) -> tuple[Integers, Timeline, Tensor | None]:
+    """The patients' order, their outcomes in that order, and the same number for rows that are copies of one."""
+    # Patients who share an outcome are ordered by their features, so the file's row order cannot matter.
+    signature = (terms @ np.sqrt(np.arange(2, terms.shape[1] + 2))).round(9)
+    entries = () if cohort.entry is None else (cohort.entry,)
+    order = np.lexsort((*entries, signature, cohort.event, -cohort.time))
+    timeline = Timeline.of(cohort, order)
+    return order, timeline, _twins(signature[order], timeline)
 
 
 def _twins(signature: Floats, timeline: Timeline) -> Tensor | None:

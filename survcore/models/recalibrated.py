@@ -33,6 +33,10 @@ class Recalibrated(Model):
     covariance: Floats  # of the shifts
     outcomes: tuple[int, int]  # the patients and events that it was recalibrated on
 
+    def __post_init__(self) -> None:
+        # A model file keeps the whole of a fused model's encoder only inside that model.
+        object.__setattr__(self, "encoder", self.base.encoder)
+
     @property
     def slope(self) -> float:
         return 1 + float(self.shifts[1])

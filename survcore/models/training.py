@@ -54,12 +54,22 @@ def train(
     if not isinstance(cohort, Cohort):
         raise InputError("Train on a cohort: make one from your table with `read_cohort`.")
     chosen = settings_for(kind, settings)
+    where, monitor = pick_device(device), Monitor(progress, cancel)
+    record = record_of(cohort, seed, where)
+    monitor.report(Progress(0.0))
+    with torch.enable_grad():
+        model = KINDS[kind][0].fit(cohort, record, chosen, where, monitor)
+    monitor.report(Progress(1.0))
+    return replace(model, notices=(*cautions, *model.notices)) if (cautions := entry_cautions(cohort)) else model
+
+
+def record_of(cohort: Cohort, seed: int, device: torch.device) -> Record:
+    """The record of a fit about to start. A cohort or a seed that no model could use is refused."""
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError("The seed must be a whole number that is not negative.")
     _check(cohort)
-    where, monitor = pick_device(device), Monitor(progress, cancel)
     covered = cohort.time[cohort.event == 1].clip(cohort.window.start, cohort.window.end)
-    record = Record(
+    return Record(
         patients=len(cohort),
         events=cohort.events,
         follow_up=cohort.window.end,
@@ -69,15 +79,10 @@ def train(
         causes=cohort.causes,
         treatment=cohort.treatment,
         seed=int(seed),
-        device=where.type,
+        device=device.type,
         date=date.today().isoformat(),
         version=survcore.__version__,
     )
-    monitor.report(Progress(0.0))
-    with torch.enable_grad():
-        model = KINDS[kind][0].fit(cohort, record, chosen, where, monitor)
-    monitor.report(Progress(1.0))
-    return replace(model, notices=(*cautions, *model.notices)) if (cautions := entry_cautions(cohort)) else model
 
 
 def settings_for(kind: str, settings: dict[str, Any]) -> Any:

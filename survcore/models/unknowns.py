@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from survcore.impute.imputer import Imputer, gappy_blocks
+from survcore.impute.imputer import gappy_blocks
 from survcore.impute.spread import DRAWS
+from survcore.models.encoder import Encoder
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
 
@@ -17,18 +18,19 @@ TINY = np.finfo(float).tiny
 
 
 def widened(
-    imputer: Imputer, known: Floats, hazard_of: OfTerms, margin_of: OfTerms, typical_margin_of: OfTerms
+    encoder: Encoder, known: Floats, hazard_of: OfTerms, margin_of: OfTerms, typical_margin_of: OfTerms
 ) -> tuple[Floats, Floats, Floats]:
     """The hazard, and how far its 95% interval reaches down and up on the log scale, for terms with NaN gaps.
 
     Three variances add up: the model's own at the filled values; how much larger that is at real values than at
     their average, which `typical_margin_of` gives at a single time; and that of the hazard over the draws.
     """
-    terms = imputer.fill(known.copy())
+    terms = encoder.fill(known.copy())
     hazard, down = hazard_of(terms), margin_of(terms) ** 2
     up = down.copy()
-    for rows in gappy_blocks(known, BLOCK):
-        drawn = imputer.draws(known[rows]).reshape(-1, known.shape[1])
+    # What is still NaN is a modality that the patient lacks, which the model's own margin allows for.
+    for rows in gappy_blocks(np.where(np.isnan(terms), 0.0, known), BLOCK):
+        drawn = encoder.draws(known[rows]).reshape(-1, known.shape[1])
         at_draws = (typical_margin_of(drawn) ** 2).reshape(len(rows), DRAWS).mean(1, keepdims=True)
         extra = np.maximum(at_draws - typical_margin_of(terms[rows]) ** 2, 0)
         shifts = np.log(hazard_of(drawn) + TINY).reshape(len(rows), DRAWS, hazard.shape[1]) - np.log(

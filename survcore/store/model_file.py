@@ -9,6 +9,7 @@ from typing import Any
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from survcore.errors import InputError
+from survcore.fusion.model import Fused
 from survcore.models.model import Model
 from survcore.models.recalibrated import Recalibrated
 from survcore.models.training import KINDS
@@ -19,7 +20,7 @@ LARGEST = 2**31  # bytes
 
 # A file can name only these classes, so opening one runs no code of its author's.
 _CLASSES: dict[str, type[Model]] = {
-    model.kind: model for model in (*(kind for kind, _ in KINDS.values()), Recalibrated)
+    model.kind: model for model in (*(kind for kind, _ in KINDS.values()), Recalibrated, Fused)
 }
 
 

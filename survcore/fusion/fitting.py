@@ -1,0 +1,146 @@
+"""`fuse`: one model from the clinical columns and every further table."""
+
+from collections.abc import Callable
+from numbers import Integral
+from threading import Event
+
+import numpy as np
+import torch
+
+from survcore.data.cautions import entry_cautions
+from survcore.data.cohort import Cohort
+from survcore.errors import InputError
+from survcore.evaluate.horizons import check_horizon, supported
+from survcore.fusion.encoder import CLINICAL
+from survcore.fusion.errors import chance_by, error_correlation, error_matrix, wrong_shares
+from survcore.fusion.learning import FEWEST_EVENTS, FEWEST_PATIENTS, Learnt, learn
+from survcore.fusion.model import Fused, Modality, combined
+from survcore.fusion.weights import WEIGHTINGS, Mix, averaged, closed_form, non_negative, stacked
+from survcore.models.baseline import Baseline
+from survcore.models.model import Record
+from survcore.models.training import record_of
+from survcore.nets.batches import FOLDS
+from survcore.nets.device import pick_device
+from survcore.nets.monitor import Monitor, Progress
+from survcore.stats.arrays import Floats
+from survcore.words import DAYS_IN, count, listing
+
+MOST_MEMBERS = 500
+RESAMPLES = 200
+
+
+def fuse(
+    cohort: Cohort,
+    *,
+    horizon: float | None = None,
+    weighting: str = "stacked",
+    members: int = 50,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+    progress: Callable[[Progress], None] | None = None,
+    cancel: Event | None = None,
+) -> Fused:
+    """Train an ensemble for each modality, and weight them by how they did on patients they had not seen.
+
+    `weighting` is `"stacked"`, `"published"` or `"equal"`. Errors are compared at `horizon`, one year by default; of
+    the weights, only the published ones depend on it. The same cohort, seed and device give the same model.
+    """
+    check(cohort, members)
+    if not isinstance(weighting, str) or weighting not in WEIGHTINGS:
+        raise InputError(f"There is no weighting {weighting!r}. Choose {listing(map(repr, WEIGHTINGS), joiner='or')}.")
+    where, monitor = pick_device(device), Monitor(progress, cancel)
+    record, horizon = record_of(cohort, seed, where), fusion_horizon(cohort, horizon)
+    monitor.report(Progress(0.0))
+    learnt = learn(cohort, int(members), record.seed, where, monitor.part(0, 0.95))
+    model = weigh(cohort, learnt, record, weighting, horizon)
+    monitor.report(Progress(1.0))
+    return model
+
+
+def check(cohort: Cohort, members: int) -> None:
+    if not isinstance(cohort, Cohort):
+        raise InputError("Fuse a cohort: make one from your tables with `read_cohort(..., modalities=...)`.")
+    if not isinstance(members, Integral) or not FOLDS <= members <= MOST_MEMBERS:
+        raise InputError(f"`members` must be a whole number from {FOLDS} to {MOST_MEMBERS}.")
+    if taken := [name for name in cohort.modalities if name in (CLINICAL, Fused.kind)]:
+        raise InputError(f'A further table cannot be called "{taken[0]}". Give it another name.')
+    if len(cohort) < FEWEST_PATIENTS or cohort.events < FEWEST_EVENTS:
+        raise InputError(
+            f"{count(len(cohort), 'patient')} with {count(cohort.events, 'event')} are too few to fuse, which takes at "
+            f"least {FEWEST_PATIENTS} patients and {FEWEST_EVENTS} events. Use the Cox model on the clinical columns."
+        )
+
+
+def fusion_horizon(cohort: Cohort, horizon: float | None = None, limit: float = np.inf) -> float:
+    """The horizon, checked. The default is one year, or the cohort's usual one where a year cannot be scored."""
+    if horizon is None and cohort.unit:
+        year = DAYS_IN["years"] / DAYS_IN[cohort.unit]
+        year = float(round(year) if year > 20 else round(year, 6))
+        earliest, longest = supported(cohort.time, cohort.event, cohort.entry)
+        if earliest <= year <= min(longest, limit):
+            return year
+    return check_horizon(cohort, horizon, limit)
+
+
+def weigh(cohort: Cohort, learnt: Learnt, record: Record, weighting: str, horizon: float) -> Fused:
+    """The model that these ensembles make. Baseline hazards also rest on out-of-fold predictions."""
+    timeline, modalities, chances = learnt.timeline, {}, []
+    for place, (name, ensemble) in enumerate(learnt.ensembles.items()):
+        own = stacked_mixes(learnt, [place])
+        scores = combined(own, learnt.scores[:, [place]], learnt.has[:, [place]])
+        events = np.bincount(timeline.code[learnt.has[:, place]], minlength=timeline.causes + 1)
+        modalities[name] = Modality(
+            ensemble, int(events.sum()), tuple(events[1:].tolist()), own, _baseline(learnt, scores)
+        )
+        chances.append(chance_by(horizon, modalities[name].baseline, scores))
+    mixes, draws = mixes_by(weighting, learnt, horizon, record.seed)
+    return Fused(
+        record=record,
+        encoder=learnt.encoder,
+        notices=(*entry_cautions(cohort), *learnt.left_out.values()),
+        baseline=_baseline(learnt, combined(mixes, learnt.scores, learnt.has)),
+        modalities=modalities,
+        mixes=mixes,
+        left_out=tuple(learnt.left_out),
+        horizon=horizon,
+        weight_draws=draws,
+        correlations=error_correlation(learnt, np.stack(chances, axis=1), horizon),
+    )
+
+
+def stacked_mixes(learnt: Learnt, places: list[int]) -> tuple[Mix, ...]:
+    """For each cause, over the modalities at these places."""
+    clinical, timeline = np.array([name == CLINICAL for name in learnt.ensembles])[places], learnt.timeline
+    has = learnt.has[:, places]
+    return tuple(
+        stacked(learnt.scores[:, places, cause], has, timeline.sets[cause], clinical)
+        for cause in range(timeline.causes)
+    )
+
+
+def mixes_by(weighting: str, learnt: Learnt, horizon: float, seed: int) -> tuple[tuple[Mix, ...], Floats]:
+    """Each cause's mix of all the modalities, and the event's weights as other samples of patients might give them."""
+    size, random = len(learnt.ensembles), np.random.default_rng(seed)
+    if weighting == "stacked":
+        mixes = stacked_mixes(learnt, list(range(size)))
+        curvature = np.linalg.inv(mixes[0].slope_covariance)
+        noise = random.standard_normal((RESAMPLES, size)) @ np.linalg.cholesky(curvature).T
+        drawn = np.stack([non_negative(curvature, curvature @ mixes[0].slopes + each) for each in noise])
+        return mixes, mixes[0].shares(drawn + 1e-12)
+    errors, draws = np.eye(size), np.full((1, size), 1 / size)
+    if weighting == "published":
+        baselines = [_baseline(learnt, learnt.scores[:, place]) for place in range(size)]
+        wrong, known = wrong_shares(learnt, baselines, horizon)
+        errors = error_matrix(wrong, known)
+        resampled = (error_matrix(wrong, known, random.exponential(size=len(wrong))) for _ in range(RESAMPLES))
+        draws = np.stack([closed_form(each) for each in resampled])
+    sets, causes = learnt.timeline.sets, range(learnt.timeline.causes)
+    return tuple(
+        averaged(weighting, errors, learnt.scores[..., cause], learnt.has, sets[cause]) for cause in causes
+    ), draws
+
+
+def _baseline(learnt: Learnt, scores: Floats) -> Baseline:
+    """scores: patients x causes. Members share it, since their log hazards are centred alike."""
+    members = len(learnt.unseen[0])
+    return learnt.timeline.baseline(torch.from_numpy(scores.T.copy()), lambda totals: np.ones((members, *totals.shape)))

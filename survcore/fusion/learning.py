@@ -1,0 +1,92 @@
+"""The modalities' ensembles on one cohort, with the out-of-fold predictions that every weighting starts from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from survcore.data.cohort import Cohort, Notice
+from survcore.errors import InputError
+from survcore.fusion.encoder import CLINICAL, JoinedEncoder, Table, who_has
+from survcore.fusion.ensemble import Ensemble
+from survcore.fusion.networks import Split
+from survcore.models.baseline import Timeline
+from survcore.models.encoder import Encoder
+from survcore.models.prepared import latest_first
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats
+from survcore.words import count
+
+FEWEST_PATIENTS, FEWEST_EVENTS = 15, 8  # with a modality, for it to be learnt
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """Patients are sorted latest first. Modalities are in the order of `ensembles`."""
+
+    encoder: JoinedEncoder
+    terms: Floats
+    timeline: Timeline
+    twins: Tensor | None
+    ensembles: dict[str, Ensemble]
+    has: Flags  # patients x modalities
+    member_scores: list[Floats]  # for each modality: members x patients x causes
+    unseen: list[Flags]  # for each modality: members x patients
+    scores: Floats  # patients x modalities x causes: the mean of the members that were trained without the patient
+    left_out: dict[str, Notice]
+
+
+def learn(cohort: Cohort, members: int, seed: int, device: torch.device, monitor: Monitor) -> Learnt:
+    encoder, left_out = _encoder(cohort, seed, device, monitor)
+    terms = encoder.encode(cohort.features)
+    order, timeline, twins = latest_first(cohort, np.nan_to_num(terms))
+    terms = terms[order]
+    if not terms[:, encoder.spans[CLINICAL]].any():
+        left_out = {CLINICAL: Notice("No clinical column varies between patients, so they have no weight.")} | left_out
+    names = [name for name in encoder.spans if name not in left_out]
+    if not names:
+        raise InputError(" ".join(["There is nothing to fuse.", *map(str, left_out.values())]))
+    has = np.stack([encoder.has(name, terms) for name in names], axis=1)
+    ensembles, member_scores, unseen, means = {}, [], [], []
+    for place, name in enumerate(names):
+        split = Split.of(timeline, np.flatnonzero(has[:, place]), twins, members, seed)
+        part = monitor.part(place / len(names), (place + 1) / len(names), name)
+        own = terms[:, encoder.spans[name]]
+        ensembles[name], scores = Ensemble.learn(
+            name, own, has[:, place], encoder.schemas[name], split, seed, device, part
+        )
+        member_scores.append(scores)
+        unseen.append(held := split.unseen().numpy())
+        means.append(scores.sum(0, dtype=float, where=held[..., None]) / held.sum(0).clip(min=1)[:, None])
+    return Learnt(
+        encoder, terms, timeline, twins, ensembles, has, member_scores, unseen, np.stack(means, axis=1), left_out
+    )
+
+
+def _encoder(
+    cohort: Cohort, seed: int, device: torch.device, monitor: Monitor
+) -> tuple[JoinedEncoder, dict[str, Notice]]:
+    tables, left_out = [], {}
+    for name, columns in cohort.modalities.items():
+        monitor.check()
+        features = cohort.features[list(columns)]
+        has = who_has(features)
+        patients, events = int(has.sum()), int(np.count_nonzero(cohort.event[has] == 1))
+        if patients < FEWEST_PATIENTS or events < FEWEST_EVENTS:
+            text = (
+                f'"{name}" has no weight: it covers {count(patients, "patient")} with {count(events, "event")}, and '
+                f"learning from a table takes at least {FEWEST_PATIENTS} and {FEWEST_EVENTS}."
+            )
+            left_out[name] = Notice(text, warning=True)
+            continue
+        table = Table.learn(name, features if has.all() else features[has], cohort, seed)
+        if np.less(*table.scaling.ranges).any():
+            tables.append(table)
+        else:
+            left_out[name] = Notice(
+                f'"{name}" has no weight: none of its columns varies between patients.', warning=True
+            )
+    clinical = cohort.features.drop(columns=[column for columns in cohort.modalities.values() for column in columns])
+    encoder = Encoder.learn(replace(cohort, features=clinical, modalities={}), seed, device, monitor.silent())[0]
+    return JoinedEncoder(encoder, tuple(tables)), left_out

@@ -1,0 +1,176 @@
+"""The fused model: the modalities' ensembles, combined on the scale of the log hazard."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from survcore.fusion.encoder import JoinedEncoder
+from survcore.fusion.ensemble import Ensemble
+from survcore.fusion.weights import Mix, patterns
+from survcore.models.baseline import Baseline
+from survcore.models.model import Patients
+from survcore.models.proportional import Proportional
+from survcore.stats.arrays import Flags, Floats
+from survcore.stats.kaplan_meier import Z95
+
+# Members that each lack a fifth of the patients vary a quarter as much as repeated studies would (the jackknife).
+JACKKNIFE = 4.0
+LEAST_SIGNAL = 0.02  # the variance in log hazard that any modality may hold unseen
+
+
+@dataclass(frozen=True, eq=False)
+class Modality:
+    """What is known of one modality, and what it takes to predict from it alone."""
+
+    ensemble: Ensemble
+    patients: int
+    events: tuple[int, ...]  # of each cause
+    mixes: tuple[Mix, ...]  # for each cause
+    baseline: Baseline
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fused(Proportional):
+    """Member m joins the m-th network of each modality. Members are spread out to the whole of a patient's doubt."""
+
+    kind: ClassVar[str] = "fused"
+    title: ClassVar[str] = "Fused"
+
+    encoder: JoinedEncoder
+    modalities: dict[str, Modality]
+    mixes: tuple[Mix, ...]  # for each cause
+    left_out: tuple[str, ...]  # modalities with too little to learn from
+    horizon: float  # at which the errors were taken
+    weight_draws: Floats  # resamples x modalities
+    correlations: Floats  # modalities x modalities
+
+    @property
+    def weighting(self) -> str:
+        return self.mixes[0].weighting
+
+    @property
+    def weights(self) -> pd.Series:
+        """By modality, for the event and a patient who has them all. They add up to 1."""
+        weights = pd.Series(self.mixes[0].weights, self._index, name="weight")
+        return weights.reindex(
+            self._index.append(pd.Index(self.left_out, name="modality", dtype=object)), fill_value=0.0
+        )
+
+    @property
+    def weight_spread(self) -> pd.DataFrame:
+        """By modality: `weight`, its 95% limits `low` and `high`, and the `patients` who had the modality."""
+        weights = self.mixes[0].weights
+        low, high = np.quantile(self.weight_draws, [0.025, 0.975], axis=0)
+        columns = {"weight": weights, "low": np.minimum(low, weights), "high": np.maximum(high, weights)}
+        return pd.DataFrame(columns | {"patients": [each.patients for each in self.modalities.values()]}, self._index)
+
+    @property
+    def error_correlation(self) -> pd.DataFrame:
+        """Between the modalities' out-of-fold errors at the horizon. NaN where too few patients have both."""
+        return pd.DataFrame(self.correlations, self._index, self._index)
+
+    @cached_property
+    def parts(self) -> dict[str, "Fused"]:
+        """Each modality as a whole model of its own. It gives the average curve to a patient who lacks it."""
+        one = np.ones((1, 1))
+        return {
+            name: replace(
+                self, modalities={name: each}, mixes=each.mixes, baseline=each.baseline, left_out=(),
+                weight_draws=one, correlations=one,
+            )
+            for name, each in self.modalities.items()
+        }  # fmt: skip
+
+    def has(self, patients: Patients) -> pd.DataFrame:
+        """patients x modalities: which ones each prediction uses."""
+        frame = self._rows(patients)
+        return pd.DataFrame(self.has_of(self.encoder.encode(frame)), frame.index, self._index)
+
+    def weights_for(self, patients: Patients) -> pd.DataFrame:
+        """patients x modalities: the weights, solved again over the modalities that each patient has."""
+        has, mix = self.has(patients), self.mixes[0]
+        slopes = _slopes(self.mixes[:1], has.to_numpy())[..., 0]
+        return pd.DataFrame(mix.shares(slopes + 1e-12 * has.to_numpy()), has.index, has.columns).fillna(0.0).round(9)
+
+    def curves(self, patient: Patients, times: ArrayLike, *, given: float = 0.0) -> dict[str, pd.DataFrame]:
+        """For the first patient, from each modality they have and lastly under `"fused"`: `survival`, `low`, `high`,
+        and the event's `incidence`, `incidence_low` and `incidence_high`, by time."""
+        row = self._rows(patient)[:1]
+        has = self.has(row).any()
+        models = {name: part for name, part in self.parts.items() if has[name]} | {self.kind: self}
+        names = ("survival", "low", "high", "incidence", "incidence_low", "incidence_high")
+
+        def table(model: Fused) -> pd.DataFrame:
+            free = model.survival(row, times, given=given), *model.survival_interval(row, times, given=given)
+            if len(self.record.causes) == 1:
+                event = 1 - free[0], 1 - free[2], 1 - free[1]
+            else:
+                event = model.incidence(row, times, given=given), *model.incidence_interval(row, times, given=given)
+            return pd.concat([*free, *event]).set_axis(names).T
+
+        return {name: table(model) for name, model in models.items()}
+
+    def _scores(self, terms: Floats) -> Floats:
+        has = self.has_of(terms)
+        # Matrix products round differently in different batches, which would break ties between identical patients.
+        return combined(self.mixes, self.by_modality(terms, has).mean(0), has).round(11)
+
+    def _member_scores(self, terms: Floats) -> Floats:
+        has = self.has_of(terms)
+        each, slopes = self.by_modality(terms, has), _slopes(self.mixes, has)
+        mean, members = each.mean(0), (each * slopes).sum(2)
+        variance = np.stack(
+            [
+                self._doubt(cause, slopes[..., cause], mean[..., cause], each[..., cause].var(0), has)
+                for cause in range(len(self.mixes))
+            ],
+            axis=-1,
+        )
+        departures = members - members.mean(0) + 1e-3 * np.linspace(-1, 1, self.members)[:, None, None]
+        return members.mean(0) + departures / departures.std(0, ddof=1) * np.sqrt(variance)
+
+    def _doubt(self, cause: int, slopes: Floats, mean: Floats, spread: Floats, has: Flags) -> Floats:
+        """The variance of the true log hazard about each patient's estimate. Arguments are patients x modalities."""
+        mix = self.mixes[cause]
+        learnt = (mix.slopes**2 + mix.slope_covariance.diagonal()) * mix.covariance.diagonal() + LEAST_SIGNAL
+        # A ridge fit of d inputs to E events learns the share v / (v + d / E) of a signal whose variance is v.
+        noise = np.array(
+            [each.ensemble.weights["skip"].shape[1] / max(each.events[cause], 1) for each in self.modalities.values()]
+        )
+        unlearnt = (np.sqrt(learnt**2 + 4 * learnt * noise) - learnt) / 2
+        of_weights = (mean @ mix.slope_covariance * mean).sum(1)
+        own = np.maximum(JACKKNIFE * slopes**2 * spread, unlearnt)
+        return of_weights + np.where(has, own, unlearnt + learnt).sum(1)
+
+    def _reach(self) -> float:
+        return Z95
+
+    def has_of(self, terms: Floats) -> Flags:
+        """`has`, for encoded patients."""
+        return np.stack([self.encoder.has(name, terms) for name in self.modalities], axis=1)
+
+    def by_modality(self, terms: Floats, has: Flags) -> Floats:
+        """members x patients x modalities x causes"""
+        spans, pairs = self.encoder.spans, zip(self.modalities.items(), has.T, strict=True)
+        return np.stack([each.ensemble(terms[:, spans[name]], theirs) for (name, each), theirs in pairs], axis=2)
+
+    @property
+    def _index(self) -> pd.Index:
+        return pd.Index(list(self.modalities), name="modality")
+
+
+def combined(mixes: tuple[Mix, ...], scores: Floats, has: Flags) -> Floats:
+    """patients x modalities x causes -> patients x causes"""
+    return (scores * _slopes(mixes, has)).sum(1)
+
+
+def _slopes(mixes: tuple[Mix, ...], has: Flags) -> Floats:
+    """patients x modalities x causes"""
+    slopes = np.zeros((*has.shape, len(mixes)))
+    for pattern, rows in patterns(has):
+        slopes[rows] = np.stack([mix.given(pattern) for mix in mixes], axis=1)
+    return slopes

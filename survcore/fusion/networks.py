@@ -1,0 +1,142 @@
+"""Training an ensemble of two-layer networks on Cox's loss, each member without its own fifth of the patients."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from survcore.models.baseline import Timeline
+from survcore.nets.batches import epoch_batches, member_split
+from survcore.nets.device import seeded
+from survcore.nets.layers import Linear, Perceptron
+from survcore.nets.loop import Schedule, fit
+from survcore.nets.monitor import Monitor
+from survcore.nets.risk_sets import cox_loss
+from survcore.stats.arrays import Integers
+
+HIDDEN = 16
+BATCH = 256
+MOST_PATIENTS = 10_000  # that one ensemble is trained on
+# Plain descent learns a table's widest directions first, so that stopping early shrinks as a ridge penalty would.
+SCHEDULE = Schedule(optimiser="sgd", rate=0.2, momentum=0.8, clip=1.0, averaging=0.5, epochs=100, patience=5)
+
+
+class Network(nn.Module):
+    """A hidden layer and a linear path to each cause's log hazard, which starts at 0.
+
+    With several `widths`, each run of inputs first has a hidden layer of its own: that is intermediate fusion.
+    """
+
+    def __init__(self, members: int, widths: Sequence[int], causes: int, generator: torch.Generator | None) -> None:
+        super().__init__()
+        self.widths = list(widths)
+        self.branches = nn.ModuleList(Linear(members, width, HIDDEN, generator) for width in widths if len(widths) > 1)
+        self.head = Perceptron(members, (HIDDEN * len(self.branches) or widths[0], HIDDEN, causes), generator)
+        self.head.layers[-1] = Linear(members, HIDDEN, causes, None)
+        self.skip = nn.Parameter(torch.zeros(members, sum(widths), causes))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """members x patients x inputs -> members x patients x causes"""
+        units = [branch(part) for branch, part in zip(self.branches, x.split(self.widths, dim=-1), strict=False)]
+        return torch.baddbmm(self.head(nn.functional.silu(torch.cat(units, dim=-1)) if units else x), x, self.skip)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Each member's training and held-out patients, members x patients, as rising positions in the timeline."""
+
+    timeline: Timeline
+    training: Tensor
+    held: Tensor
+
+    @classmethod
+    def of(cls, timeline: Timeline, rows: Integers, twins: Tensor | None, members: int, seed: int) -> "Split":
+        """Among the patients at `rows`, or a sample of them that takes its share of each event code."""
+        if len(rows) > MOST_PATIENTS:
+            by_code = rows[np.argsort(timeline.code[rows], kind="stable")]
+            rows = np.sort(by_code[np.linspace(0, len(rows) - 1, MOST_PATIENTS).astype(int)])
+        chosen = torch.from_numpy(rows)
+        copies = None if twins is None else twins[chosen].unique(return_inverse=True)[1]
+        training, held = member_split(torch.from_numpy(timeline.code[rows]), members, seeded(seed), copies)
+        return cls(timeline, chosen[training], chosen[held])
+
+    def unseen(self) -> Tensor:
+        """members x all patients: whether the member was trained without them."""
+        everyone = torch.ones(len(self.training), len(self.timeline.time), dtype=torch.bool)
+        return everyone.scatter_(1, self.training, False)
+
+
+@dataclass(frozen=True, eq=False)
+class MemberInputs:
+    """Inputs that all members share, and then a few for which each member has its own choice."""
+
+    shared: Tensor  # patients x inputs
+    pool: Tensor  # patients x candidates
+    picks: Tensor  # members x own inputs, as places in the pool
+
+    @property
+    def width(self) -> int:
+        return self.shared.shape[1] + self.picks.shape[1]
+
+    def to(self, device: torch.device) -> "MemberInputs":
+        return MemberInputs(
+            self.shared.to(device, torch.float32), self.pool.to(device, torch.float32), self.picks.to(device)
+        )
+
+    def at(self, rows: Tensor) -> Tensor:
+        """rows: members x patients -> members x patients x inputs"""
+        shared = self.shared.index_select(0, rows.flatten()).view(*rows.shape, self.shared.shape[1])
+        if not self.picks.shape[1]:
+            return shared
+        return torch.cat([shared, self.pool.take(rows[..., None] * self.pool.shape[1] + self.picks[:, None])], dim=-1)
+
+
+def train_ensemble(
+    inputs: Sequence[MemberInputs],
+    split: Split,
+    seed: int,
+    device: torch.device,
+    monitor: Monitor,
+    branched: bool = False,
+) -> Network:
+    """On the inputs side by side. The network comes back on the CPU.
+
+    All members stop at the epoch that is best for them all. Stopping each on its own held-out patients would flatter
+    its predictions for them, and those decide the weights.
+    """
+    generator, causes, widths = seeded(seed + 1), split.timeline.causes, [each.width for each in inputs]
+    network = Network(len(split.held), widths if branched else [sum(widths)], causes, generator).to(device)
+    ranks, inputs = split.timeline.ranks.to(device), [each.to(device) for each in inputs]
+    training, held = split.training.to(device), split.held.to(device)
+
+    def gather(rows: Tensor):
+        return _side_by_side(inputs, rows), ranks.sets(rows, causes, torch.float32)
+
+    def loss(x: Tensor, sets) -> Tensor:
+        return cox_loss(network(x).transpose(1, 2), sets)
+
+    held_out, whole = gather(held), gather(training) if training.shape[1] <= 2 * BATCH else None
+
+    def epoch_losses() -> Iterator[Tensor]:
+        if whole:
+            return (loss(*whole) for _ in range(STEPS))
+        return (loss(*gather(rows)) for rows in epoch_batches(training, BATCH, generator))
+
+    with torch.enable_grad():
+        fit(network, epoch_losses, lambda: loss(*held_out).mean().expand(len(held)), SCHEDULE, monitor)
+    return network.cpu().requires_grad_(False)
+
+
+STEPS = 2
+
+
+def outputs(network: Network, inputs: Sequence[MemberInputs]) -> Tensor:
+    """Every member's log hazards for every patient: members x patients x causes."""
+    blocks = torch.arange(len(inputs[0].shared)).expand(len(network.skip), -1).split(512, dim=1)
+    return torch.cat([network(_side_by_side(inputs, rows).to(network.skip.dtype)) for rows in blocks], dim=1)
+
+
+def _side_by_side(inputs: Sequence[MemberInputs], rows: Tensor) -> Tensor:
+    return inputs[0].at(rows) if len(inputs) == 1 else torch.cat([each.at(rows) for each in inputs], dim=-1)

@@ -1,0 +1,92 @@
+"""Every way of fusing that is compared, trained on one fold's patients and asked about others."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from survcore.data.cohort import Cohort
+from survcore.fusion.encoder import CLINICAL
+from survcore.fusion.ensemble import member_inputs
+from survcore.fusion.errors import chance_by
+from survcore.fusion.fitting import mixes_by, stacked_mixes
+from survcore.fusion.learning import Learnt
+from survcore.fusion.model import Fused, combined
+from survcore.fusion.networks import MemberInputs, Split, outputs, train_ensemble
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats
+from survcore.stats.truncation import weighting
+
+JOINED = "joined"  # the method that stacks one modality with the clinical data
+
+
+class Rival(NamedTuple):
+    method: str
+    modality: str = ""
+    ensemble: bool = True
+
+
+def rival_risks(
+    model: Fused, learnt: Learnt, patients: Cohort, device: torch.device, monitor: Monitor
+) -> dict[Rival, Floats]:
+    """Each one's risks for the patients. A single network is the first member of its ensemble."""
+    terms, names, seed = model.encoder.encode(patients.features), list(learnt.ensembles), model.record.seed
+    has = model.has_of(terms)
+    mean, first = np.concatenate(
+        [
+            _ends(model.by_modality(terms[rows], has[rows]))
+            for rows in np.array_split(np.arange(len(has)), 1 + len(has) // 4096)
+        ],
+        axis=1,
+    )
+    scores = {}
+    for place, name in enumerate(names):
+        scores[Rival("modality", name, False)], scores[Rival("modality", name)] = first[:, place], mean[:, place]
+        if CLINICAL in names and name != CLINICAL:
+            scores[Rival(JOINED, name)] = combined(
+                stacked_mixes(learnt, [0, place]), mean[:, [0, place]], has[:, [0, place]]
+            )
+
+    split = Split.of(learnt.timeline, np.arange(len(learnt.has)), learnt.twins, model.members, seed)
+    training, asked = _inputs(learnt, learnt.terms, learnt.has), _inputs(learnt, terms, has)
+    for method in ("early", "intermediate"):
+        network = train_ensemble(training, split, seed, device, monitor, branched=method == "intermediate")
+        scores[Rival(method)], scores[Rival(method, "", False)] = _ends(outputs(network, asked).double().numpy())
+    for method in ("equal", "published"):
+        scores[Rival(method)] = combined(mixes_by(method, learnt, model.horizon, seed)[0], mean, has)
+    scores[Rival("stacked")] = combined(model.mixes, mean, has)
+    # With one cause the log hazard ranks as the chance does, and cannot round to 1.
+    risks = {
+        rival: each[:, 0] if each.shape[1] == 1 else chance_by(model.horizon, model.baseline, each)
+        for rival, each in scores.items()
+    }
+
+    timeline = learnt.timeline
+    outcome = weighting(timeline.time, timeline.code, timeline.entry, timeline.start).at(model.horizon)
+    held_by_first = np.stack([unseen[0] for unseen in learnt.unseen], axis=1)
+    firsts = np.stack([each[0, :, 0] for each in learnt.member_scores], axis=1) * held_by_first
+    judged = (held_by_first & learnt.has).any(axis=1)
+    risks[Rival("late")] = mean[..., 0] @ _logistic(learnt.scores[..., 0], outcome.happened, outcome.weight)
+    risks[Rival("late", "", False)] = first[..., 0] @ _logistic(firsts, outcome.happened, outcome.weight * judged)
+    return {rival: risk.round(11) for rival, risk in risks.items()}
+
+
+def _ends(members: Floats) -> Floats:
+    """The members' mean, and the first member."""
+    return np.stack([members.mean(0), members[0]])
+
+
+def _inputs(learnt: Learnt, terms: Floats, has: Flags) -> list[MemberInputs]:
+    return [
+        member_inputs(ensemble.projection, ensemble.picks, terms[:, learnt.encoder.spans[name]], theirs)
+        for (name, ensemble), theirs in zip(learnt.ensembles.items(), has.T, strict=True)
+    ]
+
+
+def _logistic(scores: Floats, happened: Flags, weight: Floats) -> Floats:
+    """The slopes of a logistic regression on patients x modalities, with scikit-learn's default ridge."""
+    from sklearn.linear_model import LogisticRegression
+
+    if len(np.unique(happened[weight > 0])) < 2:
+        return np.ones(scores.shape[1])
+    return LogisticRegression().fit(scores, happened, sample_weight=weight).coef_[0]

@@ -1,0 +1,129 @@
+"""How the modalities' log hazards are combined, for whichever of them a patient has."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from survcore.models.newton import Likelihood
+from survcore.nets.risk_sets import RiskSets
+from survcore.stats.arrays import Flags, Floats
+
+WEIGHTINGS = ("stacked", "published", "equal")
+PRIOR_MEAN, PRIOR_DEVIATION = 0.5, 0.5
+HURDLE = 0.5
+LEAST_OVERLAP = 20  # imagined patients, in whom two modalities are unrelated
+
+
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """One cause's log hazard is a weighted sum of the modalities'. Every array has the modalities on each axis."""
+
+    weighting: str
+    slopes: Floats  # for a patient who has every modality
+    slope_covariance: Floats
+    covariance: Floats  # of the modalities' out-of-fold log hazards
+    errors: Floats  # the paper's matrix M, under the published weighting
+
+    def given(self, has: Flags) -> Floats:
+        """The slopes for a patient who has these modalities."""
+        if has.all() or not has.any():
+            return self.slopes * has
+        slopes, own = np.zeros(len(has)), np.ix_(has, has)
+        if self.weighting == "stacked":
+            # The best stand-in for the whole sum: a modality takes over what it shares with the absent ones.
+            slopes[has] = non_negative(self.covariance[own], self.covariance[has] @ self.slopes)
+        else:
+            slopes[has] = self.slopes.sum() * closed_form(self.errors[own])
+        return slopes
+
+    @property
+    def weights(self) -> Floats:
+        return self.shares(self.slopes)
+
+    def shares(self, slopes: Floats) -> Floats:
+        """Slopes (... x modalities) as weights that add up to 1. Stacked ones are for standardised log hazards."""
+        sizes = slopes * np.sqrt(self.covariance.diagonal()) if self.weighting == "stacked" else slopes
+        return sizes / sizes.sum(-1, keepdims=True)
+
+
+def closed_form(errors: Floats) -> Floats:
+    """The paper's w = M^-1 1 / (1' M^-1 1). The slight ridge makes modalities that err alike share equally."""
+    solved = np.linalg.solve(errors + (1e-9 * errors.trace() or 1) * np.eye(len(errors)), np.ones(len(errors)))
+    return solved / solved.sum()
+
+
+def non_negative(curvature: Floats, pull: Floats) -> Floats:
+    """The x >= 0 that minimises x' curvature x / 2 - pull' x."""
+    from scipy.optimize import nnls
+
+    root = np.linalg.cholesky(curvature)
+    return nnls(root.T, np.linalg.solve(root, pull))[0]
+
+
+def score_covariance(scores: Floats, has: Flags) -> Floats:
+    """Both are patients x modalities, and the scores are centred. Each pair goes by the patients who have both."""
+    known = has.astype(float)
+    deviation = np.sqrt((scores**2).sum(0) / known.sum(0)).clip(min=1e-6)
+    standard = scores / deviation
+    correlation = standard.T @ standard / (known.T @ known + LEAST_OVERLAP)
+    np.fill_diagonal(correlation, 1)
+    values, vectors = np.linalg.eigh(correlation)
+    return (vectors * values.clip(min=0.01)) @ vectors.T * np.outer(deviation, deviation)
+
+
+def stacked(scores: Floats, has: Flags, sets: RiskSets, clinical: Flags) -> Mix:
+    """Cox's regression on the out-of-fold log hazards (patients x modalities, latest first), shrunk and never negative."""
+    covariance = score_covariance(scores, has)
+    deviation, filled = np.sqrt(covariance.diagonal()), scores.copy()
+    for pattern, rows in patterns(has):
+        reach = np.linalg.solve(covariance[np.ix_(pattern, pattern)], covariance[np.ix_(pattern, ~pattern)])
+        filled[np.ix_(rows, ~pattern)] = scores[np.ix_(rows, pattern)] @ reach
+    slopes, doubt = _slopes(filled, sets, ~clinical)
+    if not slopes.any():
+        slopes = 1e-3 * np.where(clinical.any(), clinical, True)
+    return Mix("stacked", slopes, doubt, covariance, np.zeros((0, 0)))
+
+
+def averaged(weighting: str, errors: Floats, scores: Floats, has: Flags, sets: RiskSets) -> Mix:
+    """The closed form's weighted mean. A mean of weak predictions is too timid, so one slope recalibrates it."""
+    weights = closed_form(errors)
+    plain, mean = Mix(weighting, weights, errors * 0, score_covariance(scores, has), errors), np.zeros((len(scores), 1))
+    for pattern, rows in patterns(has):
+        mean[rows, 0] = scores[rows] @ plain.given(pattern)
+    slope, doubt = _slopes(mean, sets, np.zeros(1, dtype=bool))
+    return Mix(weighting, weights * max(slope[0], 1e-3), doubt * np.outer(weights, weights), plain.covariance, errors)
+
+
+def patterns(has: Flags) -> list[tuple[Flags, Flags]]:
+    """Each combination of modalities that occurs in patients x modalities, with the patients who have just that."""
+    keys = np.ascontiguousarray(has).view(f"V{has.shape[1]}").ravel()
+    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    return [(has[row], kind == each) for each, row in enumerate(first)]
+
+
+def _slopes(scores: Floats, sets: RiskSets, must_earn: Flags) -> tuple[Floats, Floats]:
+    """The posterior mode and its covariance, by Newton's method with each step held to slopes of 0 or more."""
+    precision, slopes = np.eye(scores.shape[1]) / PRIOR_DEVIATION**2, np.zeros(scores.shape[1])
+    if not sets.event.any():
+        return slopes, np.linalg.inv(precision)
+    likelihood = Likelihood(torch.from_numpy(scores), sets)
+    for step in range(20):
+        point = likelihood.at(torch.from_numpy(slopes))
+        information = point.information.numpy()
+        if not step:
+            hurdle = HURDLE * must_earn * np.sqrt(information.diagonal().clip(min=0))
+        pull = (
+            information @ slopes
+            + point.gradient.numpy()
+            + PRIOR_MEAN / PRIOR_DEVIATION**2 * (1 - must_earn * (1 - OTHER))
+            - hurdle
+        )
+        move = non_negative(information + precision, pull) - slopes
+        slopes = slopes + move / max(1, (reach := (scores @ move).std()))
+        if reach < 1e-5:
+            break
+    return slopes, np.linalg.inv(information + precision)
+
+
+OTHER = 1.0
