@@ -2,14 +2,16 @@
 
 import streamlit as st
 
-from pages.parts import consultation, live, session, text
+from pages.parts import consultation, live, session, shap_view, text
 from pages.parts.downloads import download
 from pages.parts.recommender import fitted_or_stop
 from survcore.causes import free_of
 from survcore.figures import outlook as told
 from survcore.study.arm_check import NOT_A_COMPARISON, checked_outlook
 from survcore.study.consulting import Desk
+from survcore.study.explaining import patient_explanation, result
 from survcore.study.recommending import own_fit
+from survcore.study.warm import warm_explanations
 from survcore.words import duration
 
 
@@ -22,7 +24,8 @@ def report() -> bytes:
             checked.withheld, desk.model, desk.reference, desk.values, desk.title, study.name, desk.listed
         )
     notes = (checked.withheld, checked.effect and f"{checked.effect} {NOT_A_COMPARISON}")
-    return patient_report(checked.outlook, desk.reference, desk.title, study.name, notes, desk.listed)
+    why = result(patient_explanation(desk))
+    return patient_report(checked.outlook, desk.reference, desk.title, study.name, notes, desk.listed, why)
 
 
 def results() -> live.Results:
@@ -50,6 +53,18 @@ def sliders() -> None:
         consultation.what_if(desk)
 
 
+def details() -> None:
+    text.detail("Chances over time, with 95% ranges", show_milestones)
+    text.detail("Why this outlook?", show_reasons)
+
+
+def show_reasons() -> None:
+    if outlook := checked_outlook(desk, fitted).outlook:
+        shap_view.patient_view(desk, outlook.end)
+    else:
+        st.caption("There is no estimate to explain.")
+
+
 def show_milestones() -> None:
     if outlook := checked_outlook(desk, fitted).outlook:
         text.table(told.milestone_table(outlook))
@@ -69,10 +84,11 @@ for warning in told.model_warnings(desk.reference):
     st.warning(warning, icon=":material/warning:")
 if desk.reference.origin:
     st.info(text.escape(desk.reference.origin), icon=":material/info:")
-values, result = st.columns([1, 2.6], gap="medium")
+values, stage = st.columns([1, 2.6], gap="medium")
 with values:
     consultation.value_fields(desk)
     if note := desk.note:
         st.caption(text.escape(note))
-with result, st.container(gap="xsmall"):
-    live.show(study, results, sliders, lambda: text.detail("Chances over time, with 95% ranges", show_milestones))
+with stage, st.container(gap="xsmall"):
+    live.show(study, results, sliders, details)
+warm_explanations()

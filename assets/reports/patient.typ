@@ -23,6 +23,15 @@
     }
     heading[Chances over time, with 95% ranges]
     ruled(data.table)
+    if data.why != none {
+      heading[Why this outlook?]
+      grid(
+        columns: (1fr, 168pt),
+        column-gutter: 16pt,
+        drawing(data.why.figure, width: 100%, height: 136pt, fit: "contain"),
+        [#par(text(8.5pt, data.why.summary)) #par(leading: 0.5em, small(data.why.caption))],
+      )
+    }
   }
   values-used()
   about-model()

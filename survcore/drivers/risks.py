@@ -36,7 +36,7 @@ class Risks:
         return self._shared_at(Incidence.of(1, self.times, self.given, self.model.event_times).knots, terms)
 
     def of_many(self, patients: Callable[[slice], Floats], count: int, each: int = 1) -> Floats:
-        """The rough risks of `count` lots of `each` patients, who are made a block at a time: (count x each) x times."""
+        """`rough`, for `count` lots of `each` patients, who are made a block at a time."""
         size = max(1, min(MOST_IN_BLOCK, BLOCK // len(self.model.encoder.schema.terms)) // each)
         return np.concatenate([self.rough(patients(slice(start, start + size))) for start in range(0, count, size)])
 

@@ -12,6 +12,7 @@ from survcore.drivers.kernel import shapley_values
 from survcore.drivers.risks import Risks
 from survcore.drivers.slopes import log_hazard, slopes
 from survcore.errors import InputError
+from survcore.models.incidence import as_hazard
 from survcore.models.inputs import HARD_LIMIT
 from survcore.models.model import Model, Patients
 from survcore.nets.monitor import Monitor, Progress
@@ -20,7 +21,9 @@ from survcore.stats.arrays import Flags, Floats, Integers
 MOST_EXACT = 8  # features, of which every coalition is tried
 MOST_PLAYED = 128  # features; in a wider model only the leading ones play by themselves
 COALITIONS_EACH = 6  # for each player, where they are sampled
-LEADING = 11
+QUICK_COALITIONS = 96
+MOST_LEADING = 24
+SMALL_EFFECT = 0.05  # on the log hazard; a wide model's feature with less does not lead
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +47,7 @@ def explain(model: Model, patients: Patients, horizon: float, *, given: float = 
     """
     frame = _rows(model, patients)
     if not isinstance(horizon, Real):
-        raise InputError(
-            "The horizon must be one number, in the cohort's own unit. For several, use `explain_over_time`."
-        )
+        raise InputError("The horizon must be one number. For several times, use `explain_over_time`.")
     found = contributions(model, frame, horizon, given)
     return _table(found.values[..., 0], frame.index, model, float(found.background[0]), found.method)
 
@@ -61,58 +62,68 @@ def explain_over_time(model: Model, patient: Patients, times: ArrayLike, *, give
 
 
 def contributions(
-    model: Model, frame: pd.DataFrame, times: ArrayLike, given: float = 0.0, monitor: Monitor | None = None
+    model: Model,
+    frame: pd.DataFrame,
+    times: ArrayLike,
+    given: float = 0.0,
+    *,
+    quick: bool = False,
+    suspects: tuple[str, ...] = (),
+    monitor: Monitor | None = None,
 ) -> Contributions:
-    """An unknown value counts as the estimate that the model puts in its place."""
-    risks, features = Risks.of(model, times, given), len(model.encoder.schema.columns)
+    """An unknown value counts as the estimate that the model puts in its place.
+
+    `quick` tries fewer coalitions, which is enough for a figure of many patients. `suspects` is that of `slopes`.
+    """
+    risks, encoder, features = Risks.of(model, times, given), model.encoder, len(model.encoder.schema.columns)
     if not len(risks.times):
         raise InputError("Give at least one time to explain.")
-    patients, typical = model.encoder.encode(frame), background(model)
+    patients, typical = encoder.encode(frame), background(model)
     own, usual = risks.exact(patients), risks.exact(typical)
+    # These are unknown and have no estimate either, like the columns of a table that the patient is not in.
+    blank = np.isnan(encoder.schema.matrix(encoder.select(frame))) & (np.nan_to_num(patients) == 0)
+    absent = np.logical_and.reduceat(blank, encoder.schema.starts, axis=1)
+    steepness = slopes(model, suspects) if features > MOST_PLAYED else None
+    least = QUICK_COALITIONS if quick or features > MOST_PLAYED else 2**MOST_EXACT
     values = np.zeros((len(patients), features, len(risks.times)))
     for row, patient in enumerate(patients):
-        values[row] = _Game(risks, patient, typical, own[row], usual).values()
+        values[row] = _Game(risks, patient, typical, own[row], usual, least).values(absent[row], steepness)
         (monitor or Monitor()).report(Progress((row + 1) / len(patients)))
-    method = "exact" if features <= MOST_EXACT else "sampled" if features <= MOST_PLAYED else "pooled"
+    method = "pooled" if features > MOST_PLAYED else "exact" if 2**features <= least else "sampled"
     return Contributions(values, own, usual.mean(axis=0), method)
-
-
-def coalitions_tried(features: int) -> int:
-    """The coalitions that are tried to explain one patient."""
-    return (LEADING + 1) * COALITIONS_EACH if features > MOST_PLAYED else _coalitions(features)
 
 
 @dataclass(frozen=True, eq=False)
 class _Game:
-    """A coalition is worth the typical patients' mean risk, once they are given this patient's values of its features."""
+    """A coalition is worth the typical patients' mean risk, once they take this patient's values of its features."""
 
     risks: Risks
     patient: Floats  # terms
     typical: Floats  # patients x terms
     own: Floats  # the patient's risk at each time
     usual: Floats  # the typical patients' risks: patients x times
+    least: int  # coalitions to try, if there are that many
 
-    def values(self) -> Floats:
-        """features x times"""
+    def values(self, absent: Flags, steepness: Floats | None) -> Floats:
+        """features x times
+
+        The `absent` features play as one, since half of an absent table means nothing. In a wide model, so do all
+        but the leading ones. Such a team shares out evenly what its members' estimates leave over.
+        """
         differs = self._by_feature(self.patient != self.typical).any(axis=0)
-        # The encoder leaves gaps only in a table that the patient is not in. Half of such a table means nothing.
-        absent = self._by_feature(np.isnan(self.patient)) > 0
-        alone, estimates = differs & ~absent, np.zeros((len(differs), len(self.own)))
-        coalitions = None
-        if len(differs) > MOST_PLAYED:
-            leading, estimates = self._by_slopes()
-            alone, coalitions = alone & leading, coalitions_tried(len(differs))
-        # Those that do not play alone play in one of two teams, which shares out what its estimates leave over.
-        teams = np.select([alone, absent], [np.arange(len(differs)), -1], -2)[differs]
+        alone, estimates = differs, np.zeros((len(differs), len(self.own)))
+        if steepness is not None:
+            alone, estimates = self._by_slopes(steepness)
+        teams = np.select([absent, alone], [-1, np.arange(len(differs))], -2)[differs]
         _, player, sizes = np.unique(teams, return_inverse=True, return_counts=True)
         values = np.zeros_like(estimates)
         if len(sizes):
-            won = self._play(differs, player, coalitions or _coalitions(len(sizes)))
+            won = self._play(differs, player)
             np.subtract.at(won, player, estimates[differs])
             values[differs] = estimates[differs] + (won / sizes[:, None])[player]
         return values
 
-    def _play(self, plays: Flags, player: Integers, coalitions: int) -> Floats:
+    def _play(self, plays: Flags, player: Integers) -> Floats:
         """players x times. `player` is the one that each feature which `plays` belongs to."""
         of_feature = np.zeros(len(plays), dtype=int)
         of_feature[plays] = player
@@ -127,28 +138,26 @@ class _Game:
                 return (self.own if present.all() else self.usual.mean(axis=0))[None]
             return self.risks.of_many(mixed, len(present), len(self.typical)).reshape(-1, *self.usual.shape).mean(1)
 
-        return shapley_values(worth, int(player.max()) + 1, coalitions)
+        players = int(player.max()) + 1
+        return shapley_values(worth, players, max(self.least, COALITIONS_EACH * players))
 
-    def _by_slopes(self) -> tuple[Flags, Floats]:
+    def _by_slopes(self, steepness: Floats) -> tuple[Flags, Floats]:
         """The leading features, and an estimate of every feature's value: features x times.
 
         Many small effects on the log hazard share a change of risk in proportion to their sizes.
         """
         patient, typical = (terms.clip(-HARD_LIMIT, HARD_LIMIT) for terms in (self.patient, self.typical))
-        effects = self._by_feature(np.nan_to_num(patient - typical) * slopes(self.risks.model))
-        leading = np.isin(np.arange(effects.shape[1]), np.argsort(-(effects**2).sum(axis=0))[:LEADING])
+        effects = self._by_feature(np.nan_to_num(patient - typical) * steepness)
+        size = np.sqrt((effects**2).mean(axis=0))
+        leading = size > max(SMALL_EFFECT, np.sort(size)[-1 - MOST_LEADING])
+        # The risk for each unit of log hazard, between each typical patient and this one, or at this one if they tie.
         gone = log_hazard(self.own) - log_hazard(self.usual)
-        tangent = np.broadcast_to(np.exp(log_hazard(self.own)) * (1 - self.own), gone.shape).copy()
-        return leading, effects.T @ np.divide(self.own - self.usual, gone, out=tangent, where=abs(gone) > 1e-9) / len(
-            gone
-        )
+        rate = np.broadcast_to(as_hazard(self.own) * (1 - self.own), gone.shape).copy()
+        np.divide(self.own - self.usual, gone, out=rate, where=np.abs(gone) > 1e-9)
+        return leading, effects.T @ rate / len(rate)
 
     def _by_feature(self, values: np.ndarray) -> Floats:
         return np.add.reduceat(values, self.risks.model.encoder.schema.starts, axis=-1, dtype=float)
-
-
-def _coalitions(players: int) -> int:
-    return max(2 ** min(players, MOST_EXACT), COALITIONS_EACH * players)
 
 
 def _rows(model: Model, patients: Patients) -> pd.DataFrame:

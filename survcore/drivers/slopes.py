@@ -10,23 +10,27 @@ from survcore.models.model import Model
 from survcore.stats.arrays import Floats, Integers
 
 STEP = 0.05  # standard deviations
+CENTRE = 1e-6  # exactly 0 can mean that a patient is not in a table
 MOST_MEASURED = 5000  # terms, each by itself
 # With more, rounds of this many probes each keep this share of the terms, and only the last are measured.
-ROUNDS = ((1000, 0.2), (800, 0.125))
+ROUNDS = ((600, 0.1), (300, 0.1))
 
 
 @lru_cache(maxsize=8)
-def slopes(model: Model) -> Floats:
-    """For each term, at the mean patient and the median time of the event. One that was not measured has 0."""
+def slopes(model: Model, suspects: tuple[str, ...] = ()) -> Floats:
+    """For each term, at the mean patient and the median time of the event.
+
+    One that was not measured has 0. The features named in `suspects` are always measured.
+    """
     risks, width = Risks.of(model, np.median(model.record.event_quantiles)), len(model.encoder.schema.terms)
-    centre, kept = log_hazard(risks.rough(np.zeros((1, width)))).item(), np.arange(width)
+    centre, kept = log_hazard(risks.rough(np.full((1, width), CENTRE))).item(), np.arange(width)
 
     def response(steps: np.ndarray, terms: Integers) -> Floats:
         """steps: probes x these terms."""
 
         def probes(block: slice) -> Floats:
-            rows = np.zeros((len(steps[block]), width))
-            rows[:, terms] = STEP * steps[block]
+            rows = np.full((len(steps[block]), width), CENTRE)
+            rows[:, terms] += STEP * steps[block]
             return rows
 
         return (log_hazard(risks.of_many(probes, len(steps)))[:, 0] - centre) / STEP
@@ -38,6 +42,8 @@ def slopes(model: Model) -> Floats:
             moved = response(signs, kept)
             evidence[kept] += np.einsum("p,pt->t", (moved - moved.mean()) / (moved.var() or 1), signs)
             kept = kept[np.argsort(-np.abs(evidence[kept]))[: min(int(share * len(kept)), MOST_MEASURED)]]
+        schema = model.encoder.schema
+        kept = np.union1d(kept, np.flatnonzero(np.isin([each.name for each in schema.columns], suspects)[schema.owner]))
     found = np.zeros(width)
     found[kept] = response(np.eye(len(kept), dtype=np.int8), kept)
     return found

@@ -50,7 +50,8 @@ def to_svg(figure: go.Figure, width: float) -> str:
         panels = {name.replace("axis", ""): _panel(page, layout, name) for name in layout if name.startswith("yaxis")}
         entries, below = [], None
         for trace in spec["data"]:
-            handle = _scatter(panels[trace.get("yaxis", "y")], trace, below)
+            panel = panels[trace.get("yaxis", "y")]
+            handle = _bars(panel, trace) if trace["type"] == "bar" else _scatter(panel, trace, below)
             below = trace
             if trace.get("showlegend", True) and "name" in trace:
                 entries.append((trace.get("legendrank", 1000), handle, _plain(trace["name"])))
@@ -97,18 +98,25 @@ def _scatter(panel: Axes, trace: dict[str, Any], below: dict[str, Any] | None) -
         handle = panel.fill_between(x, floor, y, step="post" if stepped else None, color=colour, linewidth=0)
     if "lines" in trace["mode"] and line.get("width"):
         look = {
-            "color": line["color"],
+            "color": _colour(line["color"]),
             "linewidth": line["width"] * POINT,
             "linestyle": _DASHES[line.get("dash", "solid")],
         }
         (handle,) = panel.plot(x, y, drawstyle="steps-post" if stepped else "default", **look)
     if "markers" in trace["mode"]:
         marker = trace["marker"]
-        handle = panel.scatter(x, y, (marker["size"] * POINT) ** 2, marker["color"], edgecolors="white", zorder=3)
+        size, edge = (marker["size"] * POINT) ** 2, "none" if "opacity" in marker else "white"
+        handle = panel.scatter(x, y, size, marker["color"], alpha=marker.get("opacity"), edgecolors=edge, zorder=3)
     if "text" in trace["mode"]:
+        side = "left" if trace.get("textposition") == "middle right" else "center"
         for across, up, label in zip(x, y, trace["text"], strict=True):
-            panel.text(across, up, _plain(label), color=trace["textfont"]["color"], ha="center", va="center")
+            panel.text(across, up, _plain(label), color=trace["textfont"]["color"], ha=side, va="center")
     return handle
+
+
+def _bars(panel: Axes, trace: dict[str, Any]) -> Any:
+    """Horizontal ones."""
+    return panel.barh(trace["y"], trace["x"], trace["width"], trace["base"], color=trace["marker"]["color"], zorder=2.5)
 
 
 def _colour(css: str) -> Any:

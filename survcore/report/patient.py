@@ -8,7 +8,9 @@ from survcore.consult.outlook import Outlook
 from survcore.consult.patient import Values, shown
 from survcore.consult.reference import Reference
 from survcore.data.schema import Column
+from survcore.drivers.explanations import PatientExplanation
 from survcore.figures import outlook as told
+from survcore.figures import reasons
 from survcore.figures.icons import icon_array
 from survcore.models.model import Model
 from survcore.report.drawing import to_svg
@@ -17,6 +19,7 @@ from survcore.store.model_file import fingerprint
 from survcore.words import RESEARCH_ONLY, count, duration, of_hundred, shortened
 
 MOST_VALUES = 27
+MOST_BARS = 7
 
 
 def patient_report(
@@ -26,6 +29,7 @@ def patient_report(
     study: str,
     notes: Sequence[str] = (),
     order: Sequence[str] = (),
+    why: PatientExplanation | None = None,
 ) -> bytes:
     """`notes` are printed as cautions. Where not all values fit, the first in `order` are listed."""
     groups, table = told.people(outlook), told.milestone_table(outlook)
@@ -39,14 +43,23 @@ def patient_report(
         ],
         "headline": told.headline(outlook),
         "comparison": (sentence := told.comparison(outlook)) and f"{sentence} {told.NOT_AN_EFFECT}",
-        "figure": to_svg(told.outlook_figure(outlook, height=370), width=350),
+        "figure": to_svg(told.outlook_figure(outlook, height=290 if why else 370), width=350),
         "caption": told.similar_note(outlook),
         "icons": icon_array([(people, colour) for people, colour, _ in groups]),
         "horizon": duration(outlook.horizon, outlook.model.record.unit),
         "people": [[of_hundred(people), colour, label] for people, colour, label in groups],
         "table": [list(table), *zip(*table.values(), strict=True)],
+        "why": why and _reasons(why, outlook.horizon),
     }
     return typeset("patient", content)
+
+
+def _reasons(why: PatientExplanation, horizon: float) -> dict[str, str]:
+    return {
+        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=20), width=250),
+        "summary": reasons.summary(why, horizon, MOST_BARS),
+        "caption": reasons.how_to_read(why, horizon, MOST_BARS),
+    }
 
 
 def withheld_report(

@@ -1,26 +1,29 @@
 """Loading the slow libraries while the user reads the first page."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
-from threading import Event, Thread
+from threading import Event
 
 _ENGINE = ("survcore.study.intake", "survcore.study.treating", "scipy.special")
 _LATER = ("survcore.report.handout",)
+
+_loader = ThreadPoolExecutor(1, "survcore-warm-up")  # one thread, which takes the libraries in turn
 
 
 @cache
 def warm_up() -> Event:
     """Begin, once. Wait for the event before importing the engine: two threads can find a library half loaded."""
     loaded = Event()
-
-    def load() -> None:
-        try:
-            for name in _ENGINE:
-                import_module(name)
-        finally:
-            loaded.set()
-        for name in _LATER:
-            import_module(name)
-
-    Thread(target=load, name="survcore-warm-up").start()
+    for name in _ENGINE:
+        _loader.submit(import_module, name)
+    _loader.submit(loaded.set)
+    for name in _LATER:
+        _loader.submit(import_module, name)
     return loaded
+
+
+@cache
+def warm_explanations() -> None:
+    """Load shap. It takes over a second, so this is for once a patient's curve is on screen."""
+    _loader.submit(import_module, "shap")

@@ -1,0 +1,185 @@
+"""Why one patient's risk differs from the average patient's: a waterfall, lines over time, and their words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import plotly.graph_objects as go
+
+from survcore.causes import free_of, had
+from survcore.drivers.explanations import PatientExplanation
+from survcore.figures import style
+from survcore.models.model import Record
+from survcore.stats.arrays import Floats
+from survcore.words import count, duration, listing, of_hundred, shortened
+
+RAISES, LOWERS, ENDS = style.VERMILION, style.BLUE, style.INK
+MOST_BARS, MOST_LINES = 8, 6
+WORTH_NAMING = 0.005  # of risk
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`place` is its column in the explanation, or None for all the values that have no bar of their own."""
+
+    name: str
+    value: float
+    place: int | None = None
+
+
+def reasons(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> list[Reason]:
+    """Greatest first. They add up to the patient's risk less the average patient's."""
+    step = found.step(horizon)
+    values = found.values[:, step]
+    order = np.argsort(-np.abs(values), kind="stable")[: most if found.features <= most else most - 1].tolist()
+    own = [Reason(_name(found, place), float(values[place]), place) for place in order]
+    rest = float(found.risk[step] - found.background[step] - values[order].sum())
+    others = found.features - len(order)
+    return own + [Reason(count(others, "other value"), rest)] * bool(others)
+
+
+def waterfall(found: PatientExplanation, horizon: float, most: int = MOST_BARS, row_height: int = 27) -> go.Figure:
+    """From the average patient's risk at the top, by one bar for each value, to this patient's at the bottom."""
+    bars, start = reasons(found, horizon, most), float(found.background[found.step(horizon)])
+    values = np.array([bar.value for bar in bars])
+    edges, rows = start + np.append(0, values.cumsum()), np.arange(len(bars) + 2)
+    span = max(float(np.ptp(edges)), 0.04)
+    left, right = float(edges.min()) - 0.05 * span, float(edges.max()) + 0.16 * span
+    names = ["Average patient", *(style.text(bar.name) for bar in bars), "This patient"]
+    ends, changes = _labels(edges)
+    plain = {"hoverinfo": "skip", "showlegend": False}
+    traces = [
+        plain
+        | {
+            "x": style.points(edges.repeat(2)),
+            "y": (-rows.repeat(2)[1:-1]).tolist(),
+            "mode": "lines",
+            "line": {"color": style.faint(style.GREY, 0.6), "width": 1},
+        },
+        plain
+        | {
+            "type": "bar",
+            "orientation": "h",
+            "base": style.points(edges[:-1]),
+            "x": style.points(values),
+            "y": (-rows[1:-1]).tolist(),
+            "width": 0.62,
+            "marker": {"color": [RAISES if value > 0 else LOWERS for value in values]},
+        },
+        plain
+        | {
+            "x": style.points(edges[[0, -1]]),
+            "y": [0, -int(rows[-1])],
+            "mode": "markers",
+            "marker": {"size": 13, "color": [style.GREY, ENDS]},
+        },
+        plain
+        | {
+            "x": style.points(np.r_[edges[0], np.maximum(edges[:-1], edges[1:]), edges[-1]] + 0.022 * span),
+            "y": (-rows).tolist(),
+            "text": [ends[0], *changes, ends[1]],
+            "mode": "text",
+            "textposition": "middle right",
+            "textfont": {"color": style.INK},
+        },
+    ]
+    step = next(each for each in (0.01, 0.02, 0.05, 0.1, 0.2) if span / each <= 7)
+    ticks = [tick for tick in np.arange(0, 1 + step / 2, step).round(2).tolist() if left <= tick <= right]
+    title = style.text(f"Share who have {outcome(found.record, horizon)}", 70)
+    return style.figure(
+        traces,
+        50 + row_height * len(rows),
+        xaxis=style.axis(title, range=[left, right], tickvals=ticks, ticktext=[f"{tick:.0%}" for tick in ticks]),
+        yaxis=style.axis(range=[0.4 - len(rows), 0.6], tickvals=(-rows).tolist(), ticktext=names, showgrid=False),
+    )
+
+
+def over_time(found: PatientExplanation, horizon: float, end: float, height: int = 320) -> go.Figure:
+    """The waterfall's leading values at every time up to `end`."""
+    drawn = found.times <= max(end, horizon)
+    time = style.TimeAxis(float(found.times[drawn][-1]), found.record.unit)
+    leading = [each for each in reasons(found, horizon) if each.place is not None][:MOST_LINES]
+    # Red and blue mean up and down in the waterfall beside it.
+    colours = [colour for colour in style.GROUP_COLOURS if colour not in (RAISES, LOWERS)]
+    traces = [
+        {
+            "name": style.text(each.name, 34),
+            "x": time([found.given, *found.times[drawn]]),
+            "y": style.points(100 * np.append(0, found.values[each.place, drawn])),
+            "mode": "lines",
+            "line": {"color": colour, "width": 2.2},
+            "hovertemplate": "%{y:+.1f}",
+        }
+        for each, colour in zip(leading, colours, strict=False)
+    ]
+    (at,) = time([horizon])
+    marked = {"type": "line", "x0": at, "x1": at, "y0": 0, "y1": 1, "yref": "paper"}
+    return style.figure(
+        traces,
+        height,
+        xaxis=time.layout(),
+        yaxis=style.axis("More or fewer in 100", tickformat="+~g", zeroline=True, zerolinecolor=style.GREY),
+        shapes=[marked | {"line": {"color": style.GREY, "width": 1, "dash": "dot"}}],
+        showlegend=True,
+    )
+
+
+def summary(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> str:
+    step, record = found.step(horizon), found.record
+    own, average = (of_hundred(round(100 * float(each[step]))) for each in (found.risk, found.background))
+    sentences = [
+        f"Of 100 patients like this{among(record, found.given)}, {_amount(own)} {outcome(record, horizon)}, "
+        f"against {_amount(average, verb=False)} of 100 average patients."
+    ]
+    bars = reasons(found, horizon, most)
+    named = [each for each in bars if each.place is not None and abs(each.value) >= WORTH_NAMING]
+    for sign, word in ((1, "higher"), (-1, "lower")):
+        if names := [f'"{each.name}"' for each in named if sign * each.value > 0][:2]:
+            sentences.append(f"{listing(names)} {'points' if len(names) == 1 else 'point'} most to a {word} risk.")
+    return " ".join(sentences + ["No single value stands out."] * (not named))
+
+
+def how_to_read(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> str:
+    places = [each.place for each in reasons(found, horizon, most) if each.place is not None]
+    treated = any(found.columns[place].name == found.record.treatment for place in places)
+    sentences = (
+        "Each bar is how many more (red) or fewer (blue) in 100 go with that value. It shows what the estimate rests "
+        "on, not what causes the outcome or what changing the value would do.",
+        "The treatment's bar is not its benefit or harm, since who was given it counts too: go by the Treatment page."
+        * treated,
+        "An unknown value counts as what the patient's other values suggest."
+        * any(found.held[place] is None for place in places),
+        f"With {found.features:,} values, the bars are approximate, though their total is exact."
+        * (found.method == "pooled"),
+    )
+    return " ".join(filter(None, sentences))
+
+
+def outcome(record: Record, horizon: float) -> str:
+    """`died by 5 years`"""
+    return f"{had(record.causes[0])} by {duration(horizon, record.unit)}"
+
+
+def among(record: Record, given: float) -> str:
+    return f" who are {free_of(record.causes)} at {duration(given, record.unit)}" if given else ""
+
+
+def _amount(people: str, verb: bool = True) -> str:
+    words = {"<1": "fewer than 1", ">99": "more than 99"}.get(people, f"about {people}")
+    return words + (" has" if people in ("<1", "1") else " have") * verb
+
+
+def _name(found: PatientExplanation, place: int) -> str:
+    return f"{shortened(found.columns[place].label, 28)}: {shortened(found.held[place] or 'unknown', 26)}"
+
+
+def _labels(edges: Floats) -> tuple[list[str], list[str]]:
+    """Of the two ends and of the bars, rounded so that they add up. Bars that are all small get a decimal."""
+    decimals = int(np.abs(np.diff(edges)).max() < 0.02 or not 0.005 < edges[-1] < 0.995)
+    units = edges * 100 * 10**decimals
+    exact = np.diff(units)
+    rounded = exact.round()
+    short = int(units[-1].round() - units[0].round() - rounded.sum())
+    rounded[np.argsort(np.sign(short) * (rounded - exact), kind="stable")[: abs(short)]] += np.sign(short)
+    ends = [f"{end / 10**decimals:.{decimals}f}%" for end in np.abs(units[[0, -1]].round())]
+    ends = [{"0.0%": "&lt;0.1%", "100.0%": "&gt;99.9%"}.get(end, end) for end in ends]
+    return ends, [f"{each / 10**decimals:+.{decimals}f}".replace("-", "−") if each else "0" for each in rounded]
