@@ -22,10 +22,13 @@
   body
 }
 
-// Shrinks its content, if it must, to what is left of the page.
+// Shrinks its content, if it must, to what is left of the page. It is set wider first, so that it still fills the width.
 #let one-page(body) = block(height: 1fr, layout(space => {
-  let content = block(width: space.width, body)
-  let factor = calc.min(1, space.height / measure(content).height)
+  let widened(factor) = block(width: space.width / factor, body)
+  let fits(factor) = factor * measure(widened(factor)).height <= space.height
+  let wanted = range(100, 60, step: -4).map(each => each / 100).find(each => each < 0.65 or fits(each))
+  let content = widened(wanted)
+  let factor = calc.min(wanted, space.height / measure(content).height)
   scale(factor * 100%, origin: top + left, reflow: true, content)
 }))
 
@@ -40,10 +43,10 @@
   ..groups.map(((people, colour, label)) => (circle(radius: 3.2pt, fill: rgb(colour)), align(right, strong(people)), label)).flatten(),
 )
 
-#let ruled(rows) = table(
+#let ruled(rows, padding: 4.5pt) = table(
   // In a wide table the first and last columns are the short ones.
   columns: if rows.first().len() > 5 { (0.8fr, ..rows.first().slice(2).map(_ => 1fr), 0.75fr) } else { rows.first().map(_ => 1fr) },
-  inset: (x: 4pt, y: 4.5pt),
+  inset: (x: 4pt, y: padding),
   stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + rule }),
   table.header(..rows.first().map(name => text(weight: "semibold", name))),
   ..rows.slice(1).flatten(),

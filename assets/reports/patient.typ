@@ -22,15 +22,16 @@
       data.comparison
     }
     heading[Chances over time, with 95% ranges]
-    ruled(data.table)
+    ruled(data.table, padding: 3.4pt)
     if data.why != none {
       heading[Why this outlook?]
       grid(
-        columns: (1fr, 168pt),
+        columns: (1fr, 150pt),
         column-gutter: 16pt,
-        drawing(data.why.figure, width: 100%, height: 136pt, fit: "contain"),
-        [#par(text(8.5pt, data.why.summary)) #par(leading: 0.5em, small(data.why.caption))],
+        drawing(data.why.figure, width: 100%, height: 128pt, fit: "contain"),
+        text(8.5pt, data.why.summary),
       )
+      par(leading: 0.5em, small(data.why.caption))
     }
   }
   values-used()

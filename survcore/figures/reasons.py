@@ -10,7 +10,7 @@ from survcore.drivers.explanations import PatientExplanation
 from survcore.figures import style
 from survcore.models.model import Record
 from survcore.stats.arrays import Floats
-from survcore.words import count, duration, listing, of_hundred, shortened
+from survcore.words import capitalised, count, duration, listing, of_hundred, shortened
 
 RAISES, LOWERS, ENDS = style.VERMILION, style.BLUE, style.INK
 MOST_BARS, MOST_LINES = 8, 6
@@ -74,7 +74,7 @@ def waterfall(found: PatientExplanation, horizon: float, most: int = MOST_BARS, 
         },
         plain
         | {
-            "x": style.points(np.r_[edges[0], np.maximum(edges[:-1], edges[1:]), edges[-1]] + 0.022 * span),
+            "x": style.points(np.r_[edges[0], np.maximum(edges[:-1], edges[1:]), edges[-1]] + 0.026 * span),
             "y": (-rows).tolist(),
             "text": [ends[0], *changes, ends[1]],
             "mode": "text",
@@ -102,7 +102,7 @@ def over_time(found: PatientExplanation, horizon: float, end: float, height: int
     colours = [colour for colour in style.GROUP_COLOURS if colour not in (RAISES, LOWERS)]
     traces = [
         {
-            "name": style.text(each.name, 34),
+            "name": style.text(each.name),
             "x": time([found.given, *found.times[drawn]]),
             "y": style.points(100 * np.append(0, found.values[each.place, drawn])),
             "mode": "lines",
@@ -126,26 +126,30 @@ def over_time(found: PatientExplanation, horizon: float, end: float, height: int
 def summary(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> str:
     step, record = found.step(horizon), found.record
     own, average = (of_hundred(round(100 * float(each[step]))) for each in (found.risk, found.background))
-    sentences = [
+    lead = (
         f"Of 100 patients like this{among(record, found.given)}, {_amount(own)} {outcome(record, horizon)}, "
         f"against {_amount(average, verb=False)} of 100 average patients."
-    ]
+    )
     bars = reasons(found, horizon, most)
-    named = [each for each in bars if each.place is not None and abs(each.value) >= WORTH_NAMING]
+    large = [each for each in bars if each.place is not None and abs(each.value) >= WORTH_NAMING]
+    # To say that an arm points to a lower risk would be heard as advice.
+    named = [each for each in large if not _is_treatment(found, each)]
+    aside = "Treatment aside, " * (len(named) < len(large))
+    clauses = []
     for sign, word in ((1, "higher"), (-1, "lower")):
         if names := [f'"{each.name}"' for each in named if sign * each.value > 0][:2]:
-            sentences.append(f"{listing(names)} {'points' if len(names) == 1 else 'point'} most to a {word} risk.")
-    return " ".join(sentences + ["No single value stands out."] * (not named))
+            clauses.append(f"{listing(names)} {'points' if len(names) == 1 else 'point'} most to a {word} risk")
+    return f"{lead} {capitalised(aside + (', and '.join(clauses) or 'no single value stands out'))}."
 
 
 def how_to_read(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> str:
-    places = [each.place for each in reasons(found, horizon, most) if each.place is not None]
-    treated = any(found.columns[place].name == found.record.treatment for place in places)
+    bars = reasons(found, horizon, most)
+    places = [each.place for each in bars if each.place is not None]
     sentences = (
         "Each bar is how many more (red) or fewer (blue) in 100 go with that value. It shows what the estimate rests "
         "on, not what causes the outcome or what changing the value would do.",
-        "The treatment's bar is not its benefit or harm, since who was given it counts too: go by the Treatment page."
-        * treated,
+        "The treatment's bar is not its benefit or harm. For that, go by the Treatment page."
+        * any(_is_treatment(found, each) for each in bars),
         "An unknown value counts as what the patient's other values suggest."
         * any(found.held[place] is None for place in places),
         f"With {found.features:,} values, the bars are approximate, though their total is exact."
@@ -168,8 +172,17 @@ def _amount(people: str, verb: bool = True) -> str:
     return words + (" has" if people in ("<1", "1") else " have") * verb
 
 
+def clipped(label: str, most: int = 28) -> str:
+    """Long names often differ only in their ends, so it is the middle that goes."""
+    return label if len(label) <= most else shortened(label, most - 9) + label[-9:]
+
+
+def _is_treatment(found: PatientExplanation, reason: Reason) -> bool:
+    return reason.place is not None and found.columns[reason.place].name == found.record.treatment
+
+
 def _name(found: PatientExplanation, place: int) -> str:
-    return f"{shortened(found.columns[place].label, 28)}: {shortened(found.held[place] or 'unknown', 26)}"
+    return f"{clipped(found.columns[place].label)}: {clipped(found.held[place] or 'unknown')}"
 
 
 def _labels(edges: Floats) -> tuple[list[str], list[str]]:

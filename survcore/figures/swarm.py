@@ -7,7 +7,7 @@ from survcore.consult.patient import shown
 from survcore.data.schema import Column
 from survcore.drivers.explanations import CohortExplanation
 from survcore.figures import style
-from survcore.figures.reasons import WORTH_NAMING, among, outcome
+from survcore.figures.reasons import WORTH_NAMING, among, clipped, outcome
 from survcore.figures.style import Trace
 from survcore.stats.arrays import Floats
 from survcore.words import count, listing, percent
@@ -38,7 +38,8 @@ def beeswarm(found: CohortExplanation, most: int = MOST_ROWS) -> go.Figure:
         for number, (name, colour) in enumerate(KINDS.items())
         if (chosen := kind == number).any()
     ]
-    rows = {"tickvals": [-row for row in range(len(columns))], "ticktext": [style.text(c.label, 26) for c in columns]}
+    names = [style.text(clipped(column.label)) for column in columns]
+    rows = {"tickvals": [-row for row in range(len(columns))], "ticktext": names}
     return style.figure(
         traces,
         90 + ROW_HEIGHT * len(columns),

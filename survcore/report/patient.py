@@ -56,7 +56,7 @@ def patient_report(
 
 def _reasons(why: PatientExplanation, horizon: float) -> dict[str, str]:
     return {
-        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=20), width=250),
+        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=17), width=300),
         "summary": reasons.summary(why, horizon, MOST_BARS),
         "caption": reasons.how_to_read(why, horizon, MOST_BARS),
     }
