@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from survcore.data.read import read_cohort as read_cohort
     from survcore.drivers.shapley import explain as explain
     from survcore.drivers.shapley import explain_over_time as explain_over_time
+    from survcore.drivers.select import select_features as select_features
     from survcore.errors import Cancelled as Cancelled
     from survcore.errors import InputError as InputError
     from survcore.evaluate.concordance import concordance as concordance
@@ -46,6 +47,7 @@ _HOMES = {
     "load_model": "store.model_file",
     "read_cohort": "data.read",
     "recalibrate": "evaluate.recalibration",
+    "select_features": "drivers.select",
     "train": "models.training",
     "validate": "evaluate.validation",
 }

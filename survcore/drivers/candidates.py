@@ -1,0 +1,126 @@
+"""The features that a gate chooses among: real ones, shuffled copies planted beside them, and each refit's shortlist."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from survcore.data.schema import Schema
+from survcore.impute.scaling import Scaling
+from survcore.models.inputs import FULL_WIDTH, Inputs
+from survcore.nets.monitor import Monitor
+from survcore.stats.arrays import Flags, Floats, Integers
+
+FEWEST_PLANTED = 10
+SHUFFLES, SHUFFLED_AT_ONCE = 2000, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Raw rows as a network's inputs. A gap is left at the mean: a fill would let one feature speak for another."""
+
+    scaling: Scaling
+    inputs: Inputs
+
+    @classmethod
+    def learn(cls, schema: Schema, features: pd.DataFrame) -> "Reader":
+        scaling, terms, _ = Scaling.learn(schema, features)
+        return cls(scaling, Inputs.learn(np.nan_to_num(terms, copy=False), schema))
+
+    @cached_property
+    def owner(self) -> Integers:
+        """For each input, the position of its feature."""
+        lines = np.append(self.inputs.kept, self.inputs.ranked)
+        return self.scaling.schema.owner[np.append(lines, lines[self.inputs.curved[self.inputs.splines.used[:, 0]]])]
+
+    def __call__(self, patients: pd.DataFrame) -> tuple[Tensor, Flags]:
+        """patients x inputs, and which values are known, patients x features."""
+        terms = self.scaling.standardise(patients)
+        known = ~np.isnan(terms[:, self.scaling.schema.starts])
+        x = self.inputs.for_network(np.nan_to_num(terms, copy=False))
+        x *= known[:, self.owner] * max(len(self.owner) / FULL_WIDTH, 1.0)  # a shortlist needs no scaling down
+        return torch.from_numpy(x).float(), known
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The real features come first, and then the planted ones."""
+
+    x: Tensor  # patients x inputs
+    known: Tensor  # patients x candidates
+    owner: Integers
+    real: int
+
+    @classmethod
+    def planted(cls, x: Tensor, known: Flags, owner: Integers, generator: torch.Generator) -> "Candidates":
+        """Every feature gets a copy with its rows shuffled, which keeps its skew, levels and gaps and nothing else."""
+        real = known.shape[1]
+        copies = 1 + -(-FEWEST_PLANTED // real)
+        orders = [torch.arange(len(x)), *(torch.randperm(len(x), generator=generator) for _ in range(copies - 1))]
+        owners = np.concatenate([owner + real * copy for copy in range(copies)])
+        x, flags = (torch.cat([part[order] for order in orders], 1) for part in (x, torch.from_numpy(known)))
+        return cls(x, flags, owners, real)
+
+    def shortlist(self, training: Tensor, residuals: Floats, most: int) -> "Shortlist":
+        """Each refit's `most` candidates that go most closely with the outcome, in its own training rows."""
+        count, lists = self.known.shape[1], []
+        for rows in training:
+            strength = np.zeros(count)
+            if count > most:
+                links = (_shapes(self.x[rows]).T @ _unit(torch.from_numpy(residuals).float()[rows])).abs().amax(1)
+                np.maximum.at(strength, np.tile(self.owner, 2), links.numpy())
+            lists.append(np.sort(np.argsort(-strength, kind="stable")[:most]))
+        columns = [np.flatnonzero(np.isin(self.owner, each)) for each in lists]
+        width = max(map(len, columns))
+        places, spread = np.zeros((len(lists), width), np.int64), np.zeros((len(lists), len(lists[0]), width), bool)
+        for refit, (features, own) in enumerate(zip(lists, columns, strict=True)):
+            places[refit, : len(own)], spread[refit, :, : len(own)] = own, features[:, None] == self.owner[own]
+        return Shortlist(np.stack(lists), places, spread)
+
+    def beats_shuffles(self, residuals: Floats, generator: torch.Generator, monitor: Monitor) -> bool:
+        """Whether the closest link of a real feature with the outcome is closer than in every shuffle of the outcome.
+
+        This is Westfall and Young's test. For unrelated features it holds 1 time in SHUFFLES + 1, however many they are.
+        """
+        shapes = _shapes(self.x[:, self.owner < self.real]).T
+        outcome = _unit(torch.from_numpy(residuals).float())
+        closest = (shapes @ outcome).abs().max()
+        for _ in range(SHUFFLES // SHUFFLED_AT_ONCE):
+            monitor.check()
+            orders = (torch.randperm(len(outcome), generator=generator) for _ in range(SHUFFLED_AT_ONCE))
+            if (shapes @ torch.cat([outcome[order] for order in orders], 1)).abs().max() >= closest * (1 - 1e-5):
+                return False
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """Each refit has as many slots, and a slot holds a feature with all its inputs, such as a category's levels."""
+
+    features: Integers  # refits x slots
+    columns: Integers  # refits x inputs, padded with any input
+    spread: Flags  # refits x slots x inputs: which inputs are each slot's
+
+    def take(self, x: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
+        """What each refit sees: refits x patients x inputs, and refits x patients x slots."""
+        inputs = torch.stack([x[:, own] for own in self.columns.tolist()]) * torch.tensor(self.spread.any(1))[:, None]
+        return inputs, torch.stack([known[:, own] for own in self.features.tolist()]).float()
+
+    def scattered(self, values: Floats, candidates: int) -> Floats:
+        """From refits x slots to refits x candidates, with 0 for those left off."""
+        result = np.zeros((len(values), candidates))
+        np.put_along_axis(result, self.features, values, 1)
+        return result
+
+
+def _unit(columns: Tensor) -> Tensor:
+    centred = columns - columns.mean(0)
+    return centred / centred.square().sum(0).sqrt().clamp(min=1e-3)
+
+
+def _shapes(x: Tensor) -> Tensor:
+    """Each input as a line and as a U, ready to be correlated."""
+    return torch.cat([_unit(x), _unit(x.square())], 1)

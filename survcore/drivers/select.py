@@ -1,0 +1,98 @@
+"""Selecting, for each patient, the features that are enough to predict their outcome."""
+
+from collections.abc import Callable
+from numbers import Integral
+from threading import Event
+
+import pandas as pd
+import torch
+
+from survcore.data.cohort import Cohort
+from survcore.drivers.candidates import Candidates, Reader
+from survcore.drivers.evidence import Evidence
+from survcore.drivers.gate import PENALTIES, Refits, train_networks
+from survcore.drivers.published import train_published
+from survcore.drivers.sample import Sample
+from survcore.drivers.selection import Selection
+from survcore.drivers.stability import Feature, rank_features
+from survcore.errors import InputError
+from survcore.nets.batches import FOLDS, member_split
+from survcore.nets.device import pick_device, seeded
+from survcore.nets.monitor import Monitor, Progress
+
+MOST_REFITS = 50
+FEWEST_SLOTS, MOST_SLOTS, EVENTS_FOR_A_SLOT = 24, 128, 40
+MOST_PLANTED = 50  # that the result lists
+
+
+def select_features(
+    data: Cohort | pd.DataFrame,
+    label: str | None = None,
+    *,
+    cause: int = 1,
+    refits: int | None = None,
+    preset: str | None = None,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+    progress: Callable[[Progress], None] | None = None,
+    cancel: Event | None = None,
+) -> Selection:
+    """Fit a gate to a cohort's hazard of the event, or of a competing `cause`, or to a table's class `label`.
+
+    Each of the `refits` (5 by default) learns from its own four fifths of the patients. `preset="published"` is the
+    paper's recipe, which is slow, and is fitted once unless `refits` says otherwise.
+    """
+    if preset not in (None, "published"):
+        raise InputError(f'There is no preset {preset!r}. The only one is "published".')
+    refits = (1 if preset else FOLDS) if refits is None else refits
+    if not isinstance(refits, Integral) or not 1 <= refits <= MOST_REFITS:
+        raise InputError(f"`refits` must be a whole number from 1 to {MOST_REFITS}.")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError("The seed must be a whole number that is not negative.")
+    where, monitor, generator = pick_device(device), Monitor(progress, cancel), seeded(int(seed))
+    monitor.report(Progress(0.0))
+    if isinstance(data, Cohort) and label is None:
+        sample = Sample.of_cohort(data, cause, int(seed), where)
+    elif isinstance(data, pd.DataFrame) and label is not None:
+        sample = Sample.of_table(data, label, int(seed), where)
+    else:
+        raise InputError('Give a cohort from `read_cohort`, or a DataFrame with `label="column"` to name its classes.')
+
+    outcome, reader = sample.outcome, Reader.learn(sample.schema, sample.features)
+    candidates = Candidates.planted(*reader(sample.features), reader.owner, generator)
+    training, held = member_split(torch.tensor(outcome.code), int(refits), generator)
+    # A network can sort out only so many features from the events that it has.
+    slots = min(max(int((outcome.residuals**2).sum()) // EVENTS_FOR_A_SLOT, FEWEST_SLOTS), MOST_SLOTS)
+    shortlist = candidates.shortlist(training, outcome.residuals, slots)
+    x, known = shortlist.take(candidates.x, candidates.known)
+    views = Refits(x.to(where), known.to(where), torch.tensor(shortlist.spread).to(where).float(), training, held, outcome)
+    with torch.enable_grad():
+        share = monitor.part(0.05, 0.95)
+        networks = (
+            train_published(views, generator, share) if preset else train_networks(views, PENALTIES, generator, share)
+        )
+
+    evidence = Evidence.of(networks, views)
+    signal = evidence.predicts or candidates.beats_shuffles(outcome.residuals, generator, monitor)
+    labels = {column.name: column.label for column in sample.schema.columns}
+    worth = shortlist.scattered(evidence.worth, candidates.known.shape[1])
+    features, planted = rank_features(worth, candidates, labels, signal and refits >= FOLDS)
+    empty = tuple(Feature(name, shown, 0.0, 0.0) for name, shown in sample.labels.items() if name not in labels)
+    chosen = slice(evidence.chosen, None, len(evidence.trials))
+    monitor.report(Progress(1.0))
+    return Selection(
+        features=features + empty,
+        planted=planted[:MOST_PLANTED],
+        signal=signal,
+        performance=evidence.performance,
+        trials=evidence.trials,
+        penalty=evidence.trials[evidence.chosen].penalty,
+        outcome=sample.name,
+        patients=len(sample.features),
+        refits=int(refits),
+        preset=preset,
+        columns=tuple(sample.labels),
+        reader=reader,
+        shortlist=shortlist,
+        weights={name: tensor[chosen].cpu().numpy().copy() for name, tensor in networks.gate.state_dict().items()},
+    )

@@ -1,0 +1,63 @@
+"""Which features the refits agree on, beyond what they make of planted noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from survcore.drivers.candidates import Candidates
+from survcore.drivers.gate import CHANCE
+from survcore.stats.arrays import Floats
+
+AGREED = 0.8  # the share of refits that must select a stable feature
+ALIKE = 0.7  # the correlation from which one feature can stand in for another
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`frequency` is the share of refits that selected it or one of its `stand_ins`.
+
+    `worth` is the mean chi-squared that the refits' predictors lose without them.
+    """
+
+    name: str
+    label: str
+    frequency: float
+    worth: float
+    stable: bool = False
+    stand_ins: tuple[str, ...] = ()  # labels
+
+
+def rank_features(
+    worth: Floats, candidates: Candidates, labels: dict[str, str], signal: bool
+) -> tuple[tuple[Feature, ...], tuple[Feature, ...]]:
+    """The real and the planted features, best first. worth: refits x candidates. `labels` are by name, in order.
+
+    Of two features that say the same, each refit takes one, and neither would seem stable. So the better is credited
+    with the refits that took the other in its place. Planted features have the same correlations, and the same help.
+    """
+    names, own = list(labels), worth.copy()
+    worth, stand_ins = worth.copy(), {}
+    used = [int(each) for each in np.argsort(-own.mean(0), kind="stable") if own[:, each].max() >= CHANCE]
+    for place, best in enumerate(used):
+        for other in used[place + 1 :]:
+            instead = (worth[:, best] < CHANCE) & (worth[:, other] >= CHANCE)
+            if instead.any() and worth[:, best].max() >= CHANCE and _likeness(candidates, best, other) >= ALIKE:
+                worth[instead, best], worth[instead, other] = worth[instead, other], 0.0
+                stand_ins.setdefault(best, []).append(labels[names[other % len(names)]])
+    frequency, strength = (worth >= CHANCE).mean(0), worth.mean(0)
+    stable = signal & (frequency >= AGREED) & (strength > strength[candidates.real :].max())
+
+    def feature(place: int) -> Feature:
+        name, others = names[place % len(names)], tuple(stand_ins.get(place, ()))
+        return Feature(name, labels[name], float(frequency[place]), float(strength[place]), bool(stable[place]), others)
+
+    order = np.lexsort((-strength, -frequency, ~stable)).tolist()
+    real, planted = ([feature(each) for each in order if (each < candidates.real) == side] for side in (True, False))
+    return tuple(real), tuple(planted)
+
+
+def _likeness(candidates: Candidates, first: int, second: int) -> float:
+    """The closest correlation between an input of one and an input of the other."""
+    one, other = (candidates.x[:, candidates.owner == each].T for each in (first, second))
+    return float(torch.corrcoef(torch.cat([one, other]))[: len(one), len(one) :].nan_to_num().abs().max())
