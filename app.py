@@ -16,6 +16,7 @@ SECTIONS = {
         ("data", "Data", "table_view"),
         ("missing", "Missing values", "healing"),
         ("train", "Train", "model_training"),
+        ("fusion", "Fusion", "join_inner"),
     ],
     "Check": [("validate", "Validate", "fact_check")],
     "Consult": [("patient", "Patient", "person"), ("treatment", "Treatment", "medication")],

@@ -51,7 +51,7 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         session.switch(intake.confirm(study), "train")
     if not confirmed and ("cohort" in study or build is None):
         st.button("Undo changes" if "cohort" in study else "Start again", on_click=start_again)
-if not confirmed and "training" in study:
+if not confirmed and ("training" in study or "fusion" in study):
     st.info("Confirming these changes removes the models trained on the earlier cohort.", icon=":material/info:")
 
 if table is None:

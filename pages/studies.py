@@ -46,6 +46,8 @@ def stage(study: Study) -> tuple[str, str]:
         return "training now", "train"
     if "training" in study:
         return "model trained", "patient"
+    if "fusion" in study or study.choice("fusing"):
+        return "tables fused" if "fusion" in study else "fusing its tables", "fusion"
     return ("not trained yet", "train") if "cohort" in study else ("outcome not confirmed yet", "data")
 
 
@@ -67,12 +69,16 @@ for column, (key, demo) in zip(offers, DEMOS.items(), strict=True):
         if st.button("Try it", key=f"demo-{key}", type="secondary" if studies else "primary", width="stretch"):
             with st.spinner("Opening"):
                 warm_up().wait()
+                from survcore.study import fusing
                 from survcore.study.intake import start_demo
                 from survcore.study.training import Request, start_training
 
                 started = start_demo(demo)
-                start_training(started, Request())
-            session.switch(started, "patient")
+                if demo.further:
+                    fusing.start_fusing(started, fusing.Request())
+                else:
+                    start_training(started, Request())
+            session.switch(started, "fusion" if demo.further else "patient")
 
 if studies or problems:
     st.subheader("Saved studies", anchor=False)

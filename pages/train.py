@@ -14,7 +14,7 @@ from survcore.evaluate.sample_size import sample_size
 from survcore.figures import training as told
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox
-from survcore.study.training import Request, Trained, Training, start_training
+from survcore.study.training import JOINED, Request, Trained, Training, start_training
 from survcore.words import listing
 
 
@@ -60,6 +60,10 @@ if "training" not in study:
         "Survcore fits Cox's model, a flexible version of it, two kinds of neural network, and a blend of them. "
         "It tests each on patients it has not seen, and recommends the simplest that does as well as any."
     )
+    if JOINED in study:
+        st.caption(
+            "These models use the clinical data alone. The fused model stays, and you can choose among them all."
+        )
     train_button("Train models", Request(), primary=True)
     st.stop()
 
@@ -76,6 +80,8 @@ if in_use.is_recalibrated:
     st.caption(
         "The model in use is recalibrated to another hospital, so it is scored on the Validate page and not here."
     )
+elif in_use.cohort_part == JOINED:
+    st.caption("The model in use also reads your further tables, so it is compared on the Fusion page and not here.")
 text.notices(in_use.model.notices, "Notes on this model")
 text.table(told.leaderboard_table(training.leaderboard, cohort.unit))
 blend = cast(Blend, Trained(study, "blend").model)

@@ -9,6 +9,7 @@ from survcore.data.cohort import Cohort
 from survcore.figures.evidence import unlike_a_trial
 from survcore.study import allocation, recommending
 from survcore.study.treating import TreatmentDesk
+from survcore.words import listing
 
 NO, YES = "No", "Yes"
 
@@ -71,6 +72,9 @@ if warning := unlike_a_trial(recommender):
     st.warning(text.escape(warning), icon=":material/warning:")
 if desk.trained.is_recalibrated:
     st.info("These figures are for your own cohort. Only the Patient page is recalibrated to the other hospital.")
+if desk.cohort.modalities:
+    further = listing((f'"{name}"' for name in desk.cohort.modalities), joiner="or")
+    st.caption(f"Treatments are compared on the clinical values alone, without {text.escape(further)}.")
 values, result = st.columns([1, 2.6], gap="medium")
 with values, st.container(gap="xsmall"):
     benefit_view.arm_selector(desk)

@@ -6,6 +6,7 @@ import streamlit as st
 
 from pages.parts import hospital_file, panel_view, session, text
 from pages.parts.hospital_columns import case_mix_view, columns_step
+from pages.parts.hospital_tables import hospital_tables
 from pages.parts.kept import wait_for
 from pages.parts.model_choice import model_choice
 from pages.parts.progress import show_job
@@ -52,6 +53,7 @@ def other_hospital() -> None:
         columns_step(hospital)
     else:
         hospital_file.file_bar(study, {"outcome": "Change the outcome", "columns": "Change the columns"})
+        hospital_tables(hospital)
         hospital_scores(hospital)
 
 

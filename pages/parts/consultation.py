@@ -6,6 +6,7 @@ import streamlit as st
 
 from pages.parts import live
 from pages.parts.text import escape
+from pages.parts.upload import show_refusals, take_files
 from survcore.consult.patient import Scale, Value
 from survcore.data.schema import Column
 from survcore.study.consulting import Desk
@@ -39,7 +40,12 @@ def patient_picker(desk: Desk, width: int = 250) -> None:
 def value_fields(desk: Desk, room: int = 640) -> None:
     """A box for each value, in which empty means Unknown. Those that need more than `room` pixels scroll."""
     columns = list(desk.columns.values())
-    with st.container(border=True, key="values", height=room if 40 * len(columns) > room else "content", gap="xsmall"):
+    if desk.tables:
+        _tables(desk)
+        room -= 40 + 32 * len(desk.tables)
+    with st.container(
+        border=True, key="values", height=max(room, 240) if 40 * len(columns) > room else "content", gap="xsmall"
+    ):
         if len(columns) > MOST_FIELDS:
             extra = st.multiselect("More values", desk.order[MOST_FIELDS:], format_func=desk.label_of, select_all=False)
             chosen = {*desk.order[:MOST_FIELDS], desk.model.record.treatment, *desk.state.values} - set(extra)
@@ -60,6 +66,36 @@ def value_fields(desk: Desk, room: int = 640) -> None:
         names = listing((column.label for column in desk.model.encoder.schema.columns if column.name in edited), 4)
         st.caption(f"Changed from this patient's record: {escape(names)}.")
         st.button("Back to the record", icon=":material/undo:", on_click=lambda: desk.update(values={}, changes={}))
+
+
+def _tables(desk: Desk) -> None:
+    """Whether the patient has each further table, with a way to leave it out or to upload it."""
+    show_refusals()
+    with st.container(border=True, gap="xxsmall"):
+        for name in desk.tables:
+            key, has = f"uses-{name}", name in desk.has
+            st.session_state[key] = has and name not in desk.state.without
+            state = (
+                "none" if not has else "left out" if name in desk.state.without else "uploaded" * (name in desk.given)
+            )
+            with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+                st.toggle(
+                    f"Use {escape(name)}" + f" :gray[({state})]" * bool(state),
+                    key=key,
+                    disabled=not has,
+                    on_change=lambda name=name, key=key: desk.use_table(name, st.session_state[key]),
+                    width="stretch",
+                )
+                if not has or name in desk.given:
+                    with st.popover("Upload", type="tertiary", key=f"give-{name}-{st.session_state.get('uploads', 0)}"):
+                        _upload(desk, name)
+
+
+def _upload(desk: Desk, name: str) -> None:
+    key = f"id-in-{name}-{desk.state.patient}"
+    identity = st.text_input("The patient's ID in the file", desk.state.patient or "", key=key)
+    st.caption("It needs the same features as the cohort's table, measured and scaled in the same way.")
+    take_files(f"The patient's {name}", lambda _, content: desk.give_table(name, identity, content))
 
 
 def _width(text: str) -> int:

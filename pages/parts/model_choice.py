@@ -17,9 +17,9 @@ def model_choice(study: Study) -> None:
     st.selectbox("Model in use", list(titles), format_func=titles.__getitem__, key="model", on_change=choose, width=260)
 
 
-def warn_of_loss(study: Study, action: str) -> None:
-    """Name the recalibrated models that `action` would remove."""
-    if titles := [f'"{title}"' for name, title in models_of(study).items() if name.startswith(RECALIBRATED)]:
+def warn_of_loss(study: Study, action: str, of: str = "") -> None:
+    """Name the recalibrated models that `action` would remove: all, or the one made from the model `of`."""
+    if titles := [f'"{title}"' for name, title in models_of(study).items() if name.startswith(RECALIBRATED + of)]:
         st.info(
             f"{action} removes {text.escape(listing(titles))}. You can recalibrate again afterwards.",
             icon=":material/info:",

@@ -1,14 +1,18 @@
 """Starting a study from a file."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from pages.parts import session
-from pages.parts.text import show_error
+from pages.parts.text import escape, show_error
+from pages.server import memory
 from survcore.errors import InputError
 from survcore.study.study import Study
 from survcore.study.warm import warm_up
 
 FORMATS = "One row for each patient. CSV or text, Excel, SPSS, Stata, SAS or Parquet, just as it was exported."
+REFUSED = "refused-files"
 
 
 def upload(replay_from: Study | None = None) -> None:
@@ -32,3 +36,26 @@ def upload(replay_from: Study | None = None) -> None:
     else:
         st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
         session.switch(study, "data")
+
+
+def take_files(label: str, take: Callable[[str, bytes], object], several: bool = False) -> None:
+    """Give each uploaded file's name and content to `take`, and draw the page again with what was refused."""
+    key = f"{label}-{st.session_state.get('uploads', 0)}"
+    given = st.file_uploader(escape(label), accept_multiple_files=several, key=key, label_visibility="collapsed")
+    if not given:
+        return
+    for file in given if isinstance(given, list) else [given]:
+        try:
+            with st.spinner(f"Reading {escape(file.name)}"):
+                take(file.name, file.getvalue())
+        except InputError as error:
+            st.session_state.setdefault(REFUSED, []).append(str(error))
+    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+    memory.drop_uploads()
+    st.rerun()
+
+
+def show_refusals() -> None:
+    """Why `take_files` refused some, for a place that is in view even if its own has closed."""
+    for problem in st.session_state.pop(REFUSED, []):
+        st.error(escape(problem), icon=":material/error:")

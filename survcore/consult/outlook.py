@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from survcore.consult.patient import Value, Values, as_frame, outside_range, unknown_note
+from survcore.consult.patient import Tables, Value, Values, as_frame, outside_range, unknown_note
 from survcore.consult.reference import Reference
 from survcore.errors import InputError
 from survcore.models.model import Model
@@ -110,6 +110,7 @@ def outlook(
     horizon: float,
     given: float = 0.0,
     changes: Values | None = None,
+    tables: Tables | None = None,
 ) -> Outlook:
     schema, unit, end = model.encoder.schema, model.record.unit, reference.end
     given = max(given, reference.start) if given >= 0 else given
@@ -118,7 +119,7 @@ def outlook(
     changes = {name: value for name, value in (changes or {}).items() if value != values.get(name)}
     other = {**values, **changes}
     milestones = sorted({horizon, *_milestones(model, reference, given)})
-    times = _times(model, reference, given, horizon)
+    times = curve_times(model, reference, given, horizon)
     group = reference.group_of(_risk(model, tuple(values.items())))
     similar = None if group is None else reference.groups[group]
     return Outlook(
@@ -133,14 +134,14 @@ def outlook(
         group=None if group is None else (group + 1, len(reference.groups)),
         changes=changes,
         compared=_curve(model, tuple(other.items()), times) if changes else None,
-        warnings=tuple(dict.fromkeys(outside_range(values, schema) + outside_range(other, schema))),
-        note=unknown_note(values, schema),
+        warnings=tuple(dict.fromkeys(outside_range(values, schema, tables) + outside_range(other, schema, tables))),
+        note=unknown_note(values, schema, tables),
         start=reference.start,
         similar_from=similar.start if similar else 0.0,
     )
 
 
-def _times(model: Model, reference: Reference, given: float, horizon: float) -> tuple[float, ...]:
+def curve_times(model: Model, reference: Reference, given: float, horizon: float) -> tuple[float, ...]:
     """Every horizon on offer is among them, so that moving the horizon needs no new prediction."""
     steps = model.event_times[(model.event_times > given) & (model.event_times < reference.end)]
     steps = steps if len(steps) <= MOST_POINTS else steps[:0]

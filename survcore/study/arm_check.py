@@ -47,7 +47,9 @@ def checked_outlook(desk: Desk, fitted: Fitted | None) -> Checked:
     milestones = tuple(time for time in desk.reference.milestones if time <= end)
     reference = replace(desk.reference, end=end, milestones=milestones)
     return Checked(
-        outlook(desk.model, reference, desk.values, state.horizon, state.given, {} if why else state.changes),
+        outlook(
+            desk.model, reference, desk.values, state.horizon, state.given, {} if why else state.changes, desk.tables
+        ),
         why and _cannot_say("the what-if patient", name, why),
         _effect(recommender, arm, desk.recorded_arm, tuple(desk.values.items()), state.horizon),
     )

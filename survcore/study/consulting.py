@@ -1,5 +1,6 @@
 """A consultation: the study's model in use, and the patient being looked at."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -9,12 +10,19 @@ from typing import Any
 import pandas as pd
 
 from survcore.consult.outlook import Outlook, longest_lived, offered_horizons, outlook
-from survcore.consult.patient import Scale, Value, unknown_note, values_of
+from survcore.consult.patient import Scale, Value, as_frame, unknown_note, values_of
+from survcore.data.modalities.join import read_modality
 from survcore.data.schema import Column
+from survcore.errors import InputError
+from survcore.evaluate.scales import other_scales
+from survcore.fusion.encoder import JoinedEncoder
+from survcore.stats.arrays import Floats
 from survcore.study.study import Outdated, Study
+from survcore.study.tables import read_by
 from survcore.study.training import Trained
 
 MOST_VARIABLE = 3000
+GIVEN = "patient-tables"
 
 
 @dataclass(frozen=True)
@@ -25,13 +33,22 @@ class Consultation:
     given: float = 0.0
     changes: dict[str, Value] = field(default_factory=dict)
     varied: list[str] | None = None
+    without: list[str] = field(default_factory=list)  # the further tables that are left out
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Further tables that were uploaded for one patient: their values under the model's columns, by table."""
+
+    patient: str | None
+    values: dict[str, Floats]
 
 
 class Desk:
     """Every change is saved in the study at once."""
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.trained = study, Trained.in_use(study)
+    def __init__(self, study: Study, trained: Trained | None = None) -> None:
+        self.study, self.trained = study, trained or Trained.in_use(study)
         self.model, self.reference = self.trained.model, self.trained.reference
         self.cohort = self.trained.cohort
         first = Consultation(self.reference.horizon, str(self.cohort.features.index[0]))
@@ -45,12 +62,39 @@ class Desk:
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        return {column.name: column for column in self.model.encoder.schema.columns}
+        """The clinical ones, which can be typed. A further table is used or left out as a whole."""
+        return {column.name: column for column in self.model.encoder.imputer.scaling.schema.columns}
+
+    @cached_property
+    def tables(self) -> dict[str, tuple[str, ...]]:
+        return read_by(self.model)
 
     @cached_property
     def values(self) -> dict[str, Value]:
+        unused = [name for name in self.tables if name in self.state.without or name not in self.has]
+        return self._known | {column: None for name in unused for column in self.tables[name]} | self.state.values
+
+    @cached_property
+    def has(self) -> list[str]:
+        """The further tables in which the patient has enough values for the model to use."""
+        if not isinstance(encoder := self.model.encoder, JoinedEncoder):
+            return []
+        terms = encoder.encode(as_frame([self._known], encoder.schema))
+        return [name for name in self.tables if encoder.has(name, terms)[0]]
+
+    @property
+    def given(self) -> dict[str, Floats]:
+        given = self.study.load(GIVEN, Given) if GIVEN in self.study else None
+        return given.values if given and given.patient == self.state.patient else {}
+
+    @cached_property
+    def _known(self) -> dict[str, Value]:
         row = self._row(self.state.patient)
-        return ({} if row is None else values_of(self.cohort, row, self.model.encoder.schema)) | self.state.values
+        known = {} if row is None else values_of(self.cohort, row, self.model.encoder.schema)
+        for name in self.given.keys() & self.tables.keys():
+            pairs = zip(self.tables[name], self.given[name].tolist(), strict=True)
+            known |= {column: None if math.isnan(value) else value for column, value in pairs}
+        return known
 
     @cached_property
     def order(self) -> tuple[str, ...]:
@@ -70,10 +114,9 @@ class Desk:
     @property
     def edited(self) -> list[str]:
         """The values of a patient from the cohort that differ from their record."""
-        if (row := self._row(self.state.patient)) is None or not self.state.values:
+        if self._row(self.state.patient) is None:
             return []
-        recorded = values_of(self.cohort, row, self.model.encoder.schema)
-        return [name for name, value in self.state.values.items() if value != recorded.get(name)]
+        return [name for name, value in self.state.values.items() if value != self._known.get(name)]
 
     @property
     def recorded_arm(self) -> Value:
@@ -97,7 +140,7 @@ class Desk:
 
     @property
     def note(self) -> str | None:
-        return unknown_note(self.values, self.model.encoder.schema)
+        return unknown_note(self.values, self.model.encoder.schema, self.tables)
 
     @property
     def variable(self) -> list[str]:
@@ -115,20 +158,37 @@ class Desk:
         return f"{'Patient' if self.cohort.features.index.dtype == object else 'Row'} {patient}"
 
     def label_of(self, name: str) -> str:
-        return self.columns[name].label
+        return self.columns[name].label if name in self.columns else name
 
     def patients(self, most: int) -> list[str]:
         return [str(name) for name in self.cohort.features.index[:most]]
 
     def outlook(self) -> Outlook:
         state = self.state
-        return outlook(self.model, self.reference, self.values, state.horizon, state.given, state.changes)
+        return outlook(self.model, self.reference, self.values, state.horizon, state.given, state.changes, self.tables)
 
     def choose(self, patient: str | None) -> bool:
         """Whether there is such a patient."""
         if found := patient is None or self._row(patient.strip()) is not None:
-            self.update(patient=patient and patient.strip(), values={}, changes={}, given=0.0)
+            self._save({GIVEN: None})
+            self.update(patient=patient and patient.strip(), values={}, changes={}, given=0.0, without=[])
         return found
+
+    def use_table(self, name: str, used: bool) -> None:
+        self.update(without=[other for other in self.state.without if other != name] + [name] * (not used))
+
+    def give_table(self, name: str, identity: str, content: bytes) -> None:
+        """Take the patient's values from a table in which their ID is `identity`."""
+        if not identity.strip():
+            raise InputError("Type the ID that the patient has in the file, and then upload it.")
+        (values,) = read_modality(name, content, pd.Index([identity]), columns=self.tables[name]).values
+        # One patient's curve has no test beside it to show that it is wrong, so this is refused and not just noted.
+        row = pd.DataFrame(values[None], columns=list(self.tables[name]))
+        if unlike := other_scales(self.model.encoder, row, {name: self.tables[name]}):
+            raise InputError(f"The table was not used. {unlike[0]}")
+        given = Given(self.state.patient, self.given | {name: values})
+        self.study = self.study.save({GIVEN: given}, basis=[f"model.{self.trained.base.name}"])
+        self.use_table(name, True)
 
     def edit(self, name: str, value: Value) -> None:
         others = {other: change for other, change in self.state.changes.items() if other != name}
@@ -154,13 +214,14 @@ class Desk:
 
     def update(self, **changes: Any) -> None:
         self.state = replace(self.state, **changes)
-        vars(self).pop("values", None)
+        for stale in ("values", "has", "_known") if changes.keys() & {"patient", "without"} else ("values",):
+            vars(self).pop(stale, None)
         self._save(consult=asdict(self.state), horizon=self.state.horizon)
 
-    def _save(self, **choices: Any) -> None:
+    def _save(self, parts: dict[str, None] | None = None, **choices: Any) -> None:
         """A choice about a cohort that another tab has replaced or deleted is dropped; the page then starts afresh."""
         with suppress(Outdated):
-            self.study = self.study.save(basis=["cohort"], **choices)
+            self.study = self.study.save(parts, basis=["cohort"], **choices)
 
     def _row(self, patient: str | None) -> int | None:
         index = self.cohort.features.index

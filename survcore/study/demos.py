@@ -1,4 +1,4 @@
-"""Demo cohorts: two published trials, read from the copies that ship with lifelines."""
+"""Demo cohorts: two published trials, read from the copies that ship with lifelines, and a simulated one."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from typing import TYPE_CHECKING
+
+from survcore.study.simulated_demo import simulated_tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +21,7 @@ class Demo:
     event_name: str
     table: Callable[[], pd.DataFrame]
     randomised: bool  # for every patient in the table
+    further: Callable[[], dict[str, pd.DataFrame]] | None = None  # tables to fuse, joined on the column "Patient"
 
 
 def _bundled(name: str) -> pd.DataFrame:
@@ -84,5 +87,14 @@ DEMOS = {
         "progression or death",
         _hiv,
         randomised=True,
+    ),
+    "simulated": Demo(
+        "Simulated genes and scans",
+        "600 invented patients with gene expression and scans. One of the two truly adds to the clinical data.",
+        "Simulated, not real patients",
+        "death",
+        lambda: simulated_tables()["clinical"],
+        randomised=True,
+        further=lambda: {name: table for name, table in simulated_tables().items() if name != "clinical"},
     ),
 }

@@ -10,6 +10,7 @@ import pandas as pd
 from survcore.data.build import with_table_names
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.features import few
+from survcore.data.modalities.join import join_patients, read_modality
 from survcore.data.propose import propose
 from survcore.data.recipe import Recipe
 from survcore.data.schema import Column
@@ -21,15 +22,19 @@ from survcore.evaluate.horizons import unit_ratio
 from survcore.evaluate.mapping import apply_mapping, every_column, propose_mapping
 from survcore.evaluate.overlap import shared_patients
 from survcore.evaluate.predictions import Predictions, predict
+from survcore.evaluate.scales import other_scales
+from survcore.models.encoder import Encoder
+from survcore.models.model import Model
 from survcore.study import intake
 from survcore.study.kept import Kept
 from survcore.study.study import Study
-from survcore.study.training import Trained
+from survcore.study.tables import TABLES, Upload, Uploads, files_of, new_upload, read_by, uploads
+from survcore.study.training import JOINED, Trained
 from survcore.words import count, listing
 
 HOSPITAL = intake.Source("hospital.")
 FILE, COHORT, DRAFT, MATCHING = map(HOSPITAL.key, ("source", "cohort", "draft-matching", "matching"))
-COLUMNS_OF = "cox"  # a study's models all take the same columns
+THEIR_TABLES = HOSPITAL.key(TABLES)
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,15 @@ class Hospital:
     """For a study in which the hospital's outcome is confirmed. Every change is saved at once."""
 
     def __init__(self, study: Study) -> None:
-        self.model, self.cohort = Trained(study, COLUMNS_OF).model, study.load(COHORT, Cohort)
+        # A study's models all take the same clinical columns, so those without further tables share one matching.
+        in_use = Trained.in_use(study).base
+        self.reads = read_by(in_use.model)
+        self.trained = in_use if in_use.cohort_part == JOINED or "model.cox" not in study else Trained(study, "cox")
+        self.model, self.cohort = _clinical_part(self.trained.model), study.load(COHORT, Cohort)
         self.columns = {column.name: column for column in self.model.encoder.schema.columns}
         self.study = study
+        if self.reads and THEIR_TABLES not in study:
+            self._list_tables({})
         if DRAFT not in study:
             self._save(Matching(propose_mapping(self.model, self.cohort)))
 
@@ -132,15 +143,56 @@ class Hospital:
     def undo(self) -> None:
         self._save(self.study.load(MATCHING, Matching))
 
+    @property
+    def tables(self) -> dict[str, Upload]:
+        return {each.name: each for each in uploads(self.study, THEIR_TABLES)}
+
+    def give_table(self, name: str, file_name: str, content: bytes) -> None:
+        """One that cannot be joined changes nothing."""
+        read_modality(name, content, self._ids(), columns=self.reads[name])
+        upload = new_upload(name, file_name)
+        self._list_tables(self.tables | {name: upload}, {upload.part: content})
+
+    def drop_table(self, name: str) -> None:
+        self._list_tables({other: upload for other, upload in self.tables.items() if other != name})
+
     def draft_mix(self) -> Kept[CaseMix]:
-        basis = (DRAFT, COHORT, f"model.{COLUMNS_OF}")
+        basis = (DRAFT, COHORT, f"model.{self.trained.name}")
         return Kept(self.study, "case-mix", CaseMix, basis, lambda: self._matched(self.draft).mix, "Comparing patients")
 
     def matched(self) -> Kept[Matched]:
         def make() -> Matched:
-            return self._matched(self.study.load(MATCHING, Matching))
+            matched = self._matched(self.study.load(MATCHING, Matching))
+            return self._with_tables(matched) if self.reads else matched
 
-        return Kept(self.study, "matched", Matched, (MATCHING, f"model.{COLUMNS_OF}"), make, "Matching the columns")
+        basis = (MATCHING, f"model.{self.trained.name}", *([THEIR_TABLES] if self.reads else []))
+        return Kept(self.study, "matched", Matched, basis, make, "Matching the columns")
+
+    def _with_tables(self, matched: Matched) -> Matched:
+        files = {name: path for name, path in files_of(self.study, THEIR_TABLES).items() if name in self.reads}
+        if files:
+            self._ids()
+        features, matches = join_patients(matched.cohort.features, files, self.reads)
+        notices = [notice for match in matches for notice in match.named_notices]
+        if lacking := [f'"{name}"' for name in self.reads if name not in files]:
+            text = f"This test is without {listing(lacking, joiner='or')}: it shows how the model does for patients who"
+            notices.insert(0, Notice(f"{text} lack them. Add the hospital's tables above to test all of it.", True))
+        notices += [
+            Notice(text, True)
+            for text in other_scales(self.trained.model.encoder, features, {name: self.reads[name] for name in files})
+        ]
+        mix = replace(matched.mix, notices=(*notices, *matched.mix.notices))
+        return Matched(replace(matched.cohort, features=features, modalities=self.reads), mix)
+
+    def _ids(self) -> pd.Index:
+        if self.cohort.features.index.name is None:
+            raise InputError('Tables are matched on the patient ID. Choose its column under "Change the outcome".')
+        return self.cohort.features.index
+
+    def _list_tables(self, tables: dict[str, Upload], contents: dict[str, bytes] | None = None) -> None:
+        gone = {each.part: None for each in self.tables.values() if each not in tables.values()}
+        listed = {THEIR_TABLES: Uploads(tuple(tables.values()))}
+        self.study = self.study.save(listed | gone | (contents or {}), basis=[FILE])
 
     def _matched(self, matching: Matching) -> Matched:
         model, levels, notices = self.model, dict(matching.levels), []
@@ -170,6 +222,11 @@ class Hospital:
 
     def _save(self, matching: Matching) -> None:
         self.study = self.study.save({DRAFT: matching}, basis=[FILE, "cohort"])
+
+
+def _clinical_part(model: Model) -> Model:
+    """The model as the matching of columns sees it, without its further tables. It is not for predicting."""
+    return replace(model, encoder=Encoder(model.encoder.imputer, model.encoder.had_gaps)) if read_by(model) else model
 
 
 def predictions_for(trained: Trained, matched: Kept[Matched]) -> Kept[Predictions]:

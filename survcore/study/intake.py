@@ -16,6 +16,7 @@ from survcore.study.allocation import say_randomised
 from survcore.study.demos import Demo
 from survcore.study.jobs import stop_jobs
 from survcore.study.study import Study, create_study
+from survcore.study.tables import add_table
 from survcore.words import count
 
 _tables: dict[tuple[Path, str], Table] = {}  # the latest few, so that changing a choice does not read the file again
@@ -74,8 +75,12 @@ def detach(study: Study, source: Source) -> Study:
 
 def start_demo(demo: Demo) -> Study:
     recipe = Recipe(time="Follow-up (days)", event="Event", treatment="Treatment", event_name=demo.event_name)
-    study = start_study("demo.csv", demo.table().to_csv(index=False).encode(), replace(recipe, unit="days"))
-    return say_randomised(confirm(study.save(name=f"{demo.title} demo")), demo.randomised)
+    recipe = replace(recipe, unit="days", id="Patient" if demo.further else None)
+    study = start_study("demo.csv", demo.table().to_csv(index=False).encode(), recipe)
+    study = say_randomised(confirm(study.save(name=f"{demo.title} demo")), demo.randomised)
+    for name, table in demo.further().items() if demo.further else ():
+        study = add_table(study, f"{name}.csv", table.to_csv(index=False).encode())
+    return study
 
 
 def draft(study: Study, source: Source = OWN) -> Recipe:
@@ -144,7 +149,7 @@ def confirm(study: Study, source: Source = OWN) -> Study:
     choices = source.choices(draft=recipe, recipe=recipe, size=size)
     if source == OWN:
         stop_jobs(study.id)
-        choices |= {"consult": None, "horizon": None, "pending": None}
+        choices |= {"consult": None, "horizon": None, "pending": None, "fusing": None}
     return study.save({source.key("cohort"): cohort}, basis=[source.key("source")], **choices)
 
 

@@ -48,7 +48,8 @@ def run_recalibration(base: Trained, matched: str, horizon: float, job: Job) -> 
     reference = Reference.of(model, cohort, held_out.percentile, panel(cohort, held_out, horizon).results["harrell_c"])
     end = min(reference.end, base.reference.end)
     # A column that the hospital lacks has no typical value there.
-    lacking = {own: value for own, value in base.reference.typical.items() if cohort.features[own].isna().all()}
+    empty = set(cohort.features.columns[cohort.features.isna().all()])
+    lacking = {own: value for own, value in base.reference.typical.items() if own in empty}
     reference = replace(
         HospitalReference(**vars(reference), file_name=study.choice(HOSPITAL.key("file_name"))),
         typical=reference.typical | lacking,

@@ -28,6 +28,10 @@ class TreatmentDesk(Desk):
         read = {column.name for column in self.recommender.schema.columns}
         return {name: column for name, column in super().columns.items() if name in read}
 
+    @cached_property
+    def tables(self) -> dict[str, tuple[str, ...]]:
+        return {}
+
     @property
     def horizons(self) -> list[float]:
         offered = [time for time in super().horizons if self.recommender.start < time <= self.recommender.end]

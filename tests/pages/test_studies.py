@@ -13,7 +13,7 @@ NEED_A_STUDY = [name for section in list(SECTIONS.values())[1:] for name, *_ in 
 def test_the_first_start_offers_the_demos():
     app = show("studies")
     assert app.title[0].value == "Welcome to Survcore"
-    assert [button.key for button in app.button] == ["demo-gbsg2", "demo-actg175"]
+    assert [button.key for button in app.button] == ["demo-gbsg2", "demo-actg175", "demo-simulated"]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats
 from survcore.words import count, listing
 
-CLINICAL = "clinical"
+TAKEN = ("clinical", "fused")  # names that results use
 # With fewer of a model's features than this, a table is of another kind, or names its features in another way.
 LEAST_SHARED = 0.5
 
@@ -31,6 +31,10 @@ class Match:
     has: Flags
     unmatched: tuple[str, ...]
     notices: tuple[Notice, ...]
+
+    @property
+    def named_notices(self) -> list[Notice]:
+        return [Notice(f'Table "{self.name}": {notice}', notice.warning) for notice in self.notices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +83,7 @@ def read_modality(
 
 def with_modalities(cohort: Cohort, modalities: Sequence[Modality]) -> Cohort:
     """The cohort with these tables' columns after its own."""
-    notices = [
-        Notice(f'Table "{each.match.name}": {notice}', notice.warning)
-        for each in modalities
-        for notice in each.match.notices
-    ]
+    notices = [notice for each in modalities for notice in each.match.named_notices]
     return replace(
         cohort,
         features=_beside(cohort.features, modalities),
@@ -127,9 +127,10 @@ def checked_names(tables: Mapping[str, Source]) -> list[str]:
     if not isinstance(tables, Mapping):
         raise InputError('`modalities=` takes a name for each table, such as {"genes": "expression.csv"}.')
     for name in tables:
-        if not isinstance(name, str) or not name or name != label_text(name) or ":" in name or name.lower() == CLINICAL:
+        if not isinstance(name, str) or not name or name != label_text(name) or ":" in name or name.lower() in TAKEN:
             raise InputError(
-                f'"{name}" cannot be the name of a table. Choose a word or two, without a colon, other than "clinical".'
+                f'"{name}" cannot be the name of a table. Choose a word or two, without a colon, '
+                'other than "clinical" and "fused".'
             )
     return list(tables)
 

@@ -91,7 +91,8 @@ def _grid(source: Source, header_row: int | None = None) -> Grid:
     except Question as question:
         remedy = "Save it as an Excel workbook, or as UTF-8 CSV with commas between columns and decimal points."
         raise InputError(f"{question.plain.rpartition('. ')[0] or question.plain.rstrip('.')}. {remedy}") from None
-    if not any(cells.filled.any() for cells in grid.columns):
+    grid, rows = tidy.drop_other_rows(grid)
+    if not len(rows):
         raise InputError("It has no rows of data under the column names.")
     return grid
 
@@ -150,7 +151,7 @@ def _turned(grid: Grid, across: Sequence[Owner | None]) -> Layout:
         if across[place] is None
         and (not place or not name or _ANNOTATION.search(words(name)) or Column(name, cells, ".").kind == "text")
     ]
-    if not described:
+    if not any(grid.columns[place].filled.any() for place in described):
         raise InputError("The patients are its columns, but no column names the features. Add one as the first.")
     described.sort(
         key=lambda at: (not re.search("symbol|gene name", words(grid.names[at])), not grid.columns[at].texts)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from survcore.data.cohort import Notice
 from survcore.data.column import Column
+from survcore.data.features import few
 from survcore.data.files import tidy
 from survcore.data.files.cells import Cells
 from survcore.data.modalities.layout import Layout, texts_of
@@ -81,20 +82,22 @@ def _normal_rows(name: str, cells: Cells) -> Flags | None:
 def _matrix(layout: Layout) -> Measurements:
     grid = layout.grid
     decimal = grid.decimal or usual_mark(text for cells in grid.columns for text in cells.texts[:100])
-    names, columns, unread = [], [], []
+    names, columns, unread, slips = [], [], [], []
     for name, cells in zip(grid.names, grid.columns, strict=True):
         if not name or _BOOKKEEPING.match(name) or _normal_rows(name, cells) is not None:
             continue
-        numbers = cells.numbers if cells.codes is None else _numbers(Column(name, cells, decimal))
+        column = Column(name, cells, decimal)
+        numbers = cells.numbers if cells.codes is None else _numbers(column)
         if numbers is None:
             unread.append(f'"{name}"')
         else:
             names.append(name)
             columns.append(numbers)
+            slips += column.number_notices() if cells.texts and numbers is column.numbers else []
     if not names:
         raise InputError("It holds no measurements: beside the IDs, no column has numbers or yes and no.")
     unique, _ = tidy.unique_names(names)
-    notices = []
+    notices = few(slips)
     if repeated := [f'"{new}"' for new, old in zip(unique, names, strict=True) if new != old]:
         notices.append(Notice(f"Some names repeat. The later ones are called {listing(repeated)}."))
     if unread:

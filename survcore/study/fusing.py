@@ -1,0 +1,92 @@
+"""Fusing a study's tables: compare the ways of doing it on held-out patients, fit on everyone, and save both."""
+
+from dataclasses import asdict, dataclass
+from typing import cast
+
+from survcore.data.cohort import Cohort
+from survcore.data.modalities.join import join_cohort
+from survcore.fusion.comparison import compare_fusion
+from survcore.fusion.fitting import fuse
+from survcore.fusion.model import Fused
+from survcore.fusion.results import Comparison
+from survcore.nets.monitor import Monitor
+from survcore.study.jobs import Job, find_job, start_job
+from survcore.study.study import Study, open_study
+from survcore.study.tables import TABLES, files_of
+from survcore.study.training import JOINED, Trained, model_parts, models_of, titled
+
+FUSION = "fusion"  # the job, and the part that holds the comparison
+FUSED = Fused.kind
+
+
+@dataclass(frozen=True)
+class Request:
+    """`horizon` is that of the AUC: a year by default."""
+
+    horizon: float | None = None
+    members: int = 50
+    folds: int = 5
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    trained: Trained
+    comparison: Comparison
+
+    @property
+    def model(self) -> Fused:
+        return cast(Fused, self.trained.model)
+
+
+def fusion_of(study: Study) -> Fusion | None:
+    """The study's fused model and its comparison, if its present cohort and tables have been fused."""
+    return Fusion(Trained(study, FUSED), study.load(FUSION, Comparison)) if FUSION in study else None
+
+
+def start_fusing(study: Study, request: Request) -> Job:
+    """The request is saved first, so that a fusion cut short by a restart can be taken up again."""
+    study = study.save(basis=["cohort", TABLES], fusing=asdict(request))
+
+    def work(job: Job) -> None:
+        try:
+            run_fusion(study, request, job)
+        except Exception:
+            if not job.abandoned:
+                study.save(fusing=None)
+            raise
+
+    return start_job(study.id, job_name(study), work)
+
+
+def resume_fusing(study: Study) -> None:
+    if study.choice("fusing") and find_job(study.id, job_name(study)) is None:
+        start_fusing(study, Request(**study.choice("fusing")))
+
+
+def job_name(study: Study) -> str:
+    """A failure is shown only beside the tables that it came from."""
+    return f"{FUSION} of {study.version(TABLES) if TABLES in study else ''}"
+
+
+def run_fusion(study: Study, request: Request, job: Job) -> Study:
+    """The fused model is put to use if a table clearly adds to the clinical data, or if there is no other model."""
+    job.step, monitor = "Joining the tables", Monitor(job.follow, job.cancel)
+    cohort = (
+        study.load(JOINED, Cohort) if JOINED in study else join_cohort(study.load("cohort", Cohort), files_of(study))
+    )
+    options = {"horizon": request.horizon, "members": request.members, "seed": request.seed, "cancel": job.cancel}
+
+    job.step = "Testing each table, and each way of fusing them, on held-out patients"
+    comparison = compare_fusion(cohort, folds=request.folds, progress=monitor.part(0.03, 0.87).report, **options)  # type: ignore[arg-type]
+    job.step = "Fitting on all patients"
+    model = fuse(cohort, progress=monitor.part(0.87, 0.97).report, **options)  # type: ignore[arg-type]
+    job.step = "Saving"
+    parts = model_parts(FUSED, model, cohort, comparison.held_out, comparison.fused.harrell_c) | {FUSION: comparison}
+    monitor.check()
+    if JOINED not in study:
+        study = study.save({JOINED: cohort}, basis=["cohort", TABLES])
+    now, adds = open_study(study.id), any(each.finding == "adds" for each in comparison.additions)
+    chosen = Trained.in_use(now).name if models_of(now) and not adds else FUSED
+    chosen = FUSED if Trained(now, chosen).base.name == FUSED else chosen
+    return study.save(parts, basis=[JOINED], model=chosen, titles=titled(study, {FUSED: model.title}), fusing=None)
