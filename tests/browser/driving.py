@@ -59,7 +59,8 @@ class Tab:
         self.address, self.requests = address, []
         self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
         self.page.set_default_timeout(PATIENCE)
-        self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.context.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("websocket", lambda stream: self.requests.append(stream.url.replace("ws", "http", 1)))
 
     def visit(self, path="/"):
         self.page.goto(self.address + path)
@@ -145,7 +146,7 @@ class Tab:
 
     @property
     def outside_requests(self):
-        return [url for url in self.requests if not url.startswith((self.address, "data:", "blob:"))]
+        return [url for url in self.requests if not url.startswith((f"{self.address}/", "data:", "blob:"))]
 
     def screenshot(self, path, height=768):
         self.page.set_viewport_size({"width": 1366, "height": height})

@@ -82,7 +82,7 @@ def test_training_outlives_a_refresh_and_a_restart_and_can_be_cancelled(browser,
             tab.page.context.close()
 
 
-def test_markup_in_names_stays_text(tab):
+def test_markup_in_names_stays_text_and_no_page_fetches_from_elsewhere(tab):
     tab.visit()
     upload_and_train(tab, public("messy/b19_markup_names.csv"))
     tab.go("Patient")
@@ -90,3 +90,11 @@ def test_markup_in_names_stays_text(tab):
     for name in ("=1+1", "<b>cell</b> & type", "**Karnofsky** ≥ 0 %", "$months_since$ #dx", ":red[age] `y`"):
         assert name in tab.text
         assert name in page
+
+    # The fixture fails the journey if any of these pages asks another address for anything.
+    for link in tab.page.get_by_test_id("stSidebarNavLink").all():
+        link.click()
+        tab.settle()
+        expect(tab.page.get_by_role("progressbar")).to_have_count(0)
+        assert tab.errors == []
+    assert f"{tab.address}/_stcore/stream" in tab.requests
