@@ -20,11 +20,11 @@ def shapley_values(worth: Callable[[Flags], Floats], players: int, coalitions: i
 
     nobody, everybody = np.zeros((1, players)), np.ones(players)
     explainer = shap.KernelExplainer(lambda present: worth(present > 0), nobody)
-    # shap samples from NumPy's global generator, so a private one takes its place meanwhile.
+    # shap samples from NumPy's global generator, so that is seeded meanwhile and then put back as it was.
     with _borrowing:
-        users_own = np.random.get_bit_generator()
-        np.random.set_bit_generator(np.random.MT19937(0))
+        users_own = np.random.get_state(legacy=False)  # noqa: NPY002
+        np.random.seed(0)  # noqa: NPY002
         try:
             return explainer.shap_values(everybody, nsamples=coalitions, l1_reg=0, silent=True).reshape(players, -1)
         finally:
-            np.random.set_bit_generator(users_own)
+            np.random.set_state(users_own)  # noqa: NPY002

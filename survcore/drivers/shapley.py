@@ -1,7 +1,9 @@
 """Shapley values of any model's risk, by original feature."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
+from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -39,16 +41,24 @@ class Contributions:
     method: str
 
 
-def explain(model: Model, patients: Patients, horizon: float, *, given: float = 0.0) -> pd.DataFrame:
+def explain(
+    model: Model,
+    patients: Patients,
+    horizon: float,
+    *,
+    given: float = 0.0,
+    progress: Callable[[Progress], None] | None = None,
+    cancel: Event | None = None,
+) -> pd.DataFrame:
     """patients x features: each feature's Shapley value in `model.incidence(patients, horizon, given=given)`.
 
     A row adds up to that risk less `attrs["background"]`, the mean risk of patients typical of the training cohort.
-    `attrs["method"]` is that of `Contributions`.
+    `attrs["method"]` is that of `Contributions`. `progress` and `cancel` are as for `train`.
     """
     frame = _rows(model, patients)
     if not isinstance(horizon, Real):
         raise InputError("The horizon must be one number. For several times, use `explain_over_time`.")
-    found = contributions(model, frame, horizon, given)
+    found = contributions(model, frame, horizon, given, monitor=Monitor(progress, cancel))
     return _table(found.values[..., 0], frame.index, model, float(found.background[0]), found.method)
 
 

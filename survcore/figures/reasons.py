@@ -13,7 +13,7 @@ from survcore.stats.arrays import Floats
 from survcore.words import capitalised, count, duration, listing, of_hundred, shortened
 
 RAISES, LOWERS, ENDS = style.VERMILION, style.BLUE, style.INK
-MOST_BARS, MOST_LINES = 8, 6
+MOST_BARS = 8
 WORTH_NAMING = 0.005  # of risk
 
 
@@ -43,15 +43,15 @@ def waterfall(found: PatientExplanation, horizon: float, most: int = MOST_BARS, 
     values = np.array([bar.value for bar in bars])
     edges, rows = start + np.append(0, values.cumsum()), np.arange(len(bars) + 2)
     span = max(float(np.ptp(edges)), 0.04)
-    left, right = float(edges.min()) - 0.05 * span, float(edges.max()) + 0.16 * span
+    left, right = float(edges.min()) - 0.05 * span, float(edges.min()) + 1.16 * span
     names = ["Average patient", *(style.text(bar.name) for bar in bars), "This patient"]
     ends, changes = _labels(edges)
     plain = {"hoverinfo": "skip", "showlegend": False}
     traces = [
         plain
         | {
-            "x": style.points(edges.repeat(2)),
-            "y": (-rows.repeat(2)[1:-1]).tolist(),
+            "x": [each for edge in style.points(edges) for each in (edge, edge, None)],
+            "y": [each for row in range(len(edges)) for each in (-row, -row - 1, None)],
             "mode": "lines",
             "line": {"color": style.faint(style.GREY, 0.6), "width": 1},
         },
@@ -97,9 +97,9 @@ def over_time(found: PatientExplanation, horizon: float, end: float, height: int
     """The waterfall's leading values at every time up to `end`."""
     drawn = found.times <= max(end, horizon)
     time = style.TimeAxis(float(found.times[drawn][-1]), found.record.unit)
-    leading = [each for each in reasons(found, horizon) if each.place is not None][:MOST_LINES]
-    # Red and blue mean up and down in the waterfall beside it.
-    colours = [colour for colour in style.GROUP_COLOURS if colour not in (RAISES, LOWERS)]
+    leading = [each for each in reasons(found, horizon) if each.place is not None]
+    # Orange and blue mean up and down in the waterfall beside it.
+    colours = (style.INK, style.GREEN, style.PURPLE, style.YELLOW, style.SKY, style.GREY)
     traces = [
         {
             "name": style.text(each.name),
@@ -117,7 +117,7 @@ def over_time(found: PatientExplanation, horizon: float, end: float, height: int
         traces,
         height,
         xaxis=time.layout(),
-        yaxis=style.axis("More or fewer in 100", tickformat="+~g", zeroline=True, zerolinecolor=style.GREY),
+        yaxis=style.axis("More or fewer in 100", zeroline=True, zerolinecolor=style.GREY),
         shapes=[marked | {"line": {"color": style.GREY, "width": 1, "dash": "dot"}}],
         showlegend=True,
     )
@@ -146,7 +146,7 @@ def how_to_read(found: PatientExplanation, horizon: float, most: int = MOST_BARS
     bars = reasons(found, horizon, most)
     places = [each.place for each in bars if each.place is not None]
     sentences = (
-        "Each bar is how many more (red) or fewer (blue) in 100 go with that value. It shows what the estimate rests "
+        "Each bar is how many more (orange) or fewer (blue) in 100 go with that value. It shows what the estimate rests "
         "on, not what causes the outcome or what changing the value would do.",
         "The treatment's bar is not its benefit or harm. For that, go by the Treatment page."
         * any(_is_treatment(found, each) for each in bars),
