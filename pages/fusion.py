@@ -8,7 +8,7 @@ from pages.parts.model_choice import model_choice, warn_of_loss
 from pages.parts.progress import show_job
 from pages.parts.upload import show_refusals
 from survcore.consult.outlook import curve_times
-from survcore.consult.patient import as_frame
+from survcore.consult.patient import as_frame, outside_range
 from survcore.data.cohort import Cohort
 from survcore.evaluate.horizons import round_horizons
 from survcore.figures import fusion as told
@@ -68,7 +68,12 @@ def one_patient(fusion: Fusion) -> None:
         st.subheader("What each table says about one patient", anchor=False)
         consultation.patient_picker(desk)
     times = curve_times(model, desk.reference, desk.reference.start, desk.horizon)
-    curves = model.curves(as_frame([desk.values], model.encoder.schema), times, given=desk.reference.start)
+    # Only the Patient page checks that similar patients had an arm, so one that was typed there is not used here.
+    arm, schema = desk.cohort.treatment, model.encoder.schema
+    values = desk.values | ({arm: desk.recorded_arm} if arm else {})
+    curves = model.curves(as_frame([values], schema), times, given=desk.reference.start)
+    if outside := outside_range(values, schema, desk.tables):
+        st.warning(text.escape(" ".join(outside[:3])), icon=":material/warning:")
     figures = list(told.patient_figures(model, curves).items())
     for start in range(0, len(figures), PANELS):
         places = st.columns(min(PANELS, len(model.modalities) + 1))
@@ -80,6 +85,7 @@ def one_patient(fusion: Fusion) -> None:
                 chart(figure, f"curve-{name}")
     lacking = [f'"{name}"' for name in model.modalities if name not in curves]
     without = f" This patient is without {listing(lacking)}, which widens the fused range." * bool(lacking)
+    without += " The treatment typed on the Patient page is not used here." * (values != desk.values)
     st.caption(text.escape(f"{desk.title}. Shading is the 95% range, and the dashed line is the fused curve.{without}"))
 
 

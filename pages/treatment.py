@@ -17,7 +17,7 @@ NO, YES = "No", "Yes"
 def report() -> bytes:
     from survcore.report.handout import handout
 
-    return handout(desk.options(), desk.order, desk.title, study.name)
+    return handout(desk.options(), desk.ranked, desk.title, study.name)
 
 
 def answer_whether_randomised() -> None:

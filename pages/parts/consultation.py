@@ -47,8 +47,10 @@ def value_fields(desk: Desk, room: int = 640) -> None:
         border=True, key="values", height=max(room, 240) if 40 * len(columns) > room else "content", gap="xsmall"
     ):
         if len(columns) > MOST_FIELDS:
-            extra = st.multiselect("More values", desk.order[MOST_FIELDS:], format_func=desk.label_of, select_all=False)
-            chosen = {*desk.order[:MOST_FIELDS], desk.model.record.treatment, *desk.state.values} - set(extra)
+            extra = st.multiselect(
+                "More values", desk.ranked[MOST_FIELDS:], format_func=desk.label_of, select_all=False
+            )
+            chosen = {*desk.ranked[:MOST_FIELDS], desk.model.record.treatment, *desk.state.values} - set(extra)
             columns = [desk.columns[name] for name in extra] + [each for each in columns if each.name in chosen]
         # Long names and levels get the whole width.
         wide = [_width(each.label) > 17 or max(map(_width, each.levels), default=0) > 8 for each in columns]

@@ -130,8 +130,8 @@ def comparison_note(comparison: Comparison) -> str:
     return (
         f"From {comparison.folds}-fold cross-validation; all methods share the folds, and differences are paired. "
         f"Each is an ensemble of {comparison.members} networks unless it says otherwise. A table alone is scored on "
-        "the patients who are in it. Early fusion puts all columns into one network; intermediate fusion joins the tables "
-        "inside it; late fusion and the three weightings combine each table's own prediction."
+        "the patients who are in it. Early fusion puts all columns into one network; intermediate fusion joins the "
+        "tables inside it; late fusion and the three weightings combine each table's own prediction."
     )
 
 
@@ -152,8 +152,8 @@ def correlation_figure(model: Fused) -> go.Figure:
         "type": "heatmap",
         "z": [[None if math.isnan(value) else round(value, 3) for value in row] for row in table.to_numpy().tolist()],
         "texttemplate": "%{z:.2f}",
-        "colorscale": [[0, style.ORANGE], [0.5, "#FFFFFF"], [1, style.SKY]],
-        "zmin": -1,
+        "colorscale": [[0, "#F3F8FC"], [1, style.SKY]],
+        "zmin": min(float(table.min().min()), 0.8),
         "zmax": 1,
         "showscale": False,
         "xgap": 3,

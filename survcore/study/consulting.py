@@ -18,7 +18,7 @@ from survcore.evaluate.scales import other_scales
 from survcore.fusion.encoder import JoinedEncoder
 from survcore.stats.arrays import Floats
 from survcore.study.study import Outdated, Study
-from survcore.study.tables import read_by
+from survcore.study.tables import clinical_encoder, read_by
 from survcore.study.training import Trained
 
 MOST_VARIABLE = 3000
@@ -63,7 +63,7 @@ class Desk:
     @cached_property
     def columns(self) -> dict[str, Column]:
         """The clinical ones, which can be typed. A further table is used or left out as a whole."""
-        return {column.name: column for column in self.model.encoder.imputer.scaling.schema.columns}
+        return {column.name: column for column in clinical_encoder(self.model).schema.columns}
 
     @cached_property
     def tables(self) -> dict[str, tuple[str, ...]]:
@@ -96,16 +96,21 @@ class Desk:
             known |= {column: None if math.isnan(value) else value for column, value in pairs}
         return known
 
-    @cached_property
+    @property
     def order(self) -> tuple[str, ...]:
-        """The columns, those that go most closely with the risk first."""
-        return tuple(name for name in self.reference.order if name in self.columns)
+        """All that the model reads, genes too, those that go most closely with the risk first."""
+        return self.reference.order
+
+    @cached_property
+    def ranked(self) -> tuple[str, ...]:
+        """The `columns`, in that order."""
+        return tuple(name for name in self.order if name in self.columns)
 
     @property
     def listed(self) -> tuple[str, ...]:
         """The order in which to show values where not all fit: the treatment and whatever was typed come first."""
         first = (self.model.record.treatment, *self.state.values, *self.state.changes)
-        return tuple(name for name in dict.fromkeys((*first, *self.order)) if name in self.columns)
+        return tuple(name for name in dict.fromkeys((*first, *self.ranked)) if name in self.columns)
 
     @property
     def longest_lived(self) -> float:
@@ -145,7 +150,7 @@ class Desk:
     @property
     def variable(self) -> list[str]:
         """What a what-if may vary. Not the treatment: a change of arm would be read as that arm's effect."""
-        return [name for name in self.order[:MOST_VARIABLE] if name != self.model.record.treatment]
+        return [name for name in self.ranked[:MOST_VARIABLE] if name != self.model.record.treatment]
 
     @property
     def varied(self) -> list[str]:

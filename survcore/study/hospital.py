@@ -23,12 +23,10 @@ from survcore.evaluate.mapping import apply_mapping, every_column, propose_mappi
 from survcore.evaluate.overlap import shared_patients
 from survcore.evaluate.predictions import Predictions, predict
 from survcore.evaluate.scales import other_scales
-from survcore.models.encoder import Encoder
-from survcore.models.model import Model
 from survcore.study import intake
 from survcore.study.kept import Kept
 from survcore.study.study import Study
-from survcore.study.tables import TABLES, Upload, Uploads, files_of, new_upload, read_by, uploads
+from survcore.study.tables import TABLES, Upload, Uploads, clinical_encoder, files_of, new_upload, read_by, uploads
 from survcore.study.training import JOINED, Trained
 from survcore.words import count, listing
 
@@ -87,7 +85,9 @@ class Hospital:
         in_use = Trained.in_use(study).base
         self.reads = read_by(in_use.model)
         self.trained = in_use if in_use.cohort_part == JOINED or "model.cox" not in study else Trained(study, "cox")
-        self.model, self.cohort = _clinical_part(self.trained.model), study.load(COHORT, Cohort)
+        # This one is for matching the clinical columns, and not for predicting.
+        self.model = replace(self.trained.model, encoder=clinical_encoder(self.trained.model))
+        self.cohort = study.load(COHORT, Cohort)
         self.columns = {column.name: column for column in self.model.encoder.schema.columns}
         self.study = study
         if self.reads and THEIR_TABLES not in study:
@@ -222,11 +222,6 @@ class Hospital:
 
     def _save(self, matching: Matching) -> None:
         self.study = self.study.save({DRAFT: matching}, basis=[FILE, "cohort"])
-
-
-def _clinical_part(model: Model) -> Model:
-    """The model as the matching of columns sees it, without its further tables. It is not for predicting."""
-    return replace(model, encoder=Encoder(model.encoder.imputer, model.encoder.had_gaps)) if read_by(model) else model
 
 
 def predictions_for(trained: Trained, matched: Kept[Matched]) -> Kept[Predictions]:

@@ -10,6 +10,7 @@ from survcore.data.modalities.join import Match, checked_names, ids_of, read_mod
 from survcore.data.values import label_text
 from survcore.errors import InputError
 from survcore.fusion.encoder import CLINICAL, JoinedEncoder
+from survcore.models.encoder import Encoder
 from survcore.models.model import Model
 from survcore.study.kept import Kept
 from survcore.study.study import Study
@@ -54,6 +55,10 @@ def read_by(model: Model) -> dict[str, tuple[str, ...]]:
     """The columns of each further table that a model reads."""
     schemas = model.encoder.schemas if isinstance(model.encoder, JoinedEncoder) else {}
     return {name: tuple(each.name for each in schema.columns) for name, schema in schemas.items() if name != CLINICAL}
+
+
+def clinical_encoder(model: Model) -> Encoder:
+    return model.encoder.clinical if isinstance(model.encoder, JoinedEncoder) else model.encoder
 
 
 def add_table(study: Study, file_name: str, content: bytes) -> Study:

@@ -133,7 +133,7 @@ def test_repeated_and_blank_gene_names_are_all_kept():
 
 
 MAF = """#version 2.4
-Hugo_Symbol	Entrez_Gene_Id	Chromosome	Start_Position	Variant_Classification	Tumor_Sample_Barcode	Matched_Norm_Sample_Barcode
+Hugo_Symbol	Entrez_Gene_Id	Chrom	Start	Variant_Classification	Tumor_Sample_Barcode	Matched_Norm_Sample_Barcode
 TP53	7157	17	7577120	Missense_Mutation	TCGA-05-4000-01A	TCGA-05-4000-10A
 TP53	7157	17	7577121	Nonsense_Mutation	TCGA-05-4000-01A	TCGA-05-4000-10A
 KRAS	3845	12	2539828	Missense_Mutation	TCGA-05-4001-01A	TCGA-05-4001-11A
