@@ -18,7 +18,7 @@ SECTIONS = {
         ("train", "Train", "model_training"),
         ("fusion", "Fusion", "join_inner"),
     ],
-    "Check": [("validate", "Validate", "fact_check")],
+    "Check": [("validate", "Validate", "fact_check"), ("features", "Causal features", "account_tree")],
     "Consult": [("patient", "Patient", "person"), ("treatment", "Treatment", "medication")],
 }
 

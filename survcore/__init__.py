@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from survcore.data.read import read_cohort as read_cohort
     from survcore.drivers.shapley import explain as explain
     from survcore.drivers.shapley import explain_over_time as explain_over_time
+    from survcore.drivers.reduced import train_on_stable as train_on_stable
     from survcore.drivers.select import select_features as select_features
     from survcore.errors import Cancelled as Cancelled
     from survcore.errors import InputError as InputError
@@ -49,6 +50,7 @@ _HOMES = {
     "recalibrate": "evaluate.recalibration",
     "select_features": "drivers.select",
     "train": "models.training",
+    "train_on_stable": "drivers.reduced",
     "validate": "evaluate.validation",
 }
 __all__ = list(_HOMES)

@@ -15,7 +15,8 @@ from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 
 FEWEST_PLANTED = 10
-SHUFFLES, SHUFFLED_AT_ONCE = 2000, 100
+SHUFFLES, SHUFFLED_AT_ONCE = 1000, 50
+CURVED = 0.85  # a U must go with the outcome more closely than a line, since it more often does by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,4 +124,4 @@ def _unit(columns: Tensor) -> Tensor:
 
 def _shapes(x: Tensor) -> Tensor:
     """Each input as a line and as a U, ready to be correlated."""
-    return torch.cat([_unit(x), _unit(x.square())], 1)
+    return torch.cat([_unit(x), CURVED * _unit(x.abs())], 1)

@@ -13,7 +13,7 @@ from survcore.nets.batches import FOLDS
 from survcore.stats.arrays import Floats
 from survcore.stats.influence import Estimate, Score, mean
 
-NEGLIGIBLE = 0.005  # of what the best network gains over knowing nothing, however sure a large cohort makes it
+SLACK = (0.005, 0.03)  # of what the best gate gains over knowing nothing: a loss that never matters, and one that does
 CLEAR = 3.5  # standard errors
 # Each fold is scored by networks that learnt from the others, which doubles the variance where there is no signal.
 WIDER = math.sqrt(2)
@@ -81,7 +81,7 @@ class Evidence:
             predicts = everything.value - 0.5 > CLEAR * WIDER * max(everything.error, (12 * cases) ** -0.5)
             wider = 1.0 if predicts else WIDER
             scores = (each.widened(wider).proportion(rows.size) for each in (selected, everything))
-            performance = Performance(outcome.measure, *scores, (selected - everything).widened(WIDER).plain())  # type: ignore[call-arg]
+            performance = Performance(outcome.measure, *scores, (selected - everything).widened(WIDER).plain())
         every = slice(None, None, 1 + x.shape[1] // MOST_WEIGHED)
         worth = _worth(networks, refits, x[:, every], masks[chosen][:, every]) * refits.training.shape[1]
         return cls(trials, chosen, performance, predicts, worth)
@@ -90,8 +90,9 @@ class Evidence:
 def _sparsest(losses: list[Estimate], ignorant: Estimate) -> int:
     """The highest penalty within a standard error of the best. A gate often beats its baseline, so the best it is."""
     best = min(losses, key=lambda each: each.value)
-    slack = NEGLIGIBLE * (ignorant.value - best.value)
-    return max(place for place, each in enumerate(losses) if (each - best).value <= max((each - best).error, slack))
+    least, most = (share * max(ignorant.value - best.value, 0.0) for share in SLACK)
+    excess = [each - best for each in losses]
+    return max(place for place, each in enumerate(excess) if each.value <= min(max(each.error, least), most))
 
 
 def _worth(networks: Networks, refits: Refits, x: Tensor, mask: Tensor) -> Floats:

@@ -5,9 +5,10 @@ random, and is then frozen, so that the gate cannot pass it the answer through t
 that keep the predictor close to the baseline, and pays a penalty for each feature.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -24,15 +25,17 @@ BASELINE = Schedule(rate=0.02, weight_decay=0.03, averaging=0.99, epochs=50, pat
 PREDICTOR = Schedule(rate=0.01, rate_drop=0.85, drop_every=1, averaging=0.9, epochs=12)
 GATE = Schedule(rate=0.03, weight_decay=0.1, averaging=0.95, epochs=12)
 BATCH, GATE_BATCH = 256, 64
-LASSO, GATE_LASSO = 0.5, 0.0  # on each feature's weights: in standard errors, and in penalties
+FEWEST_STEPS, MOST_STEPS = 16, 36  # in an epoch of the predictor or the gate: one for every 100 patients
+
+RESTRAINTS = ((0.5, 0.0), (0.8, 10.0))  # the baseline's lasso in standard errors, and its hidden layers' ridge
+AMPLE = 10_000  # training patients, from whom only the first is needed
 KNEE = 0.5  # weights longer than this are shrunk less and less
+
+# A penalty is the greater of a share of the variance of the baseline's scores, and a chi-squared over the cohort.
+PENALTIES = ((0.001, 0.6), (0.005, 1.0), (0.01, 1.6), (0.02, 2.5), (0.04, 4.0))
+MOST_VARIANCE = 2.0
 MASKS = 4  # drawn for each patient, and each compared with the mean of the others
-CHANCE = 4.0  # the chi-squared that a feature must be worth to count
-CHEAPEST = 0.005  # the least penalty, as a share of the variance of the baseline's scores, unless chance sets more
-PENALTIES = (1.0, 2.0, 4.0, 8.0)  # times the least
 FAR = 20.0  # penalties: a greater distance counts less and less, so that a few patients cannot steer the gate
-CROWD = 2
-ENTROPY = 1.0  # the bonus for keeping the gate undecided, in penalties, which fades to nothing
 OPEN = 1.0  # the gate's log odds at the start
 
 
@@ -72,43 +75,60 @@ class Networks:
     penalties: Tensor
 
 
-def train_networks(refits: Refits, penalties: Sequence[float], generator: torch.Generator, monitor: Monitor) -> Networks:
+def train_networks(refits: Refits, generator: torch.Generator, monitor: Monitor) -> Networks:
     baseline = _train_baseline(refits, generator, monitor.part(0.0, 0.4, "Baseline"))
     with torch.no_grad():
         slots = refits.known.shape[-1]
         scores = torch.cat([baseline(pad(x, (0, slots))) for x in refits.x.split(2048, 1)], 1)
+        scores = refits.outcome.tempered(scores)
         variance = refits.outcome.distance(scores - scores.mean(1, keepdim=True)).mean()
-    # More patients support finer patterns, which take more steps to learn.
-    steps = min(max(refits.training.shape[1] // 100, 12), 40)
+    steps = min(max(refits.training.shape[1] // 100, FEWEST_STEPS), MOST_STEPS)
     predictor = _train_predictor(refits, baseline, scores, steps, generator, monitor.part(0.4, 0.6, "Predictor"))
-    least = (CHEAPEST * variance).clamp(min=CHANCE / refits.training.shape[1])
-    prices = least * torch.tensor(penalties).to(scores.device)
+    shares, squares = torch.tensor(PENALTIES).to(scores.device).T
+    prices = torch.maximum(shares * variance.clamp(max=MOST_VARIANCE), squares / refits.training.shape[1])
     gate = _train_gate(refits, predictor, scores, prices, steps, generator, monitor.part(0.6, 1.0, "Gate"))
     return Networks(baseline, predictor, gate, prices)
 
 
 def _train_baseline(refits: Refits, generator: torch.Generator, monitor: Monitor) -> Switches:
-    """It has the predictor's inputs, with nothing hidden. A group lasso keeps it from leaning on idle features."""
+    """It has the predictor's inputs, with nothing hidden. A group lasso keeps it from leaning on idle features.
+
+    A free network finds interactions, and one held close to a sparse line does better on weak signal, so both are tried.
+    """
     (members, slots, inputs), outcome, device = refits.spread.shape, refits.outcome, refits.x.device
-    network = Switches(members, (inputs + slots, *HIDDEN, outcome.outputs), generator).to(device)
+    patients, sizes = refits.training.shape[1], (inputs + slots, *HIDDEN, outcome.outputs)
+    tried = RESTRAINTS[: 1 if patients > AMPLE else None]
+    network = Switches(len(tried) * members, sizes, generator).to(device)
     for weights in network.entrances:
         weights.data[:, inputs:] = 0
-    patients = refits.training.shape[1]
-    lasso = LASSO * (float(outcome.residuals.var(0).sum()) / patients) ** 0.5
+    lasso, ridge = torch.tensor(tried).repeat_interleave(members, 0).to(device).T
+    lasso, ridge = lasso * (float(outcome.residuals.var(0).sum()) / patients) ** 0.5, ridge / patients
+    spread, inner = refits.spread.repeat(len(tried), 1, 1), network.inner
+
+    def gather(rows: Tensor) -> tuple[Tensor, Any]:
+        x = pad(refits.at(refits.x, rows), (0, slots))
+        return x.tile(len(tried), 1, 1), outcome.of(rows.tile(len(tried), 1).to(device))
 
     def epoch_losses() -> Iterator[Tensor]:
-        rows = epoch_batches(refits.training, min(BATCH, max(patients // 4, 32)), generator)
-        x, outcomes = pad(refits.at(refits.x, rows), (0, slots)), outcome.of(rows.to(device))
-        for step in range(len(rows)):
-            yield outcome.loss(network(x[step]), outcomes[step]) + lasso * _reliance(network, refits.spread)
+        x, outcomes = gather(epoch_batches(refits.training, min(BATCH, max(patients // 4, 32)), generator))
+        for step in range(len(x)):
+            bends = torch.cat([weights.flatten(1) for weights in inner], 1).square().sum(1)
+            yield outcome.loss(network(x[step]), outcomes[step]) + lasso * _reliance(network, spread) + ridge * bends
 
     # A refit stops when the other folds' losses do, so that its own held-out patients stay a fair test.
     fold = torch.arange(members, device=device) % FOLDS
     others = (fold[:, None] != fold).float() if members > 1 else torch.ones(1, 1, device=device)
-    others /= others.sum(1, keepdim=True)
-    held, held_outcomes = pad(refits.at(refits.x, refits.held), (0, slots)), outcome.of(refits.held.to(device))
-    fit(network, epoch_losses, lambda: others @ outcome.loss(network(held), held_outcomes), BASELINE, monitor)
-    return network
+    others /= others.sum(0)
+    held, held_outcomes = gather(refits.held)
+
+    def held_out_loss() -> Tensor:
+        return (outcome.loss(network(held), held_outcomes).view(len(tried), members) @ others).flatten()
+
+    fit(network, epoch_losses, held_out_loss, BASELINE, monitor)
+    kept = held_out_loss().view(len(tried), members).argmin(0) * members + torch.arange(members, device=device)
+    best = Switches(members, sizes, None).to(device)
+    best.load_state_dict({name: weights[kept] for name, weights in network.state_dict().items()})
+    return best
 
 
 def _train_predictor(
@@ -119,7 +139,9 @@ def _train_predictor(
     def epoch_losses() -> Iterator[Tensor]:
         for rows in refits.steps(BATCH, steps, generator):
             shown = torch.rand(BATCH, 1, generator=generator).sqrt()
-            mask = (torch.rand(BATCH, slots, generator=generator) < shown).to(scores.device) * refits.at(refits.known, rows)
+            mask = (torch.rand(BATCH, slots, generator=generator) < shown).to(scores.device) * refits.at(
+                refits.known, rows
+            )
             predicted = network(refits.masked(refits.at(refits.x, rows), mask))
             yield refits.outcome.distance(predicted - refits.at(scores, rows)).mean(1)
 
@@ -139,8 +161,8 @@ def _train_gate(
     (members, slots, inputs), tried, device = refits.spread.shape, len(penalties), scores.device
     gate = Switches(members * tried, (inputs, *GATE_HIDDEN, slots), generator).to(device)
     gate.get_parameter("exits.0.bias").data.fill_(OPEN)
-    fading = iter(torch.linspace(ENTROPY, -ENTROPY / 2, GATE.epochs).clamp(min=0).tolist())
-    price, spread = penalties[:, None, None], refits.spread.repeat_interleave(tried, 0)
+    fading = iter(torch.linspace(1, -0.5, GATE.epochs).clamp(min=0).tolist())  # a bonus for staying undecided
+    price = penalties[:, None, None]
 
     def epoch_losses() -> Iterator[Tensor]:
         bonus = next(fading)
@@ -156,11 +178,12 @@ def _train_gate(
                 cost = refits.outcome.distance(predicted - wanted[:, None, None]) / price
                 cost = FAR * (cost / FAR).log1p()
                 excess = (cost - cost.mean(2, keepdim=True)) / (MASKS - 1)
+                # A feature costs more in a long selection. One price would strip simple patients to spare the rest.
                 length = chance.sum(-1, keepdim=True) + 1e-3
-                crowding = (length / length.mean(2, keepdim=True)) ** CROWD
+                crowding = (length / length.mean(2, keepdim=True)) ** 2
                 # The slope in the log odds: REINFORCE's for the distance, and exact for the penalty and the entropy.
                 slope = (excess[..., None] * masks).sum(2) + chance * (1 - chance) * (crowding + bonus * logits)
-            yield (slope * logits).sum(3).mean(2).flatten() + GATE_LASSO * _reliance(gate, spread)
+            yield (slope * logits).sum(3).mean(2).flatten()
 
     fit(gate, epoch_losses, None, GATE, monitor)
     return gate

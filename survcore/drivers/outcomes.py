@@ -12,6 +12,8 @@ from survcore.nets.risk_sets import RiskSets, cox_loss
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.influence import Estimate
 
+CERTAIN = 8.0  # log odds
+
 
 class Outcome(Protocol):
     """Tensors are on the training device. Scores are members x patients x outputs."""
@@ -29,6 +31,9 @@ class Outcome(Protocol):
 
     def losses(self, scores: Tensor, outcomes: Any) -> Tensor:
         """Each patient's part in it, members x patients."""
+
+    def tempered(self, scores: Tensor) -> Tensor:
+        """Without differences among patients whose outcome is certain anyway, which no gate need explain."""
 
     def distance(self, difference: Tensor) -> Tensor:
         """The squared size of a difference in scores, ... x outputs. Summed over patients, it is a chi-squared."""
@@ -59,6 +64,9 @@ class Hazard:
         _, weight, totals = outcomes.likelihood(scores.mT)
         return (outcomes.expected(weight, totals) - outcomes.event * (weight / totals).log())[:, 0]
 
+    def tempered(self, scores: Tensor) -> Tensor:
+        return scores
+
     def distance(self, difference: Tensor) -> Tensor:
         return self.share * difference[..., 0].square()
 
@@ -87,6 +95,10 @@ class Classes:
     def losses(self, scores: Tensor, outcomes: Tensor) -> Tensor:
         # A softmax over a short last axis is slow, so the patients go last.
         return -((scores + self.shares.log()).mT.log_softmax(1) * outcomes).sum(1)
+
+    def tempered(self, scores: Tensor) -> Tensor:
+        behind = (scores - scores.amax(-1, keepdim=True)).clamp(min=-CERTAIN)
+        return behind - behind.mean(-1, keepdim=True)
 
     def distance(self, difference: Tensor) -> Tensor:
         return difference.square() @ self.shares - (difference @ self.shares).square()

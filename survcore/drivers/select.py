@@ -10,7 +10,7 @@ import torch
 from survcore.data.cohort import Cohort
 from survcore.drivers.candidates import Candidates, Reader
 from survcore.drivers.evidence import Evidence
-from survcore.drivers.gate import PENALTIES, Refits, train_networks
+from survcore.drivers.gate import Refits, train_networks
 from survcore.drivers.published import train_published
 from survcore.drivers.sample import Sample
 from survcore.drivers.selection import Selection
@@ -65,12 +65,12 @@ def select_features(
     slots = min(max(int((outcome.residuals**2).sum()) // EVENTS_FOR_A_SLOT, FEWEST_SLOTS), MOST_SLOTS)
     shortlist = candidates.shortlist(training, outcome.residuals, slots)
     x, known = shortlist.take(candidates.x, candidates.known)
-    views = Refits(x.to(where), known.to(where), torch.tensor(shortlist.spread).to(where).float(), training, held, outcome)
+    views = Refits(
+        x.to(where), known.to(where), torch.tensor(shortlist.spread).to(where).float(), training, held, outcome
+    )
     with torch.enable_grad():
         share = monitor.part(0.05, 0.95)
-        networks = (
-            train_published(views, generator, share) if preset else train_networks(views, PENALTIES, generator, share)
-        )
+        networks = train_published(views, generator, share) if preset else train_networks(views, generator, share)
 
     evidence = Evidence.of(networks, views)
     signal = evidence.predicts or candidates.beats_shuffles(outcome.residuals, generator, monitor)

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from survcore.drivers.candidates import Candidates
-from survcore.drivers.gate import CHANCE
 from survcore.stats.arrays import Floats
 
+CHANCE = 3.0  # the chi-squared that a feature must be worth to a refit, after shrinkage, to count as selected
 AGREED = 0.8  # the share of refits that must select a stable feature
 ALIKE = 0.7  # the correlation from which one feature can stand in for another
 

@@ -28,6 +28,11 @@ class Switches(nn.Module):
         """The weights that read the inputs, each members x inputs x any."""
         return [self.get_parameter(name) for name in ("lines.0.weight", "switches.0.weight", "skip")]
 
+    @property
+    def inner(self) -> list[Tensor]:
+        """The weights through which the hidden units act. Without them the network is a line."""
+        return [layer.get_parameter("weight") for layer in (*self.lines[1:], *self.exits)]
+
     def forward(self, x: Tensor) -> Tensor:
         """x: members x patients x inputs, or patients x inputs when all members see the same patients."""
         x = x.expand(self.members, -1, -1)

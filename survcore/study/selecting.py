@@ -1,0 +1,123 @@
+"""A study's feature selection, and the model on its stable features."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+
+import pandas as pd
+
+from survcore.data.cohort import Cohort
+from survcore.drivers.patterns import Patterns, patient_patterns, subgroup_patterns
+from survcore.drivers.reduced import Reduction, train_on_stable
+from survcore.drivers.select import select_features
+from survcore.drivers.selection import Selection
+from survcore.errors import InputError
+from survcore.evaluate.concordance import harrell_c
+from survcore.evaluate.cross_validation import out_of_fold
+from survcore.evaluate.predictions import Predictions, widening
+from survcore.models.model import Model
+from survcore.models.training import train
+from survcore.nets.monitor import Monitor
+from survcore.stats.influence import Estimate
+from survcore.study.jobs import Job, start_job
+from survcore.study.kept import Kept
+from survcore.study.study import Study, open_study
+from survcore.study.training import Trained, model_parts, models_of, titled
+
+SELECTION, REDUCTION = "selection", "reduction"  # parts
+STABLE, TITLE = "stable", "Stable features"  # the model
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Selected:
+    selection: Selection
+    patterns: Patterns
+
+
+def selected_of(study: Study) -> Selected | None:
+    """The selection for the study's present cohort, if it has been made."""
+    return study.load(SELECTION, Selected) if SELECTION in study else None
+
+
+def reduction_of(study: Study) -> Reduction | None:
+    return study.load(REDUCTION, Reduction) if REDUCTION in study else None
+
+
+def job_name(study: Study, part: str) -> str:
+    """A failure is shown only beside the cohort that it came from."""
+    return f"{part} of {study.version('cohort')}"
+
+
+def start_selecting(study: Study) -> Job:
+    return start_job(study.id, job_name(study, SELECTION), partial(run_selection, study))
+
+
+def start_reducing(study: Study) -> Job:
+    return start_job(study.id, job_name(study, REDUCTION), partial(run_reduction, study))
+
+
+def run_selection(study: Study, job: Job) -> Study:
+    job.step, cohort = "Finding the features that matter for each patient", study.load("cohort", Cohort)
+    monitor = Monitor(job.follow, job.cancel)
+    selection = select_features(cohort, progress=monitor.part(0.0, 0.9).report, cancel=job.cancel)
+    selected = Selected(selection, patient_patterns(selection, cohort))
+    monitor.check()
+    return study.save({SELECTION: selected}, basis=["cohort"])
+
+
+def by_subgroup(study: Study, by: str) -> Kept[Patterns]:
+    make = partial(subgroup_patterns, study.load(SELECTION, Selected).selection, study.load("cohort", Cohort), by)
+    return Kept(study, "selected-by", Patterns, (SELECTION,), make, "Averaging over each subgroup", (by,))
+
+
+def shared_patient(study: Study) -> str:
+    """The ID of the patient who is open on the Consult pages, or else of the first."""
+    opened = (study.choice("consult") or {}).get("patient")
+    return str(opened or study.load("cohort", Cohort).features.index[0])
+
+
+def chances_of(selection: Selection, cohort: Cohort, patient: str) -> dict[str, float] | None:
+    """One patient's selection probabilities by feature, or None if the cohort has no such ID or row number."""
+    rows = cohort.features[cohort.features.index.isin([patient, int(patient) if patient.isdecimal() else patient])]
+    return selection.probabilities(rows).iloc[0].to_dict() if len(rows) else None
+
+
+def chances_table(selection: Selection, cohort: Cohort) -> pd.DataFrame:
+    table = selection.probabilities(cohort).round(3)
+    return table.rename_axis("patient" if table.index.dtype == object else "row").reset_index(allow_duplicates=True)
+
+
+def run_reduction(study: Study, job: Job) -> Study:
+    """The new model joins the study's others, and the one in use stays in use."""
+    cohort, selection = study.load("cohort", Cohort), study.load(SELECTION, Selected).selection
+    if not selection.stable:
+        raise InputError("No feature is stable, so there is nothing to train a smaller model on.")
+    monitor, rounds = Monitor(job.follow, job.cancel), count()
+    read: list[tuple[str, ...]] = []
+    found: list[bool] = []
+
+    def fit(patients: Cohort) -> dict[str, Model]:
+        done = next(rounds)
+        job.step = f"Selecting afresh and testing on held-out patients, round {done + 1} of {FOLDS}"
+        share = monitor.part(done / (FOLDS + 0.5), (done + 1) / (FOLDS + 0.5))
+        own = select_features(patients, progress=share.part(0.0, 0.6).report, cancel=job.cancel)
+        model = train_on_stable(patients, selection=own, progress=share.part(0.6, 0.8).report, cancel=job.cancel)
+        read.append(tuple(column.label for column in model.encoder.schema.columns))
+        found.append(bool(own.stable))
+        return {STABLE: model, "all": train(patients, progress=share.part(0.8, 1.0).report, cancel=job.cancel)}
+
+    def ranking(held_out: Predictions) -> Estimate:
+        return harrell_c(cohort.time, cohort.event, held_out.risk, held_out.fold, cohort.entry)
+
+    results = out_of_fold(cohort, fit, folds=FOLDS, monitor=monitor.silent())
+    job.step = "Fitting on all patients"
+    model, few, every = train_on_stable(cohort, selection=selection, cancel=job.cancel), results[STABLE], results["all"]
+    own, whole = (ranking(each).widened(widening(each.probe)).proportion(cohort.events) for each in (few, every))
+    difference = (ranking(few) - ranking(every)).widened(widening(few.probe - every.probe)).plain()
+    reduction = Reduction(own, whole, difference, tuple(read), found.count(False))
+    parts = model_parts(STABLE, model, cohort, few, own) | {REDUCTION: reduction}
+    monitor.check()
+    now = open_study(study.id)
+    in_use = Trained.in_use(now).name if models_of(now) else STABLE
+    return study.save(parts, basis=["cohort", SELECTION], model=in_use, titles=titled(study, {STABLE: TITLE}))
