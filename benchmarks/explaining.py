@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from sksurv.functions import StepFunction
+from sksurv.util import Surv
 from survshap import PredictSurvSHAP, SurvivalModelExplainer
 
 import survcore as sc
@@ -52,14 +53,15 @@ def by_permutations(model: sc.Model, patient: pd.DataFrame, horizon: float, roun
 
 
 def survshap(model: sc.Model, others: pd.DataFrame, patient: pd.DataFrame, times: Floats) -> None:
-    """With its default of 25 sampled orders."""
+    """With its default of 25 sampled orders. Their averaging fails on categories, so it is spared that."""
 
     def curves(model: sc.Model, rows: pd.DataFrame) -> list[StepFunction]:
         return [StepFunction(times, curve) for curve in model.survival(rows, times).to_numpy()]
 
-    explainer = SurvivalModelExplainer(model, others, None, predict_survival_function=curves)
+    outcomes = Surv.from_arrays(np.ones(len(times), dtype=bool), times)  # only read for its range of times
+    explainer = SurvivalModelExplainer(model, others, outcomes, predict_survival_function=curves)
     with contextlib.redirect_stderr(io.StringIO()):
-        PredictSurvSHAP(calculation_method="sampling", random_state=0).fit(explainer, patient, times)
+        PredictSurvSHAP(calculation_method="sampling", path=None, random_state=0).fit(explainer, patient, times)
 
 
 def speed(cohorts: dict[str, sc.Cohort], models: dict[str, sc.Model]) -> None:

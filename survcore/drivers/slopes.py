@@ -12,8 +12,8 @@ from survcore.stats.arrays import Floats, Integers
 STEP = 0.05  # standard deviations
 CENTRE = 1e-6  # exactly 0 can mean that a patient is not in a table
 MOST_MEASURED = 5000  # terms, each by itself
-# With more, rounds of this many probes each keep this share of the terms, and only the last are measured.
-ROUNDS = ((600, 0.1), (300, 0.1))
+# With more, each round moves all the terms in random directions so many times, and keeps so many that seem steepest.
+ROUNDS = ((600, 2000), (300, 200))
 
 
 @lru_cache(maxsize=8)
@@ -37,11 +37,11 @@ def slopes(model: Model, suspects: tuple[str, ...] = ()) -> Floats:
 
     if width > MOST_MEASURED:
         random, evidence = np.random.default_rng(model.record.seed), np.zeros(width)
-        for count, share in ROUNDS:
+        for count, most in ROUNDS:
             signs = random.integers(2, size=(count, len(kept)), dtype=np.int8) * np.int8(2) - np.int8(1)
             moved = response(signs, kept)
             evidence[kept] += np.einsum("p,pt->t", (moved - moved.mean()) / (moved.var() or 1), signs)
-            kept = kept[np.argsort(-np.abs(evidence[kept]))[: min(int(share * len(kept)), MOST_MEASURED)]]
+            kept = kept[np.argsort(-np.abs(evidence[kept]))[:most]]
         schema = model.encoder.schema
         kept = np.union1d(kept, np.flatnonzero(np.isin([each.name for each in schema.columns], suspects)[schema.owner]))
     found = np.zeros(width)

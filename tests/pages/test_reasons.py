@@ -1,0 +1,105 @@
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from streamlit.testing.v1 import AppTest
+
+from survcore.drivers.explanations import explain_cohort
+from survcore.figures import reasons, swarm
+from survcore.report.drawing import to_svg
+from survcore.report.patient import patient_report
+from survcore.study import explaining, jobs
+from survcore.study.consulting import Desk
+from survcore.study.explaining import cohort_explanation, patient_explanation, result
+from tests.browser.journeys import pdf_pages
+from tests.pages.running import answer, run, show, widget, words
+from tests.simulated import export
+from tests.studies import confirmed, trained
+
+WHY = "Why this outlook?"
+
+
+def settled(app):
+    """The page with its explanation open, once that has been worked out."""
+    app.session_state[WHY] = True
+    run(app)
+    for job in list(jobs._jobs.values()):
+        job.finished.wait()
+    app.session_state[WHY] = True
+    return run(app)
+
+
+def test_the_waterfall_ends_at_the_headline_after_every_change(monkeypatch):
+    trained()
+    asked, explain = [], explaining.explain_patient
+    monkeypatch.setattr(explaining, "explain_patient", lambda *given: asked.append(given) or explain(*given))
+    app = show("patient")
+    run(widget(app.slider, "age").set_value(40.0))
+    assert not asked
+    seen = set()
+    for kind, label, value, explanations in [
+        ("slider", "age", 80.0, 1),
+        ("select_slider", "Look ahead", 1096.0, 1),
+        ("select_slider", "Already alive", 730.0, 2),
+        ("number_input", "age", 85.0, 3),
+    ]:
+        settled(widget(getattr(app, kind), label).set_value(value).root)
+        alive = int(re.search(r"about (\d+)", answer(app))[1])
+        assert json.loads(app.get("plotly_chart")[1].proto.spec)["data"][-1]["text"][-1].startswith(str(100 - alive))
+        assert f"about {100 - alive} have died" in words(app)
+        assert len(asked) == explanations
+        seen.add(alive)
+    assert len(seen) == 4
+    assert '"age: 85"' in words(app)
+    assert "The treatment's bar is not its benefit or harm" in words(app)
+    assert not re.search("shap|feature", words(app), re.IGNORECASE)
+
+
+def cohort_page():
+    from pages.parts import session, shap_view
+
+    shap_view.cohort_view(session.begin())
+
+
+def test_the_cohort_view_ranks_the_true_drivers_first(monkeypatch):
+    monkeypatch.setattr("streamlit.page_link", lambda *_, **__: None)
+    confirmed()
+    assert "Once there is a model" in words(run(AppTest.from_function(cohort_page)))
+    study = trained(export(120))
+    cohort_explanation(study).start().finished.wait()
+    app = run(AppTest.from_function(cohort_page, default_timeout=60))
+    assert re.search(r"died by 5 years moves most, .* with (age|stage)", words(app))
+    dots = json.loads(run(app.selectbox[0].select("age")).get("plotly_chart")[1].proto.spec)["data"][0]
+    assert sorted(dots["x"]) == sorted(export(120)["age"])
+    assert np.corrcoef(dots["x"], dots["y"])[0, 1] > 0.9
+
+
+def test_figures_are_valid_and_the_report_is_one_page_with_names_as_text():
+    name = "<b>年龄 $a$"
+    desk = Desk(trained(export(120).rename(columns={"age": name})))
+    desk.edit("stage", None)
+    why, whole = result(patient_explanation(desk)), explain_cohort(desk.model, desk.cohort.take(np.arange(20)), 1826)
+    unknown = replace(whole, held=whole.held * np.nan)
+    named = reasons.waterfall(why, 1826), reasons.over_time(why, 1826, 3000), swarm.beeswarm(whole)
+    for figure in named:
+        assert "&lt;b&gt;年龄" in str(go.Figure(figure.to_dict()).to_dict())
+    for column in whole.columns:
+        for found in (whole, unknown):
+            go.Figure(swarm.dependence(found, column.name).to_dict())
+    assert "High value" in to_svg(swarm.beeswarm(whole), 400)
+    (page,) = pdf_pages(patient_report(desk.outlook(), desk.reference, "P", "study", why=why))
+    for expected in (WHY, f"{name}: ", "stage: unknown", "not what causes", reasons.summary(why, 1826)):
+        assert expected.replace(" ", "") in page.replace(" ", "")
+
+
+@given(st.lists(st.floats(0.01, 0.99), min_size=2, max_size=9))
+def test_the_printed_bars_add_up(edges):
+    (start, end), bars = reasons._labels(np.array(edges))
+    printed = [float(bar.replace("−", "-")) for bar in bars]
+    assert float(start[:-1]) + sum(printed) == pytest.approx(float(end[:-1]))
+    assert np.abs(printed - 100 * np.diff(edges)).max() <= 1 + 1e-9
