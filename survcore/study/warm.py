@@ -5,7 +5,13 @@ from functools import cache
 from importlib import import_module
 from threading import Event
 
-_ENGINE = ("survcore.study.intake", "survcore.study.treating", "survcore.study.fusing", "scipy.special")
+_ENGINE = (
+    "survcore.study.intake",
+    "survcore.study.treating",
+    "survcore.study.fusing",
+    "survcore.study.selecting",
+    "scipy.special",
+)
 _LATER = ("survcore.report.handout",)
 
 _loader = ThreadPoolExecutor(1, "survcore-warm-up")  # one thread, which takes the libraries in turn
