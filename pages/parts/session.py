@@ -3,12 +3,18 @@
 from typing import NoReturn
 
 import streamlit as st
+from streamlit import config
 
 from pages.parts.progress import show_job
 from pages.server import memory
 from survcore.errors import InputError
 from survcore.locations import DASHBOARD
 from survcore.study.study import Study, list_studies, open_study
+
+# Every page imports this. Served on its own, a page would have none of app.py's guards before it.
+if config._server_mode == "starlette-managed":
+    st.error("Start Survcore with the survcore command.")
+    st.stop()
 
 
 def page(name: str) -> str:

@@ -14,6 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit import runtime
+from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.user_info import AUTH_LOGIN_ENDPOINT, AUTH_LOGOUT_ENDPOINT, generate_login_redirect_url
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
@@ -77,7 +78,7 @@ class Gate:
                     if coming.done():
                         return coming.result()
             except InputError:
-                leave = ForwardMsg(auth_redirect={"url": "/"})
+                leave = ForwardMsg(auth_redirect=AuthRedirect(url="/"))
                 await send({"type": "websocket.send", "bytes": leave.SerializeToString()})
                 await send({"type": "websocket.close", "code": 1008})
                 return {"type": "websocket.disconnect", "code": 1008}

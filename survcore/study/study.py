@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
@@ -69,7 +69,7 @@ class Study:
         return self.folder / self.version(part)
 
     def load(self, part: str, hint: type[Stored]) -> Stored:
-        return _load(self.path(part), cast(Hashable, hint))
+        return _loader(self.folder.parent)(self.path(part), cast(Hashable, hint))
 
     def choice(self, name: str, default: Any = None) -> Any:
         return self.manifest.choices.get(name, default)
@@ -127,7 +127,7 @@ def list_studies() -> tuple[list[Study], dict[str, str]]:
 
 def delete_study(identity: str) -> None:
     remove(folder_of(identity))
-    _load.cache_clear()
+    _loader.cache_clear()
 
 
 @contextmanager
@@ -161,7 +161,12 @@ def _as_bytes(value: Any) -> bytes | None:
     return pack(value)
 
 
-@lru_cache(maxsize=24)
+@lru_cache(maxsize=12)
+def _loader(studies: Path) -> Callable[[Path, Hashable], Any]:
+    """Each of the latest users has a cache of their own, so that one's work does not push out another's model."""
+    return lru_cache(maxsize=24)(_load)
+
+
 def _load(path: Path, hint: Any) -> Any:
     from survcore.store.container import unpack
 

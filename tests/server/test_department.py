@@ -136,8 +136,8 @@ def test_deleting_takes_a_study_off_the_disk_the_other_tab_and_the_downloads(dep
     assert "Welcome to Survcore" in there.drawn()
     assert there.get(url).status_code == 404
     assert list(study.folder.parent.iterdir()) == []
-    # Streamlit answers from its last count for five seconds, so it is asked only once.
-    assert not re.search(r"UploadedFileManager.*} [1-9]", here.get("/_stcore/metrics").text)
+    here.put(here.tab, "later.csv", b"7 bytes")
+    assert re.findall(r"UploadedFileManager.*} (\d+)", here.get("/_stcore/metrics").text) == ["7"]
 
 
 def test_removal_from_the_list_ends_an_open_tab(department):

@@ -5,15 +5,25 @@ import time
 
 import pytest
 from starlette.responses import Response
+from streamlit.runtime.media_file_storage import MediaFileKind
 
+from pages.server.memory import OwnedMedia
 from survcore import InputError
 from survcore.command import main
 from survcore.guards import OwnPagesOnly
 from survcore.locations import DASHBOARD
 from survcore.sign_in import VARIABLE, Refused, SignedOut, check_listening, read_sign_in
+from survcore.study.study import create_study
+from tests.browser.driving import serving
 from tests.server.provider import write_sign_in
+from tests.server.visiting import Visitor
 
 PUBLIC, USER = "https://survcore.example", "kay@clinic.example"
+QUIET_ON_LOOPBACK = (
+    "--server.address=127.0.0.1",
+    "--browser.gatherUsageStats=false",
+    "--logger.hideWelcomeMessage=true",
+)
 
 # Streamlit binds its socket before it loads the app, so here any address that it asks for becomes loopback.
 STREAMLIT_ON_LOOPBACK = """
@@ -141,3 +151,19 @@ def test_who_is_let_in(file, change, refusal):
     file.unlink()
     with pytest.raises(Refused):
         sign_in.admit(claims)
+
+
+def test_a_page_served_without_the_app_shows_no_study(home):
+    create_study("Private trial", {})
+    page = (sys.executable, "-m", "streamlit", "run", DASHBOARD / "pages" / "studies.py", "--server.headless=true")
+    with serving(home, (*page, *QUIET_ON_LOOPBACK, "--server.port")) as address:
+        visitor = Visitor(address).connect()
+        assert "Start Survcore with the survcore command" in visitor.visit("")
+        assert b"Private" not in visitor.heard
+        visitor.socket.close()
+
+
+def test_large_downloads_that_differ_in_one_cell_are_not_mixed_up():
+    media, tables = OwnedMedia("/media"), [b"0" * 200_000 + cell + b"0" * 2_000_000 for cell in (b"1", b"2")]
+    names = [media.load_and_get_id(table, "text/csv", MediaFileKind.DOWNLOADABLE, "table.csv") for table in tables]
+    assert [media.get_file(name).content for name in names] == tables
