@@ -11,6 +11,7 @@ import torch
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
 from survcore.data.values import label_text
+from survcore.fusion.projection import is_common, levelled
 from survcore.impute.bulk import FURTHEST, Bulk
 from survcore.impute.gaussian import Gaussian
 from survcore.impute.imputer import Imputer, sample_rows
@@ -45,7 +46,9 @@ class Table:
         sample = np.nan_to_num(sample, copy=False) if gappy.any() else sample
         slices = slice_means(sample, _unclipped(sample.shape[1]), seed)
         learn = Gaussian.of_rows if len(sample) >= 10 * sample.shape[1] else Gaussian.of_factors
-        return cls(name, scaling, learn(sample.clip(-HARD_LIMIT, HARD_LIMIT)), _evenly(slices, len(gappy)), least)
+        sample *= is_common(sample)
+        gaussian = learn(levelled(sample.clip(-HARD_LIMIT, HARD_LIMIT, out=sample)))
+        return cls(name, scaling, gaussian, _evenly(slices, len(gappy)), least)
 
     def standardise(self, patients: pd.DataFrame) -> Floats:
         terms = self.scaling.standardise(patients)

@@ -11,6 +11,7 @@ from survcore.errors import InputError
 from survcore.fusion.encoder import CLINICAL, JoinedEncoder, Table, who_has
 from survcore.fusion.ensemble import Ensemble
 from survcore.fusion.networks import Split
+from survcore.fusion.projection import Projection
 from survcore.models.baseline import Timeline
 from survcore.models.encoder import Encoder
 from survcore.models.prepared import latest_first
@@ -53,9 +54,9 @@ def learn(cohort: Cohort, members: int, seed: int, device: torch.device, monitor
         split = Split.of(timeline, np.flatnonzero(has[:, place]), twins, members, seed)
         part = monitor.part(place / len(names), (place + 1) / len(names), name)
         own = terms[:, encoder.spans[name]]
-        ensembles[name], scores = Ensemble.learn(
-            name, own, has[:, place], encoder.schemas[name], split, seed, device, part
-        )
+        theirs = has[:, place]
+        projection = Projection.learn(own if theirs.all() else own[theirs], encoder.schemas[name], name == CLINICAL)
+        ensembles[name], scores = Ensemble.learn(projection, own, theirs, split, device, part)
         member_scores.append(scores)
         unseen.append(held := split.unseen().numpy())
         means.append(scores.sum(0, dtype=float, where=held[..., None]) / held.sum(0).clip(min=1)[:, None])

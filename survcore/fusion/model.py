@@ -73,6 +73,12 @@ class Fused(Proportional):
         """Between the modalities' out-of-fold errors at the horizon. NaN where too few patients have both."""
         return pd.DataFrame(self.correlations, self._index, self._index)
 
+    @property
+    def prediction_correlation(self) -> pd.DataFrame:
+        """Between the modalities' out-of-fold log hazards: how far they tell the same story."""
+        deviation = np.sqrt((covariance := self.mixes[0].covariance).diagonal())
+        return pd.DataFrame(covariance / np.outer(deviation, deviation), self._index, self._index)
+
     @cached_property
     def parts(self) -> dict[str, "Fused"]:
         """Each modality as a whole model of its own. It gives the average curve to a patient who lacks it."""
@@ -138,9 +144,7 @@ class Fused(Proportional):
         mix = self.mixes[cause]
         learnt = (mix.slopes**2 + mix.slope_covariance.diagonal()) * mix.covariance.diagonal() + LEAST_SIGNAL
         # A ridge fit of d inputs to E events learns the share v / (v + d / E) of a signal whose variance is v.
-        noise = np.array(
-            [each.ensemble.weights["skip"].shape[1] / max(each.events[cause], 1) for each in self.modalities.values()]
-        )
+        noise = np.array([each.ensemble.width / max(each.events[cause], 1) for each in self.modalities.values()])
         unlearnt = (np.sqrt(learnt**2 + 4 * learnt * noise) - learnt) / 2
         of_weights = (mean @ mix.slope_covariance * mean).sum(1)
         own = np.maximum(JACKKNIFE * slopes**2 * spread, unlearnt)

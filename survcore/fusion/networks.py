@@ -13,14 +13,14 @@ from survcore.nets.device import seeded
 from survcore.nets.layers import Linear, Perceptron
 from survcore.nets.loop import Schedule, fit
 from survcore.nets.monitor import Monitor
-from survcore.nets.risk_sets import cox_loss
+from survcore.nets.risk_sets import RiskSets, cox_loss
 from survcore.stats.arrays import Integers
 
 HIDDEN = 16
-BATCH = 256
+BATCH = 256  # patients; with up to twice as many, an epoch is two steps on them all
 MOST_PATIENTS = 10_000  # that one ensemble is trained on
 # Plain descent learns a table's widest directions first, so that stopping early shrinks as a ridge penalty would.
-SCHEDULE = Schedule(optimiser="sgd", rate=0.2, momentum=0.8, clip=1.0, averaging=0.5, epochs=100, patience=5)
+SCHEDULE = Schedule(optimiser="sgd", rate=0.2, momentum=0.5, clip=1.0, averaging=0.5, epochs=100, patience=5)
 
 
 class Network(nn.Module):
@@ -50,6 +50,7 @@ class Split:
     timeline: Timeline
     training: Tensor
     held: Tensor
+    seed: int
 
     @classmethod
     def of(cls, timeline: Timeline, rows: Integers, twins: Tensor | None, members: int, seed: int) -> "Split":
@@ -60,7 +61,7 @@ class Split:
         chosen = torch.from_numpy(rows)
         copies = None if twins is None else twins[chosen].unique(return_inverse=True)[1]
         training, held = member_split(torch.from_numpy(timeline.code[rows]), members, seeded(seed), copies)
-        return cls(timeline, chosen[training], chosen[held])
+        return cls(timeline, chosen[training], chosen[held], seed)
 
     def unseen(self) -> Tensor:
         """members x all patients: whether the member was trained without them."""
@@ -93,43 +94,32 @@ class MemberInputs:
         return torch.cat([shared, self.pool.take(rows[..., None] * self.pool.shape[1] + self.picks[:, None])], dim=-1)
 
 
-def train_ensemble(
-    inputs: Sequence[MemberInputs],
-    split: Split,
-    seed: int,
-    device: torch.device,
-    monitor: Monitor,
-    branched: bool = False,
-) -> Network:
-    """On the inputs side by side. The network comes back on the CPU.
+def train_ensemble(inputs: Sequence[MemberInputs], split: Split, device: torch.device, monitor: Monitor) -> Network:
+    """The network comes back on the CPU. It has a branch for each of several `inputs`.
 
     All members stop at the epoch that is best for them all. Stopping each on its own held-out patients would flatter
     its predictions for them, and those decide the weights.
     """
-    generator, causes, widths = seeded(seed + 1), split.timeline.causes, [each.width for each in inputs]
-    network = Network(len(split.held), widths if branched else [sum(widths)], causes, generator).to(device)
+    generator, causes = seeded(split.seed + 1), split.timeline.causes
+    network = Network(len(split.held), [each.width for each in inputs], causes, generator).to(device)
     ranks, inputs = split.timeline.ranks.to(device), [each.to(device) for each in inputs]
-    training, held = split.training.to(device), split.held.to(device)
+    training = split.training.to(device)
 
-    def gather(rows: Tensor):
+    def gather(rows: Tensor) -> tuple[Tensor, RiskSets]:
         return _side_by_side(inputs, rows), ranks.sets(rows, causes, torch.float32)
 
-    def loss(x: Tensor, sets) -> Tensor:
+    def loss(x: Tensor, sets: RiskSets) -> Tensor:
         return cox_loss(network(x).transpose(1, 2), sets)
 
-    held_out, whole = gather(held), gather(training) if training.shape[1] <= 2 * BATCH else None
+    held, whole = gather(split.held.to(device)), gather(training) if training.shape[1] <= 2 * BATCH else None
 
     def epoch_losses() -> Iterator[Tensor]:
-        if whole:
-            return (loss(*whole) for _ in range(STEPS))
-        return (loss(*gather(rows)) for rows in epoch_batches(training, BATCH, generator))
+        batches = [whole] * 2 if whole else map(gather, epoch_batches(training, BATCH, generator))
+        return (loss(*batch) for batch in batches)
 
     with torch.enable_grad():
-        fit(network, epoch_losses, lambda: loss(*held_out).mean().expand(len(held)), SCHEDULE, monitor)
+        fit(network, epoch_losses, lambda: loss(*held).mean().expand(len(training)), SCHEDULE, monitor)
     return network.cpu().requires_grad_(False)
-
-
-STEPS = 2
 
 
 def outputs(network: Network, inputs: Sequence[MemberInputs]) -> Tensor:

@@ -1,5 +1,6 @@
 """Every way of fusing that is compared, trained on one fold's patients and asked about others."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,16 +8,18 @@ import torch
 
 from survcore.data.cohort import Cohort
 from survcore.fusion.encoder import CLINICAL
-from survcore.fusion.ensemble import member_inputs
+from survcore.fusion.ensemble import Ensemble
 from survcore.fusion.errors import chance_by
 from survcore.fusion.fitting import mixes_by, stacked_mixes
 from survcore.fusion.learning import Learnt
 from survcore.fusion.model import Fused, combined
 from survcore.fusion.networks import MemberInputs, Split, outputs, train_ensemble
+from survcore.fusion.projection import Projection
 from survcore.nets.monitor import Monitor
-from survcore.stats.arrays import Flags, Floats
+from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.truncation import weighting
 
+BLOCK = 4096
 JOINED = "joined"  # the method that stacks one modality with the clinical data
 
 
@@ -32,26 +35,29 @@ def rival_risks(
     """Each one's risks for the patients. A single network is the first member of its ensemble."""
     terms, names, seed = model.encoder.encode(patients.features), list(learnt.ensembles), model.record.seed
     has = model.has_of(terms)
-    mean, first = np.concatenate(
-        [
-            _ends(model.by_modality(terms[rows], has[rows]))
-            for rows in np.array_split(np.arange(len(has)), 1 + len(has) // 4096)
-        ],
-        axis=1,
-    )
+    mean, first = _ends(len(has), lambda rows: model.by_modality(terms[rows], has[rows]))
     scores = {}
     for place, name in enumerate(names):
         scores[Rival("modality", name, False)], scores[Rival("modality", name)] = first[:, place], mean[:, place]
-        if CLINICAL in names and name != CLINICAL:
+        if CLINICAL not in names:
+            scores[Rival(JOINED, name)] = mean[:, place]
+        elif name != CLINICAL:
             scores[Rival(JOINED, name)] = combined(
                 stacked_mixes(learnt, [0, place]), mean[:, [0, place]], has[:, [0, place]]
             )
 
     split = Split.of(learnt.timeline, np.arange(len(learnt.has)), learnt.twins, model.members, seed)
-    training, asked = _inputs(learnt, learnt.terms, learnt.has), _inputs(learnt, terms, has)
-    for method in ("early", "intermediate"):
-        network = train_ensemble(training, split, seed, device, monitor, branched=method == "intermediate")
-        scores[Rival(method)], scores[Rival(method, "", False)] = _ends(outputs(network, asked).double().numpy())
+    # Early fusion treats all the columns as one table, in which a modality that a patient lacks is at its mean.
+    table, everyone = np.nan_to_num(learnt.terms), np.ones(len(learnt.has), dtype=bool)
+    projection = Projection.learn(table, learnt.encoder.schema, clinical=False)
+    early = Ensemble.learn(projection, table, everyone, split, device, monitor)[0]
+    branched = train_ensemble(_inputs(learnt, learnt.terms, learnt.has), split, device, monitor)
+    scores[Rival("early")], scores[Rival("early", "", False)] = _ends(
+        len(has), lambda rows: early(np.nan_to_num(terms[rows]), np.ones(len(rows), dtype=bool))
+    )
+    scores[Rival("intermediate")], scores[Rival("intermediate", "", False)] = _ends(
+        len(has), lambda rows: outputs(branched, _inputs(learnt, terms[rows], has[rows])).double().numpy()
+    )
     for method in ("equal", "published"):
         scores[Rival(method)] = combined(mixes_by(method, learnt, model.horizon, seed)[0], mean, has)
     scores[Rival("stacked")] = combined(model.mixes, mean, has)
@@ -71,14 +77,15 @@ def rival_risks(
     return {rival: risk.round(11) for rival, risk in risks.items()}
 
 
-def _ends(members: Floats) -> Floats:
-    """The members' mean, and the first member."""
-    return np.stack([members.mean(0), members[0]])
+def _ends(patients: int, member_scores: Callable[[Integers], Floats]) -> Floats:
+    """The members' mean and the first member, of members x patients x ..., a block of patients at a time."""
+    blocks = map(member_scores, np.array_split(np.arange(patients), 1 + patients // BLOCK))
+    return np.concatenate([np.stack([block.mean(0), block[0]]) for block in blocks], axis=1)
 
 
 def _inputs(learnt: Learnt, terms: Floats, has: Flags) -> list[MemberInputs]:
     return [
-        member_inputs(ensemble.projection, ensemble.picks, terms[:, learnt.encoder.spans[name]], theirs)
+        ensemble.inputs(terms[:, learnt.encoder.spans[name]], theirs)
         for (name, ensemble), theirs in zip(learnt.ensembles.items(), has.T, strict=True)
     ]
 

@@ -10,8 +10,11 @@ from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Flags, Floats
 
 WEIGHTINGS = ("stacked", "published", "equal")
-PRIOR_MEAN, PRIOR_DEVIATION = 0.5, 0.5
-HURDLE = 0.5
+PRIOR_MEAN, PRIOR_DEVIATION = 0.5, 0.5  # of a slope; an ensemble that is right on its own has a slope of 1
+# A further table's slope is cut by up to HURDLE standard errors, and by less as its own z comes nearer to CONVINCING.
+HURDLE, CONVINCING = 1.0, 2.5
+LEAST_SLOPE = 1e-3  # so that there are weights, and a ranking, where nothing predicts
+MOST_STEPS = 20
 LEAST_OVERLAP = 20  # imagined patients, in whom two modalities are unrelated
 
 
@@ -73,15 +76,18 @@ def score_covariance(scores: Floats, has: Flags) -> Floats:
 
 
 def stacked(scores: Floats, has: Flags, sets: RiskSets, clinical: Flags) -> Mix:
-    """Cox's regression on the out-of-fold log hazards (patients x modalities, latest first), shrunk and never negative."""
+    """Cox's regression on the out-of-fold log hazards, with slopes that are shrunk and never negative.
+
+    scores, has: patients x modalities, latest first. A log hazard that a patient lacks is predicted from their others.
+    """
     covariance = score_covariance(scores, has)
-    deviation, filled = np.sqrt(covariance.diagonal()), scores.copy()
+    filled = scores.copy()
     for pattern, rows in patterns(has):
         reach = np.linalg.solve(covariance[np.ix_(pattern, pattern)], covariance[np.ix_(pattern, ~pattern)])
         filled[np.ix_(rows, ~pattern)] = scores[np.ix_(rows, pattern)] @ reach
     slopes, doubt = _slopes(filled, sets, ~clinical)
     if not slopes.any():
-        slopes = 1e-3 * np.where(clinical.any(), clinical, True)
+        slopes = LEAST_SLOPE * np.where(clinical.any(), clinical, True)
     return Mix("stacked", slopes, doubt, covariance, np.zeros((0, 0)))
 
 
@@ -92,7 +98,9 @@ def averaged(weighting: str, errors: Floats, scores: Floats, has: Flags, sets: R
     for pattern, rows in patterns(has):
         mean[rows, 0] = scores[rows] @ plain.given(pattern)
     slope, doubt = _slopes(mean, sets, np.zeros(1, dtype=bool))
-    return Mix(weighting, weights * max(slope[0], 1e-3), doubt * np.outer(weights, weights), plain.covariance, errors)
+    return Mix(
+        weighting, weights * max(slope[0], LEAST_SLOPE), doubt * np.outer(weights, weights), plain.covariance, errors
+    )
 
 
 def patterns(has: Flags) -> list[tuple[Flags, Flags]]:
@@ -108,22 +116,20 @@ def _slopes(scores: Floats, sets: RiskSets, must_earn: Flags) -> tuple[Floats, F
     if not sets.event.any():
         return slopes, np.linalg.inv(precision)
     likelihood = Likelihood(torch.from_numpy(scores), sets)
-    for step in range(20):
+
+    def derivatives() -> tuple[Floats, Floats]:
         point = likelihood.at(torch.from_numpy(slopes))
-        information = point.information.numpy()
-        if not step:
-            hurdle = HURDLE * must_earn * np.sqrt(information.diagonal().clip(min=0))
-        pull = (
-            information @ slopes
-            + point.gradient.numpy()
-            + PRIOR_MEAN / PRIOR_DEVIATION**2 * (1 - must_earn * (1 - OTHER))
-            - hurdle
-        )
-        move = non_negative(information + precision, pull) - slopes
-        slopes = slopes + move / max(1, (reach := (scores @ move).std()))
+        return point.gradient.numpy(), point.information.numpy()
+
+    gradient, information = derivatives()
+    size = np.sqrt(information.diagonal().clip(min=1e-12))
+    z = np.linalg.solve(information + 0.05 * np.diag(size**2), gradient) * size
+    prior_pull = PRIOR_MEAN / PRIOR_DEVIATION**2 - HURDLE * must_earn * size * (1 - z / CONVINCING).clip(0, 1)
+    for _ in range(MOST_STEPS):
+        move = non_negative(information + precision, information @ slopes + gradient + prior_pull) - slopes
+        reach = (scores @ move).std()
+        slopes = slopes + move / max(1, reach)
         if reach < 1e-5:
             break
+        gradient, information = derivatives()
     return slopes, np.linalg.inv(information + precision)
-
-
-OTHER = 1.0

@@ -17,6 +17,7 @@ from tests.models.truths import normal, weibull
 from tests.simulated import export
 
 VARIANTS = {kind: (kind, {}) for kind in KINDS} | {"probabilities": ("discrete", {"head": "probability"})}
+VARIANTS["fused"] = ("fused", {"members": 10})
 TIMES = [0, 30, 365, 1000, 1826, 3000]
 
 pytestmark = pytest.mark.parametrize("variant", VARIANTS)
@@ -24,6 +25,9 @@ pytestmark = pytest.mark.parametrize("variant", VARIANTS)
 
 def train(variant, cohort, **more):
     kind, settings = VARIANTS[variant]
+    if kind == "fused":
+        joined = replace(cohort, modalities={"laboratory": (cohort.features.columns[1],)})
+        return sc.fuse(joined, **{"device": "cpu", **settings, **more})
     return sc.train(cohort, kind, **{"device": "cpu", **settings, **more})
 
 
@@ -229,5 +233,6 @@ def test_progress_rises_to_one_and_cancelling_stops_it(variant):
     ids=str,
 )
 def test_a_bad_setting_is_refused_by_name(variant, setting):
-    with pytest.raises(sc.InputError, match=next(iter(setting))):
+    no_such_keyword = variant == "fused" and not setting.keys() & {"seed", "device", "members"}
+    with pytest.raises(TypeError if no_such_keyword else sc.InputError, match=next(iter(setting))):
         train(variant, cohort(), **setting)

@@ -1,0 +1,75 @@
+from dataclasses import replace
+from functools import cache
+from threading import Event
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import survcore as sc
+from survcore.fusion.results import Comparison
+from survcore.store.container import pack, unpack
+from tests.fusion.cohorts import multimodal, with_table, without
+
+QUICK = {"folds": 3, "members": 5, "device": "cpu"}
+
+
+@cache
+def cohort():
+    plain = with_table(multimodal(450, pathway=1.0, scan=0, genes=60)[0], "rare", np.arange(450))
+    return without(without(plain, "scan", slice(100)), "rare", slice(440))
+
+
+@cache
+def compared():
+    seen = []
+    return sc.compare_fusion(cohort(), progress=seen.append, **QUICK), [step.fraction for step in seen]
+
+
+def test_it_says_which_tables_add():
+    found, fractions = compared()
+    genes, scan, rare = found.additions
+    assert (genes.finding, scan.finding in ("unclear", "nothing"), rare.finding) == ("adds", True, "too few")
+    assert found.verdict.startswith('"genes" adds to the clinical data: C goes from 0.')
+    assert (found.horizon, scan.patients, found.fold_weights["rare"]) == (1, 350, (0, 0, 0))
+    assert (fractions[-1], fractions) == (1, sorted(fractions))
+
+
+def test_every_way_of_fusing_is_scored_with_paired_intervals():
+    found = compared()[0]
+    table = found.table
+    assert len(table) == 3 * 2 + 3 * 2 + 3
+    assert ((table["auc_low"] < table["auc"]) & (table["auc"] < table["auc_high"])).all()
+    assert (table.loc[table["method"] != "modality", "harrell_c"] > 0.62).all()
+    assert found.entry("modality", "clinical").c_gain.high < 0
+    equal = found.entry("equal")
+    assert equal.c_gain.estimate == pytest.approx(equal.harrell_c.estimate - found.fused.harrell_c.estimate)
+    assert equal.c_gain.high - equal.c_gain.low < (equal.harrell_c.high - equal.harrell_c.low) / 2
+    assert unpack(pack(found), Comparison, "It").table.equals(table)
+
+
+def test_its_held_out_predictions_are_those_of_cross_validation():
+    found = compared()[0]
+    checked = sc.cross_validate(cohort(), lambda part: sc.fuse(part, members=5, device="cpu"), 1, folds=3)
+    assert_allclose(found.held_out.incidence, checked.predictions.incidence)
+    assert found.fused.harrell_c.estimate == pytest.approx(checked.scores.loc["harrell_c", "estimate"])
+    assert found.fused.auc.estimate == pytest.approx(checked.scores.loc["auc", "estimate"])
+
+
+def test_nothing_leaks_from_a_wide_table_of_noise():
+    noise = multimodal(200, clinical=0, pathway=0, scan=0, genes=1000)[0]
+    competing = replace(noise, event=noise.event * (1 + (np.arange(200) % 4 == 0)), causes=("relapse", "death"))
+    found = sc.compare_fusion(competing, **QUICK)
+    assert found.table["harrell_c"].between(0.38, 0.6).all()
+    assert [each.finding for each in found.additions] == ["unclear", "unclear"]
+    assert "AUCs can say little" in found.notices[0].text
+
+
+def test_refusing_and_cancelling():
+    with pytest.raises(sc.InputError, match="only clinical columns"):
+        sc.compare_fusion(replace(cohort(), modalities={}))
+    with pytest.raises(sc.InputError, match="number of folds"):
+        sc.compare_fusion(cohort(), folds=1)
+    cancel = Event()
+    with pytest.raises(sc.Cancelled):
+        sc.compare_fusion(cohort(), progress=lambda _: cancel.set(), cancel=cancel)
