@@ -1,4 +1,4 @@
-"""The features that a gate chooses among: real ones, shuffled copies planted beside them, and each refit's shortlist."""
+"""The features that a gate chooses among: real ones, shuffled copies planted as noise, and each refit's shortlist."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,7 +84,7 @@ class Candidates:
     def beats_shuffles(self, residuals: Floats, generator: torch.Generator, monitor: Monitor) -> bool:
         """Whether the closest link of a real feature with the outcome is closer than in every shuffle of the outcome.
 
-        This is Westfall and Young's test. For unrelated features it holds 1 time in SHUFFLES + 1, however many they are.
+        This is Westfall and Young's test. Unrelated features pass 1 time in SHUFFLES + 1, however many they are.
         """
         shapes = _shapes(self.x[:, self.owner < self.real]).T
         outcome = _unit(torch.from_numpy(residuals).float())
@@ -106,9 +106,16 @@ class Shortlist:
     spread: Flags  # refits x slots x inputs: which inputs are each slot's
 
     def take(self, x: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
-        """What each refit sees: refits x patients x inputs, and refits x patients x slots."""
-        inputs = torch.stack([x[:, own] for own in self.columns.tolist()]) * torch.tensor(self.spread.any(1))[:, None]
-        return inputs, torch.stack([known[:, own] for own in self.features.tolist()]).float()
+        """What each refit sees: refits x patients x inputs, and which are known, refits x patients x slots.
+
+        New patients come without the planted columns, which are then 0.
+        """
+
+        def picked(values: Tensor, places: Integers, used: Flags | bool) -> Tensor:
+            present = torch.tensor(used & (places < values.shape[1]))
+            return torch.stack([values[:, own] for own in torch.tensor(places % values.shape[1])]) * present[:, None]
+
+        return picked(x, self.columns, self.spread.any(1)), picked(known, self.features, True).float()
 
     def scattered(self, values: Floats, candidates: int) -> Floats:
         """From refits x slots to refits x candidates, with 0 for those left off."""

@@ -22,10 +22,10 @@ from survcore.nets.monitor import Monitor
 
 HIDDEN, GATE_HIDDEN = (24, 24), (8,)
 BASELINE = Schedule(rate=0.02, weight_decay=0.03, averaging=0.99, epochs=50, patience=7, tolerance=3e-4)
-PREDICTOR = Schedule(rate=0.01, rate_drop=0.85, drop_every=1, averaging=0.9, epochs=12)
+PREDICTOR = Schedule(rate=0.02, rate_drop=0.83, drop_every=1, averaging=0.9, epochs=12)
 GATE = Schedule(rate=0.03, weight_decay=0.1, averaging=0.95, epochs=12)
 BATCH, GATE_BATCH = 256, 64
-FEWEST_STEPS, MOST_STEPS = 16, 36  # in an epoch of the predictor or the gate: one for every 100 patients
+FEWEST_STEPS, MOST_STEPS = 16, 36  # in the gate's epoch: one for every 100 patients. The predictor's has the most
 
 RESTRAINTS = ((0.5, 0.0), (0.8, 10.0))  # the baseline's lasso in standard errors, and its hidden layers' ridge
 AMPLE = 10_000  # training patients, from whom only the first is needed
@@ -56,13 +56,17 @@ class Refits:
         return values.flatten(0, 1).index_select(0, flat.flatten()).view(*rows.shape, -1)
 
     def masked(self, x: Tensor, mask: Tensor) -> Tensor:
-        """A predictor's inputs: the features that the mask shows, and which are hidden."""
-        return torch.cat([x * (mask @ self.spread), 1 - mask], -1)
+        return masked(x, mask, self.spread)
 
     def steps(self, size: int, count: int, generator: torch.Generator) -> Tensor:
         """Training rows drawn with replacement, steps x refits x patients."""
         picks = torch.randint(self.training.shape[1], (count, size), generator=generator)
         return self.training[:, picks].transpose(0, 1)
+
+
+def masked(x: Tensor, mask: Tensor, spread: Tensor) -> Tensor:
+    """A predictor's inputs: the features that the mask (refits x patients x slots) shows, and which are hidden."""
+    return torch.cat([x * (mask @ spread), 1 - mask], -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +79,12 @@ class Networks:
     penalties: Tensor
 
 
+def blank_networks(members: int, slots: int, inputs: int, outputs: int) -> tuple[nn.Module, nn.Module]:
+    """A gate and a predictor, to load weights into."""
+    sizes = (inputs, *GATE_HIDDEN, slots), (inputs + slots, *HIDDEN, outputs)
+    return Switches(members, sizes[0], None), Switches(members, sizes[1], None)
+
+
 def train_networks(refits: Refits, generator: torch.Generator, monitor: Monitor) -> Networks:
     baseline = _train_baseline(refits, generator, monitor.part(0.0, 0.4, "Baseline"))
     with torch.no_grad():
@@ -82,18 +92,17 @@ def train_networks(refits: Refits, generator: torch.Generator, monitor: Monitor)
         scores = torch.cat([baseline(pad(x, (0, slots))) for x in refits.x.split(2048, 1)], 1)
         scores = refits.outcome.tempered(scores)
         variance = refits.outcome.distance(scores - scores.mean(1, keepdim=True)).mean()
-    steps = min(max(refits.training.shape[1] // 100, FEWEST_STEPS), MOST_STEPS)
-    predictor = _train_predictor(refits, baseline, scores, steps, generator, monitor.part(0.4, 0.6, "Predictor"))
+    predictor = _train_predictor(refits, baseline, scores, generator, monitor.part(0.4, 0.6, "Predictor"))
     shares, squares = torch.tensor(PENALTIES).to(scores.device).T
     prices = torch.maximum(shares * variance.clamp(max=MOST_VARIANCE), squares / refits.training.shape[1])
-    gate = _train_gate(refits, predictor, scores, prices, steps, generator, monitor.part(0.6, 1.0, "Gate"))
+    gate = _train_gate(refits, predictor, scores, prices, generator, monitor.part(0.6, 1.0, "Gate"))
     return Networks(baseline, predictor, gate, prices)
 
 
 def _train_baseline(refits: Refits, generator: torch.Generator, monitor: Monitor) -> Switches:
     """It has the predictor's inputs, with nothing hidden. A group lasso keeps it from leaning on idle features.
 
-    A free network finds interactions, and one held close to a sparse line does better on weak signal, so both are tried.
+    A free network finds interactions, and one held near a sparse line does better on weak signal. Both are tried.
     """
     (members, slots, inputs), outcome, device = refits.spread.shape, refits.outcome, refits.x.device
     patients, sizes = refits.training.shape[1], (inputs + slots, *HIDDEN, outcome.outputs)
@@ -132,12 +141,12 @@ def _train_baseline(refits: Refits, generator: torch.Generator, monitor: Monitor
 
 
 def _train_predictor(
-    refits: Refits, baseline: Switches, scores: Tensor, steps: int, generator: torch.Generator, monitor: Monitor
+    refits: Refits, baseline: Switches, scores: Tensor, generator: torch.Generator, monitor: Monitor
 ) -> Switches:
     network, slots = deepcopy(baseline), refits.known.shape[-1]
 
     def epoch_losses() -> Iterator[Tensor]:
-        for rows in refits.steps(BATCH, steps, generator):
+        for rows in refits.steps(BATCH, MOST_STEPS, generator):
             shown = torch.rand(BATCH, 1, generator=generator).sqrt()
             mask = (torch.rand(BATCH, slots, generator=generator) < shown).to(scores.device) * refits.at(
                 refits.known, rows
@@ -154,7 +163,6 @@ def _train_gate(
     predictor: Switches,
     scores: Tensor,
     penalties: Tensor,
-    steps: int,
     generator: torch.Generator,
     monitor: Monitor,
 ) -> Switches:
@@ -162,6 +170,7 @@ def _train_gate(
     gate = Switches(members * tried, (inputs, *GATE_HIDDEN, slots), generator).to(device)
     gate.get_parameter("exits.0.bias").data.fill_(OPEN)
     fading = iter(torch.linspace(1, -0.5, GATE.epochs).clamp(min=0).tolist())  # a bonus for staying undecided
+    steps = min(max(refits.training.shape[1] // 100, FEWEST_STEPS), MOST_STEPS)
     price = penalties[:, None, None]
 
     def epoch_losses() -> Iterator[Tensor]:

@@ -30,11 +30,8 @@ class _Blind(nn.Module):
 
 def train_published(refits: Refits, generator: torch.Generator, monitor: Monitor) -> Networks:
     (members, slots, inputs), outcome, device = refits.spread.shape, refits.outcome, refits.x.device
-    baseline, predictor = (
-        _Blind(Perceptron(members, (inputs, *CRITIC, outcome.outputs), generator, activation="relu"), inputs)
-        for _ in range(2)
-    )
-    gate = published_gate(members, inputs, slots, generator)
+    gate, predictor = published_networks(members, slots, inputs, outcome.outputs, generator)
+    baseline = published_networks(members, slots, inputs, outcome.outputs, generator)[1]
     patients = refits.training.shape[1]
     size = min(BATCH, patients)
 
@@ -55,5 +52,9 @@ def train_published(refits: Refits, generator: torch.Generator, monitor: Monitor
     return Networks(baseline, predictor, gate, torch.tensor([PENALTY / slots]))
 
 
-def published_gate(members: int, inputs: int, slots: int, generator: torch.Generator | None) -> Perceptron:
-    return Perceptron(members, (inputs, *ACTOR, slots), generator, activation="relu")
+def published_networks(
+    members: int, slots: int, inputs: int, outputs: int, generator: torch.Generator | None = None
+) -> tuple[nn.Module, nn.Module]:
+    """A gate and a critic."""
+    critic = Perceptron(members, (inputs, *CRITIC, outputs), generator, activation="relu")
+    return Perceptron(members, (inputs, *ACTOR, slots), generator, activation="relu"), _Blind(critic, inputs)

@@ -30,6 +30,7 @@ class Sample:
     outcome: Outcome
     name: str  # the outcome's
     labels: dict[str, str]  # of every feature, by name
+    classes: dict[str, float]  # a label's, with their shares of all the rows
 
     @classmethod
     def of_cohort(cls, cohort: Cohort, cause: int, seed: int, device: torch.device) -> "Sample":
@@ -42,7 +43,7 @@ class Sample:
                 f"features. It takes at least {FEWEST_PATIENTS} patients and {FEWEST_EVENTS} events."
             )
         entry = entries_of(sample.entry, slice(None))
-        return cls._of(sample, Hazard(sample.time, sample.event, entry, device), cohort.causes[cause - 1])
+        return cls._of(sample, Hazard(sample.time, sample.event, entry, device), cohort.causes[cause - 1], {})
 
     @classmethod
     def of_table(cls, table: pd.DataFrame, label: str, seed: int, device: torch.device) -> "Sample":
@@ -67,15 +68,16 @@ class Sample:
                 f'Column "{label}" labels too few rows to select features. It takes at least {FEWEST_PATIENTS} '
                 f"distinct rows, and two classes with {FEWEST_EVENTS} each."
             )
-        return cls._of(sample, Classes(sample.event, device), str(label))
+        shares = dict(zip(classes, (np.bincount(code) / len(code)).tolist(), strict=True))
+        return cls._of(sample, Classes(sample.event, device), str(label), shares)
 
     @classmethod
-    def _of(cls, sample: Cohort, outcome: Outcome, name: str) -> "Sample":
+    def _of(cls, sample: Cohort, outcome: Outcome, name: str, classes: dict[str, float]) -> "Sample":
         schema = Schema.learn(sample.features, sample.labels, sample.notations)
         if not any(len(column.levels) > 1 or column.high > column.low for column in schema.columns):
             raise InputError("No feature varies between patients, so there is nothing to select from.")
         labels = {each: sample.labels.get(each, each) for each in sample.features.columns}
-        return cls(sample.features, schema, outcome, name, labels)
+        return cls(sample.features, schema, outcome, name, labels, classes)
 
 
 def _too_many(label: str, classes: int) -> InputError:

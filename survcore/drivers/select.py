@@ -4,6 +4,7 @@ from collections.abc import Callable
 from numbers import Integral
 from threading import Event
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -88,11 +89,17 @@ def select_features(
         trials=evidence.trials,
         penalty=evidence.trials[evidence.chosen].penalty,
         outcome=sample.name,
+        classes=sample.classes,
         patients=len(sample.features),
         refits=int(refits),
         preset=preset,
         columns=tuple(sample.labels),
         reader=reader,
         shortlist=shortlist,
-        weights={name: tensor[chosen].cpu().numpy().copy() for name, tensor in networks.gate.state_dict().items()},
+        gate=_weights(networks.gate, chosen),
+        predictor=_weights(networks.predictor, slice(None)),
     )
+
+
+def _weights(network: torch.nn.Module, members: slice) -> dict[str, np.ndarray]:
+    return {name: tensor[members].cpu().numpy().copy() for name, tensor in network.state_dict().items()}

@@ -1,20 +1,21 @@
 """The result of `select_features`: a fitted gate, and the reasons to believe it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from survcore.data.cohort import Cohort
 from survcore.drivers.candidates import Reader, Shortlist
 from survcore.drivers.evidence import Performance, Trial
-from survcore.drivers.gate import GATE_HIDDEN
-from survcore.drivers.published import published_gate
+from survcore.drivers.gate import blank_networks, masked
+from survcore.drivers.published import published_networks
 from survcore.drivers.stability import Feature
-from survcore.drivers.switches import Switches
 from survcore.errors import InputError
 from survcore.nets.batches import FOLDS
 from survcore.stats.arrays import Floats
@@ -34,13 +35,15 @@ class Selection:
     trials: tuple[Trial, ...]  # by rising penalty
     penalty: float
     outcome: str  # the event's name, or the label's
+    classes: dict[str, float]  # a label's, with their shares
     patients: int  # that were learnt from: a sample of a very large cohort, without copies
     refits: int
     preset: str | None
     columns: tuple[str, ...]
     reader: Reader
     shortlist: Shortlist
-    weights: dict[str, np.ndarray]  # of each refit's gate
+    gate: dict[str, np.ndarray]  # the refits' weights, at the chosen penalty
+    predictor: dict[str, np.ndarray]
 
     def __repr__(self) -> str:
         return f"<Selection: {len(self.stable):,} of {count(len(self.features), 'feature')} stable>"
@@ -82,36 +85,47 @@ class Selection:
 
         A value that is unknown cannot be selected, and has 0.
         """
+        names = [column.name for column in self.reader.scaling.schema.columns]
+
+        def by_feature(x: Tensor, chances: Tensor) -> Floats:
+            total = np.zeros((x.shape[1], len(names)))
+            for features, own in zip(self.shortlist.features, chances.numpy(), strict=True):
+                total[:, features[features < len(names)]] += own[:, features < len(names)]
+            return total / self.refits
+
+        table = self._table(patients, names, by_feature)
+        return table if len(names) == len(self.columns) else table.reindex(columns=self.columns, fill_value=0.0)
+
+    def predict(self, patients: pd.DataFrame | Cohort) -> pd.DataFrame:
+        """From each patient's selected features alone: each class's chance, or a `log_hazard` to rank patients by."""
+
+        def predicted(x: Tensor, chances: Tensor) -> Floats:
+            seen = masked(x, (chances > 0.5).double(), torch.tensor(self.shortlist.spread).double())
+            scores = self._networks[1](seen).mean(0)
+            prior = torch.tensor(list(self.classes.values())).log()
+            return ((scores + prior).softmax(1) if self.classes else scores).numpy()
+
+        return self._table(patients, list(self.classes) or ["log_hazard"], predicted)
+
+    def _table(self, patients: Any, columns: list[str], result: Callable[[Tensor, Tensor], Floats]) -> pd.DataFrame:
+        """`result` is given a block of each refit's inputs and selection probabilities. Planted columns are unknown."""
         frame = patients.features if isinstance(patients, Cohort) else patients
         if not isinstance(frame, pd.DataFrame):
             raise InputError("Give the patients as a DataFrame with one row each, or as a cohort.")
-        schema, size = self.reader.scaling.schema, max(BLOCK // max(len(self.reader.owner), 256), 256)
-        frame = schema.select(frame)
-        chances = np.empty((len(frame), len(schema.columns)))
+        frame, values = self.reader.scaling.schema.select(frame), np.empty((len(frame), len(columns)))
+        size = max(BLOCK // max(len(self.reader.owner), 256), 256)
         for start in range(0, len(frame), size):
-            chances[start : start + size] = self._chances(frame.iloc[start : start + size])
-        table = pd.DataFrame(chances, frame.index, [column.name for column in schema.columns])
-        return table if table.shape[1] == len(self.columns) else table.reindex(columns=self.columns, fill_value=0.0)
-
-    def _chances(self, patients: pd.DataFrame) -> Floats:
-        """Every planted input is left at its mean."""
-        x, known = self.reader(patients)
-        inputs, real = x.shape[1], known.shape[1]
-        places = torch.tensor(self.shortlist.columns)
-        seen = (places < inputs) & torch.tensor(self.shortlist.spread.any(1))
-        opened = self._gate((x[:, places % inputs] * seen).transpose(0, 1).double()).sigmoid().numpy()
-        total = np.zeros(known.shape)
-        for features, chances in zip(self.shortlist.features, opened, strict=True):
-            total[:, features[features < real]] += chances[:, features < real]
-        return total * known / self.refits
+            x, known = self.reader(frame.iloc[start : start + size])
+            x, open_to = (part.double() for part in self.shortlist.take(x, torch.from_numpy(known)))
+            values[start : start + size] = result(x, self._networks[0](x).sigmoid() * open_to)
+        return pd.DataFrame(values, frame.index, columns)
 
     @cached_property
-    def _gate(self) -> nn.Module:
+    def _networks(self) -> tuple[nn.Module, ...]:
+        build = published_networks if self.preset else blank_networks
         members, slots, inputs = self.shortlist.spread.shape
-        gate = (
-            published_gate(members, inputs, slots, None)
-            if self.preset
-            else Switches(members, (inputs, *GATE_HIDDEN, slots), None)
-        )
-        gate.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
-        return gate.double().eval().requires_grad_(False)
+        networks = build(members, slots, inputs, len(self.classes) or 1)
+        for network, weights in zip(networks, (self.gate, self.predictor), strict=True):
+            network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+            network.double().eval().requires_grad_(False)
+        return networks

@@ -112,8 +112,9 @@ def performance_sentence(selection: Selection) -> str:
         return f"Even all the features do not clearly rank new patients: {found.measure} is {found.everything.text()}."
     each = next(trial.features for trial in selection.trials if trial.penalty == selection.penalty)
     return (
-        f"With {number(each, 2)} features for each patient on average, new patients are ranked {_how(found.difference)} "
-        f"all {len(selection.features):,}: the difference in {found.measure} is {found.difference.text('+.3f')}."
+        f"With {number(each, 2)} features for each patient on average, new patients are ranked "
+        f"{_how(found.difference)} all {len(selection.features):,}: the difference in {found.measure} is "
+        f"{found.difference.text('+z.3f')}."
     )
 
 
@@ -149,7 +150,7 @@ def reduction_sentence(reduction: Reduction) -> str:
         )
     return (
         f"The smaller model ranks new patients {_how(reduction.difference)} a model of all the features: the "
-        f"difference in C is {reduction.difference.text('+.3f')}."
+        f"difference in C is {reduction.difference.text('+z.3f')}."
     )
 
 
@@ -168,7 +169,7 @@ def _how(difference: Score) -> str:
         return "better than with"
     if difference.low > -SMALL_LOSS:
         return "about as well as with"
-    return "less well than with" if difference.high < 0 else "no differently, as far as can be told, than with"
+    return "less well than with" if difference.high < 0 else "not clearly differently than with"
 
 
 def _compared(scores: Mapping[str, Score], measure: str) -> go.Figure:

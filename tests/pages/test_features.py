@@ -1,0 +1,76 @@
+import json
+from functools import partial
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+
+from survcore.drivers.reduced import train_on_stable
+from survcore.drivers.select import select_features
+from survcore.models.training import train
+from survcore.study import selecting
+from survcore.study.jobs import Job
+from survcore.study.selecting import REDUCTION, SELECTION, job_name
+from survcore.study.study import open_study
+from survcore.study.training import Trained
+from tests.drivers.gates import hurry
+from tests.pages.running import answer, run, show, wait_for, widget, words
+from tests.simulated import export
+from tests.studies import confirmed
+
+AGE = "年龄 <b>![x](y)"
+
+
+@pytest.fixture(autouse=True)
+def _hurried(monkeypatch):
+    hurry(monkeypatch)
+    monkeypatch.setattr(selecting, "FOLDS", 2)
+    monkeypatch.setattr(selecting, "train", partial(train, kind="cox"))
+    monkeypatch.setattr(selecting, "train_on_stable", partial(train_on_stable, kind="cox"))
+
+
+def figures(app):
+    return [go.Figure(json.loads(each.proto.spec)) for each in app.get("plotly_chart")]
+
+
+def test_from_one_click_to_a_model_whose_folds_select_for_themselves(monkeypatch):
+    study, seen = confirmed(export(400).rename(columns={"age": AGE})), []
+
+    def watched(cohort, **options):
+        seen.append(set(cohort.features.index))
+        return select_features(cohort, **options)
+
+    monkeypatch.setattr(selecting, "select_features", watched)
+    assert selecting.selected_of(study) is None
+    app = run(widget(show("features").button, "Find the features").click())
+    wait_for(study, job_name(study, SELECTION))
+    assert AGE in answer(run(app))
+    assert "causes only if" in words(app)
+
+    run(widget(app.button, "Train on the stable features").click())
+    wait_for(study, job_name(study, REDUCTION))
+    for title in ("Why believe it?", "Is it the same in every subgroup?", "One patient's features"):
+        app.session_state[title] = True
+    app.session_state["selected-by"] = "stage"
+    heatmap, _, bars, _, by_stage, _ = figures(run(app))
+    assert heatmap.layout.yaxis.ticktext[0] == "年龄 &lt;b&gt;![x](y)"
+    assert "Planted noise" in {trace.name for trace in bars.data}
+    assert len(by_stage.data[0].x) == 3
+    assert "repeated inside each of 2 rounds" in words(app)
+
+    trained = Trained.in_use(open_study(study.id))
+    names, fold = trained.cohort.features.index, trained.held_out.fold
+    assert seen == [set(names), set(names[fold != 0]), set(names[fold != 1])]
+    assert "marker" not in [column.name for column in trained.model.encoder.schema.columns]
+    assert answer(show("validate"))
+
+
+def test_noise_gets_no_heatmap_and_no_model():
+    table = export(120)
+    table["time_days"] = np.random.default_rng(0).permutation(table["time_days"])
+    table["death"] = np.arange(120) % 2
+    selecting.run_selection(confirmed(table), Job())
+    app = show("features")
+    assert answer(app).startswith("No feature beats the planted noise")
+    assert "heatmap" not in {trace.type for figure in figures(app) for trace in figure.data}
+    assert not app.button
