@@ -14,7 +14,7 @@ from survcore.data.values import label_text
 from survcore.fusion.projection import is_common, levelled
 from survcore.impute.bulk import FURTHEST, Bulk
 from survcore.impute.gaussian import Gaussian
-from survcore.impute.imputer import Imputer, sample_rows
+from survcore.impute.imputer import FEWEST_ROWS, Imputer, sample_rows
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
@@ -42,7 +42,7 @@ class Table:
         schema = Schema.learn(features, cohort.labels, cohort.notations)
         scaling, terms, gappy = Scaling.learn(schema, features)
         least = LEAST_KNOWN * float(np.median((~np.isnan(terms))[:, schema.starts].sum(1)))
-        sample = sample_rows(terms, seed)
+        sample = terms if len(terms) <= FEWEST_ROWS else sample_rows(terms, seed)
         sample = np.nan_to_num(sample, copy=False) if gappy.any() else sample
         slices = slice_means(sample, _unclipped(sample.shape[1]), seed)
         learn = Gaussian.of_rows if len(sample) >= 10 * sample.shape[1] else Gaussian.of_factors

@@ -41,7 +41,7 @@ class Learnt:
 def learn(cohort: Cohort, members: int, seed: int, device: torch.device, monitor: Monitor) -> Learnt:
     encoder, left_out = _encoder(cohort, seed, device, monitor)
     terms = encoder.encode(cohort.features)
-    order, timeline, twins = latest_first(cohort, np.nan_to_num(terms))
+    order, timeline, twins = latest_first(cohort, np.where(np.isnan(terms), 0.0, terms))
     terms = terms[order]
     if not terms[:, encoder.spans[CLINICAL]].any():
         left_out = {CLINICAL: Notice("No clinical column varies between patients, so they have no weight.")} | left_out
@@ -89,5 +89,6 @@ def _encoder(
                 f'"{name}" has no weight: none of its columns varies between patients.', warning=True
             )
     clinical = cohort.features.drop(columns=[column for columns in cohort.modalities.values() for column in columns])
-    encoder = Encoder.learn(replace(cohort, features=clinical, modalities={}), seed, device, monitor.silent())[0]
+    # The imputer's networks would take as long as all the ensembles, and leave the ranking as it is.
+    encoder = Encoder.learn(replace(cohort, features=clinical), seed, device, monitor.silent(), refine=False)[0]
     return JoinedEncoder(encoder, tuple(tables)), left_out

@@ -124,8 +124,12 @@ def train_ensemble(inputs: Sequence[MemberInputs], split: Split, device: torch.d
 
 def outputs(network: Network, inputs: Sequence[MemberInputs]) -> Tensor:
     """Every member's log hazards for every patient: members x patients x causes."""
-    blocks = torch.arange(len(inputs[0].shared)).expand(len(network.skip), -1).split(512, dim=1)
-    return torch.cat([network(_side_by_side(inputs, rows).to(network.skip.dtype)) for rows in blocks], dim=1)
+    members, patients = len(network.skip), len(inputs[0].shared)
+    scores = network.skip.new_empty(members, patients, network.skip.shape[-1])
+    for start in range(0, patients, BATCH):
+        rows = torch.arange(start, min(start + BATCH, patients)).expand(members, -1)
+        scores[:, start : start + BATCH] = network(_side_by_side(inputs, rows).to(scores.dtype))
+    return scores
 
 
 def _side_by_side(inputs: Sequence[MemberInputs], rows: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ STAGES = ("conditional", "start", "final")
 class Imputer:
     """The treatment is kept apart: it informs no fill, and an unknown arm has only the arms' shares of the cohort.
 
-    There is no `refinement` when training had no gaps, under 20 patients or over 256 terms.
+    There is no `refinement` when training had no gaps, under 20 patients or over 256 terms, or none was asked for.
     """
 
     scaling: Scaling
@@ -47,6 +47,7 @@ class Imputer:
         seed: int,
         device: torch.device,
         monitor: Monitor,
+        refine: bool = True,
     ) -> tuple["Imputer", Floats, Flags]:
         """The imputer, the features as standardised terms with NaN gaps, and which terms have gaps."""
         scaling, terms, gappy = Scaling.learn(schema, features)
@@ -61,6 +62,8 @@ class Imputer:
             gaussian = factors_with_gaps(sample_rows(inward, seed), monitor)
         elif len(terms) < 2 * FEWEST_PATIENTS:
             gaussian = expectation_maximisation(inward, monitor).gaussian()
+        elif not refine:
+            gaussian = expectation_maximisation(sample_rows(inward, seed), monitor).gaussian()
         else:
             sample = sample_rows(inward, seed)
             gaussian, refinement = Refinement.learn(sample, bulk.narrowed(scaling), seed, device, monitor.silent())

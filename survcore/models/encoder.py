@@ -22,7 +22,9 @@ class Encoder:
     slices: Floats | None = None  # slices x terms, from which explanations make their typical patients
 
     @classmethod
-    def learn(cls, cohort: Cohort, seed: int, device: torch.device, monitor: Monitor) -> tuple["Encoder", Floats]:
+    def learn(
+        cls, cohort: Cohort, seed: int, device: torch.device, monitor: Monitor, refine: bool = True
+    ) -> tuple["Encoder", Floats]:
         """The encoder, and the cohort as it encodes it. A cohort from `with_encoder` already has both."""
         if (
             isinstance(cohort, _Encoded)
@@ -31,7 +33,9 @@ class Encoder:
         ):
             return cohort.encoder, cohort.terms.copy(order="K")
         schema = Schema.learn(cohort.features, cohort.labels, cohort.notations)
-        imputer, terms, had_gaps = Imputer.learn(schema, cohort.features, cohort.treatment, seed, device, monitor)
+        imputer, terms, had_gaps = Imputer.learn(
+            schema, cohort.features, cohort.treatment, seed, device, monitor, refine
+        )
         terms = imputer.fill(terms, monitor=monitor) if had_gaps.any() else terms
         return cls(imputer, had_gaps, slice_means(terms, imputer.bulk, seed)), terms
 
