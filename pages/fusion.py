@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.parts import consultation, fusion_tables, session, text
 from pages.parts.charts import chart
-from pages.parts.model_choice import model_choice, warn_of_loss
+from pages.parts.model_choice import next_steps, warn_of_loss
 from pages.parts.progress import show_job
 from pages.parts.upload import show_refusals
 from survcore.consult.outlook import curve_times
@@ -45,12 +45,7 @@ def findings(fusion: Fusion) -> None:
         + " C is how often a model tells which of two patients has the event first; guessing gives 0.5."
     )
     text.notices(model.notices, "Notes on this model")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        model_choice(study)
-        if st.button("Validate it"):
-            session.switch(study, "validate")
-        if st.button("Go to Patient", type="primary", icon=":material/arrow_forward:", icon_position="right"):
-            session.switch(study, "patient")
+    next_steps(study)
     weights, errors = st.columns([1.3, 1], gap="large")
     with weights:
         st.subheader("How much each table counts", anchor=False)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from pages.parts import session, text
 from pages.parts.charts import chart
-from pages.parts.model_choice import model_choice, warn_of_loss
+from pages.parts.model_choice import next_steps, warn_of_loss
 from pages.parts.progress import show_job
 from pages.parts.train_settings import train_settings
 from survcore.data.cohort import Cohort
@@ -70,12 +70,7 @@ if "training" not in study:
 training, in_use = study.load("training", Training), Trained.in_use(study)
 text.answer(training.leaderboard.verdict)
 chart(told.ranking_figure(training.leaderboard), "ranking")
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    model_choice(study)
-    if st.button("Validate it"):
-        session.switch(study, "validate")
-    if st.button("Go to Patient", type="primary", icon=":material/arrow_forward:", icon_position="right"):
-        session.switch(study, "patient")
+next_steps(study)
 if in_use.is_recalibrated:
     st.caption(
         "The model in use is recalibrated to another hospital, so it is scored on the Validate page and not here."

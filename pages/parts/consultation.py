@@ -77,12 +77,10 @@ def _tables(desk: Desk) -> None:
         for name in desk.tables:
             key, has = f"uses-{name}", name in desk.has
             st.session_state[key] = has and name not in desk.state.without
-            state = (
-                "none" if not has else "left out" if name in desk.state.without else "uploaded" * (name in desk.given)
-            )
+            uploaded = " :gray[(uploaded)]" * (name in desk.given)
             with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
                 st.toggle(
-                    f"Use {escape(name)}" + f" :gray[({state})]" * bool(state),
+                    f"{'Use' if has else 'Without'} {escape(name)}{uploaded}",
                     key=key,
                     disabled=not has,
                     on_change=lambda name=name, key=key: desk.use_table(name, st.session_state[key]),

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import text
+from pages.parts import session, text
 from survcore.study.study import Study
 from survcore.study.training import RECALIBRATED, Trained, models_of
 from survcore.words import listing
@@ -15,6 +15,15 @@ def model_choice(study: Study) -> None:
     titles = models_of(study)
     st.session_state["model"] = Trained.in_use(study).name
     st.selectbox("Model in use", list(titles), format_func=titles.__getitem__, key="model", on_change=choose, width=260)
+
+
+def next_steps(study: Study) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model_choice(study)
+        if st.button("Validate it"):
+            session.switch(study, "validate")
+        if st.button("Go to Patient", type="primary", icon=":material/arrow_forward:", icon_position="right"):
+            session.switch(study, "patient")
 
 
 def warn_of_loss(study: Study, action: str, of: str = "") -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from survcore.figures.intervals import Row, forest_figure
 from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison, Entry
 from survcore.stats.influence import Score
-from survcore.words import capitalised, count, duration, listing, percent, percent_range
+from survcore.words import capitalised, count, duration, listing, percent, percent_range, shortened
 
 FINDINGS = {
     "adds": ("{} adds to the clinical data.", "{} each add to the clinical data."),
@@ -48,8 +49,9 @@ def overlap_sentence(matches: Sequence[Match]) -> str:
 def overlap_figure(matches: Mapping[str, Match]) -> go.Figure:
     """How many patients have each combination of tables."""
     patterns, sizes = np.unique(np.array([each.has for each in matches.values()]), axis=1, return_counts=True)
-    order, names = np.argsort(-sizes, kind="stable")[:MOST_COMBINATIONS], np.array(list(matches))
-    labels = [" + ".join(["clinical", *names[patterns[:, at]]]) + " only" * (not patterns[:, at].any()) for at in order]
+    order = np.argsort(-sizes, kind="stable")[:MOST_COMBINATIONS]
+    names = np.array([shortened(name, 18) for name in matches])
+    labels = [" + ".join(names[patterns[:, at]]) or "clinical data only" for at in order]
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -57,6 +59,7 @@ def overlap_figure(matches: Mapping[str, Match]) -> go.Figure:
         "y": list(range(len(order))),
         "text": [f"{size:,}" for size in sizes[order]],
         "textposition": "outside",
+        "cliponaxis": False,
         "marker": {"color": [style.BLUE if patterns[:, at].all() else style.GREY for at in order]},
         "hoverinfo": "skip",
     }
@@ -64,11 +67,11 @@ def overlap_figure(matches: Mapping[str, Match]) -> go.Figure:
     return style.figure(
         [bars],
         max(30 * len(order), 64) + 62,
-        xaxis=style.axis(f"Patients{rest}", range=[0, 1.1 * int(sizes.max())]),
+        xaxis=style.axis(f"Patients{rest}", range=[0, 1.25 * int(sizes.max())]),
         yaxis=style.axis(
             range=[len(order) - 0.5, -0.5],
             tickvals=bars["y"],
-            ticktext=[style.text(label, 70) for label in labels],
+            ticktext=[style.text(label, 48) for label in labels],
             showgrid=False,
             ticklabelstandoff=8,
         ),
@@ -160,7 +163,7 @@ def correlation_figure(model: Fused) -> go.Figure:
         "ygap": 3,
         "hoverinfo": "skip",
     }
-    ticks = {"tickvals": places, "ticktext": names, "showgrid": False, "ticklabelstandoff": 6}
+    ticks: dict[str, Any] = {"tickvals": places, "ticktext": names, "showgrid": False, "ticklabelstandoff": 6}
     height = max(34 * len(table), 90) + 44
     return style.figure([cells], height, xaxis=style.axis(**ticks), yaxis=style.axis(autorange="reversed", **ticks))
 
@@ -184,7 +187,7 @@ def patient_figures(model: Fused, curves: Mapping[str, pd.DataFrame]) -> dict[st
         traces.append(line(name, x, curve[lead].to_numpy(), colour[name], 2.5))
         if name != Fused.kind:
             traces.append(line(Fused.kind, x, fused[lead].to_numpy(), style.BLUE, 1.5, "dash"))
-        axes = {"xaxis": time.layout(), "yaxis": style.percent_axis(style.text(capitalised(title), 30))}
+        axes: dict[str, Any] = {"xaxis": time.layout(), "yaxis": style.percent_axis(style.text(capitalised(title), 30))}
         figures[name] = style.figure(traces, 240, showlegend=False, hovermode="x unified", **axes)
     return figures
 

@@ -51,8 +51,7 @@ class Desk:
         self.study, self.trained = study, trained or Trained.in_use(study)
         self.model, self.reference = self.trained.model, self.trained.reference
         self.cohort = self.trained.cohort
-        first = Consultation(self.reference.horizon, str(self.cohort.features.index[0]))
-        saved = Consultation(**study.choice("consult")) if study.choice("consult") else first
+        saved = Consultation(**study.choice("consult")) if study.choice("consult") else self._first()
         self.state = replace(saved, horizon=min(study.choice("horizon") or saved.horizon, self.reference.end))
         if self.state.horizon <= self.reference.start:
             self.state = replace(self.state, horizon=self.reference.horizon)
@@ -222,6 +221,11 @@ class Desk:
         for stale in ("values", "has", "_known") if changes.keys() & {"patient", "without"} else ("values",):
             vars(self).pop(stale, None)
         self._save(consult=asdict(self.state), horizon=self.state.horizon)
+
+    def _first(self) -> Consultation:
+        """The first patient, or the first of those who are in the most further tables."""
+        has = self.cohort.features[[columns[0] for columns in self.cohort.modalities.values()]].notna().to_numpy()
+        return Consultation(self.reference.horizon, str(self.cohort.features.index[int(has.sum(axis=1).argmax())]))
 
     def _save(self, parts: dict[str, None] | None = None, **choices: Any) -> None:
         """A choice about a cohort that another tab has replaced or deleted is dropped; the page then starts afresh."""

@@ -175,8 +175,10 @@ class Hospital:
         features, matches = join_patients(matched.cohort.features, files, self.reads)
         notices = [notice for match in matches for notice in match.named_notices]
         if lacking := [f'"{name}"' for name in self.reads if name not in files]:
-            text = f"This test is without {listing(lacking, joiner='or')}: it shows how the model does for patients who"
-            notices.insert(0, Notice(f"{text} lack them. Add the hospital's tables above to test all of it.", True))
+            text = (
+                f"This test is without {listing(lacking, joiner='or')}: it shows how the model does on the other values"
+            )
+            notices.insert(0, Notice(f"{text} alone. Add the hospital's tables above to test all of it.", True))
         notices += [
             Notice(text, True)
             for text in other_scales(self.trained.model.encoder, features, {name: self.reads[name] for name in files})

@@ -71,8 +71,8 @@ def add_table(study: Study, file_name: str, content: bytes) -> Study:
     return study.save({kept.part: Joining(match)}, basis=kept.basis)
 
 
-def remove_table(study: Study, upload: Upload) -> Study:
-    return _relist(study, [each for each in uploads(study) if each != upload], {upload.part: None})
+def remove_table(study: Study, upload: Upload) -> None:
+    _relist(study, [each for each in uploads(study) if each != upload], {upload.part: None})
 
 
 def rename_table(study: Study, upload: Upload, name: str) -> Study:

@@ -142,8 +142,9 @@ ATRX	546	X	7677125	3'UTR	TCGA-05-4002-01A	TCGA-05-4002-10A
 """
 
 
-def test_a_list_of_mutations_becomes_a_matrix():
-    found = joined(MAF.encode(), TCGA).dropna()
+@pytest.mark.parametrize("sequenced", [0, 200])
+def test_a_list_of_mutations_becomes_a_matrix(sequenced):
+    found = joined(f"#sequenced_samples: {' '.join(TCGA * sequenced)}\n{MAF}".encode(), TCGA).dropna()
     assert found.to_dict("list") == {"ATRX": [0, 0, 0], "KRAS": [0, 1, 0], "TP53": [1, 0, 0]}
     assert list(found.index) == TCGA[:3]
 

@@ -121,7 +121,8 @@ def _head(top: str, separator: str, height: int) -> tuple[list[list[str]], list[
     def lines() -> Iterator[str]:
         for line in iter(stream.readline, ""):
             check_shape(1, line.count(separator) if separator != " " else len(line.split()))
-            yield line
+            # cBioPortal lists every sequenced sample in one comment, which can be longer than a cell may be.
+            yield "#\n" if len(line) > csv.field_size_limit() and line[0] == "#" and separator not in line else line
 
     rows, ends, cells = [], [], 0
     for row in islice(_rows(lines(), separator), HEAD_ROWS):

@@ -67,7 +67,7 @@ def read_modality(
             kept = ~leaks & ~np.isnan(values).all(axis=0)
             if not kept.all():
                 names, values = [names[place] for place in np.flatnonzero(kept)], values[:, kept]
-        if not (has := ~np.isnan(values).all(axis=1)).any():
+        if not (has := np.asarray(~np.isnan(values).all(axis=1))).any():
             raise InputError("It holds no measurement of these patients, other than their outcome.")
     except InputError as error:
         raise InputError(f'The table "{name}" cannot be used. {error}') from None
@@ -176,7 +176,7 @@ def _as_trained(
         )
         alike = pd.Series(range(len(names)), given)[~given.duplicated(keep=False)].reindex(wanted, fill_value=-1)
         places = np.where(places < 0, np.where(wanted.duplicated(keep=False), -1, alike), places)
-    absent = [f'"{columns[place].partition(":")[2]}"' for place in np.flatnonzero(places < 0)]
+    absent = [f'"{columns[place].partition(":")[2]}"' for place in np.flatnonzero(places < 0).tolist()]
     if absent and (np.isnan(unlisted) or len(absent) == len(columns)):
         lacks = f"It lacks {len(absent):,} of the {count(len(columns), 'feature')} that the model reads"
         if len(absent) > (1 - LEAST_SHARED) * len(columns):

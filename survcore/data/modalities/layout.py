@@ -23,7 +23,9 @@ _ANNOTATION = re.compile(
     r"\b(?:entrez|ensembl|hugo|gene|locus|cytoband|chr|chrom|chromosome|start|end|strand|length|description|probe)\b"
 )
 _PATH = re.compile(r"[/\\]|\.(?:nii|nrrd|mh[ad]|dcm)\b", re.IGNORECASE)
-_SEARCHED_COLUMNS = 200
+_SEARCHED_COLUMNS, _GLANCE = 200, 200
+# How sure it is that a column holds the IDs, the surest first.
+SAME_NAME, OF_PATIENTS, OF_SAMPLES, UNNAMED, IN_PATHS = range(5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +55,9 @@ def read_layout(source: Source, roster: Roster, id_name: str) -> Layout:
         return _turned(grid, across)
     (sureness, place, samples, owners), *others = down
     name, listed = grid.names[place], _patients(owners)
-    if sureness > 2 and headings >= 5 * listed:
+    if sureness >= UNNAMED and headings >= 5 * listed:
         return _turned(grid, across)
-    if sureness > 2 and 5 * headings > listed:
+    if sureness >= UNNAMED and 5 * headings > listed:
         raise InputError(
             f"Patients' IDs are found both in the headings and in {_called(name)}, so the patients could be its rows "
             'or its columns. Head the first column "patient_id" if it holds patients, or "gene" if it holds features.'
@@ -75,7 +77,7 @@ def read_layout(source: Source, roster: Roster, id_name: str) -> Layout:
     ids = {each[1] for each in down}
     kept = [at for at in range(len(grid.names)) if at not in ids]
     rest = replace(grid, names=[grid.names[at] for at in kept], columns=[grid.columns[at] for at in kept])
-    return Layout(rest, samples, owners, f"in {'the paths in ' * (sureness == 4)}{_called(name)}")
+    return Layout(rest, samples, owners, f"in {'the paths in ' * (sureness == IN_PATHS)}{_called(name)}")
 
 
 def texts_of(cells: Cells) -> list[str]:
@@ -99,38 +101,44 @@ def _grid(source: Source, header_row: int | None = None) -> Grid:
 
 def _id_columns(grid: Grid, roster: Roster, id_name: str) -> list[tuple[int, int, list[str], list[Owner | None]]]:
     """The columns that name some of the patients, the surest first: its sureness, place, cells and their owners."""
-    found = []
-    for place, (name, cells) in enumerate(zip(grid.names, grid.columns, strict=True)):
-        if place >= _SEARCHED_COLUMNS and cells.codes is None and name != id_name:
-            continue
-        if (sureness := _sureness(name, cells, place, id_name)) is None:
+    candidates = [
+        (sureness, place)
+        for place, (name, cells) in enumerate(zip(grid.names, grid.columns, strict=True))
+        if place < _SEARCHED_COLUMNS or cells.texts or name == id_name
+        if (sureness := _sureness(name, cells, place, id_name)) is not None
+    ]
+    found: list[tuple[int, int, list[str], list[Owner | None]]] = []
+    for sureness, place in sorted(candidates):
+        cells = grid.columns[place]
+        find = roster.owners_of_paths if sureness == IN_PATHS else lambda texts: [*map(roster.owner, texts)]
+        # A list of mutations has dozens of long columns of words. Once there are IDs, a glance at each is enough.
+        if found and sureness >= UNNAMED and cells.texts and not any(find(cells.texts[:_GLANCE])):
             continue
         samples = texts_of(cells)
         distinct = list(dict.fromkeys(samples))
-        owners = roster.owners_of_paths(distinct) if sureness == 4 else [roster.owner(text) for text in distinct]
-        if any(owners):
+        if any(owners := find(distinct)):
             owner_of = dict(zip(distinct, owners, strict=True))
             found.append((sureness, place, samples, [owner_of[text] for text in samples]))
     return sorted(found, key=lambda each: (each[0], -_patients(each[3])))
 
 
 def _sureness(name: str, cells: Cells, place: int, id_name: str) -> int | None:
-    """0 is surest. Numbers are IDs only where the heading or the first place says so: any count could pass for one."""
+    """Numbers are IDs only where the heading or the first place says so: any count could pass for one."""
     said = words(name)
     if FEATURE_HEADING.fullmatch(said) or re.search(r"entrez|\bnorm|^diagnostics|^general info", said):
         return None
     if sum(bool(_PATH.search(text)) for text in cells.texts[:20]) > len(cells.texts[:20]) / 2 and name != id_name:
-        return 4
+        return IN_PATHS
     if said and said == words(id_name):
-        return 0
+        return SAME_NAME
     if PATIENT_ID.fullmatch(said) or _SAMPLE_ID.fullmatch(said):
-        return 1 if PATIENT_ID.fullmatch(said) else 2
+        return OF_PATIENTS if PATIENT_ID.fullmatch(said) else OF_SAMPLES
     worded = (
         place < _SEARCHED_COLUMNS
         and 2 * cells.counts.sum() > len(cells.numbers)
         and any(not text.isdecimal() and not is_missing(text) for text in cells.texts[:20])
     )
-    return 3 if worded or (place == 0 and (not name or says(IDENTIFIER, name))) else None
+    return UNNAMED if worded or (place == 0 and (not name or says(IDENTIFIER, name))) else None
 
 
 def _stricter(owner: Owner | None, other: Owner | None) -> Owner | None:
