@@ -120,7 +120,7 @@ class _Game:
         The `absent` features play as one, since half of an absent table means nothing. In a wide model, so do all
         but the leading ones. Such a team shares out evenly what its members' estimates leave over.
         """
-        differs = self._by_feature(self.patient != self.typical).any(axis=0)
+        differs: Flags = self._by_feature(self.patient != self.typical).sum(axis=0) > 0
         alone, estimates = differs, np.zeros((len(differs), len(self.own)))
         if steepness is not None:
             alone, estimates = self._by_slopes(steepness)

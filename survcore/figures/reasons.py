@@ -146,8 +146,8 @@ def how_to_read(found: PatientExplanation, horizon: float, most: int = MOST_BARS
     bars = reasons(found, horizon, most)
     places = [each.place for each in bars if each.place is not None]
     sentences = (
-        "Each bar is how many more (orange) or fewer (blue) in 100 go with that value. It shows what the estimate rests "
-        "on, not what causes the outcome or what changing the value would do.",
+        "Each bar is how many more (orange) or fewer (blue) in 100 go with that value. It shows what the estimate "
+        "rests on, not what causes the outcome or what changing the value would do.",
         "The treatment's bar is not its benefit or harm. For that, go by the Treatment page."
         * any(_is_treatment(found, each) for each in bars),
         "An unknown value counts as what the patient's other values suggest."

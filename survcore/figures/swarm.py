@@ -1,5 +1,7 @@
 """A cohort's Shapley values: a beeswarm of the leading features, one feature's dependence plot, and their words."""
 
+import html
+
 import numpy as np
 import plotly.graph_objects as go
 
@@ -38,12 +40,28 @@ def beeswarm(found: CohortExplanation, most: int = MOST_ROWS) -> go.Figure:
         for number, (name, colour) in enumerate(KINDS.items())
         if (chosen := kind == number).any()
     ]
+    # Colour cannot tell a category's levels apart, so those at the two ends of its row are named.
+    named = [row for row, column in enumerate(columns) if column.levels and np.ptp(x[:, row]) > 3 * width]
+    for side, ends, gap in (("left", x.argmin(axis=0), -width / 2), ("right", x.argmax(axis=0), width / 2)):
+        traces.append(
+            {
+                "x": style.points([x[ends[row], row] + gap for row in named]),
+                "y": [-row for row in named],
+                "text": [style.text(html.unescape(hover[ends[row], row]), 16) for row in named],
+                "mode": "text",
+                "textposition": f"middle {side}",
+                "textfont": {"color": style.MUTED, "size": 11},
+                "hoverinfo": "skip",
+                "showlegend": False,
+            }
+        )
+    reach = float(x.min() - 8 * width), float(x.max() + 8 * width)
     names = [style.text(clipped(column.label)) for column in columns]
-    rows = {"tickvals": [-row for row in range(len(columns))], "ticktext": names}
+    rows: Trace = {"tickvals": [-row for row in range(len(columns))], "ticktext": names}
     return style.figure(
         traces,
         90 + ROW_HEIGHT * len(columns),
-        xaxis=_change_axis(),
+        xaxis=_change_axis() | {"range": list(reach)},
         yaxis=style.axis(range=[0.4 - len(columns), 0.6], showgrid=False, **rows),
         showlegend=True,
     )

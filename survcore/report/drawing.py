@@ -108,7 +108,7 @@ def _scatter(panel: Axes, trace: dict[str, Any], below: dict[str, Any] | None) -
         size, edge = (marker["size"] * POINT) ** 2, "none" if "opacity" in marker else "white"
         handle = panel.scatter(x, y, size, marker["color"], alpha=marker.get("opacity"), edgecolors=edge, zorder=3)
     if "text" in trace["mode"]:
-        side = "left" if trace.get("textposition") == "middle right" else "center"
+        side = {"middle right": "left", "middle left": "right"}.get(trace.get("textposition", ""), "center")
         for across, up, label in zip(x, y, trace["text"], strict=True):
             panel.text(across, up, _plain(label), color=trace["textfont"]["color"], ha=side, va="center")
     return handle

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
 from threading import Event
+from time import sleep
 
 _ENGINE = (
     "survcore.study.intake",
@@ -31,5 +32,6 @@ def warm_up() -> Event:
 
 @cache
 def warm_explanations() -> None:
-    """Load shap. It takes over a second, so this is for once a patient's curve is on screen."""
+    """Load shap, once a patient's curve is sent. Meanwhile the server is slow, so it first serves the chart's code."""
+    _loader.submit(sleep, 1.0)
     _loader.submit(import_module, "shap")
