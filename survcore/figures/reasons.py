@@ -132,14 +132,20 @@ def summary(found: PatientExplanation, horizon: float, most: int = MOST_BARS) ->
     )
     bars = reasons(found, horizon, most)
     large = [each for each in bars if each.place is not None and abs(each.value) >= WORTH_NAMING]
-    # To say that an arm points to a lower risk would be heard as advice.
-    named = [each for each in large if not _is_treatment(found, each)]
-    aside = "Treatment aside, " * (len(named) < len(large))
+    # To say that an arm points to a lower risk would be heard as advice, and an unknown value is only an estimate.
+    unknown = [each for each in large if each.place is not None and found.held[each.place] is None]
+    arms = [each for each in large if _is_treatment(found, each) and each not in unknown]
+    named = [each for each in large if each not in (*unknown, *arms)]
+    aside = listing(["treatment"] * bool(arms) + ["unknown values"] * bool(unknown))
+    aside += " aside, " * bool(aside)
     clauses = []
     for sign, word in ((1, "higher"), (-1, "lower")):
         if names := [f'"{each.name}"' for each in named if sign * each.value > 0][:2]:
             clauses.append(f"{listing(names)} {'points' if len(names) == 1 else 'point'} most to a {word} risk")
-    return f"{lead} {capitalised(aside + (', and '.join(clauses) or 'no single value stands out'))}."
+    rest = bars[-1]
+    outweighs = rest.place is None and abs(rest.value) > max(abs(bars[0].value), WORTH_NAMING)
+    together = f" Together, the {rest.name} count for more than any one." * outweighs
+    return f"{lead} {capitalised(aside + (', and '.join(clauses) or 'no single value stands out'))}.{together}"
 
 
 def how_to_read(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> str:

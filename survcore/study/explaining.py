@@ -20,7 +20,7 @@ def patient_explanation(desk: Desk) -> Kept[PatientExplanation]:
     times = tuple(
         time for time in sorted({*offered_horizons(desk.model, desk.reference), desk.horizon}) if time > given
     )
-    make = partial(_explained, desk.model, values, times, given, desk.order[:SUSPECTS])
+    make = partial(_explained, desk.model, values, times, given, desk.reference.order[:SUSPECTS])
     basis, step = (f"model.{desk.trained.name}",), "Weighing this patient's values"
     return Kept(desk.study, "why-patient", PatientExplanation, basis, make, step, (repr(values), given, *times))
 
@@ -28,7 +28,9 @@ def patient_explanation(desk: Desk) -> Kept[PatientExplanation]:
 def cohort_explanation(study: Study) -> Kept[CohortExplanation]:
     """At the shared horizon. A page passes it to `wait_for`, and other code to `result`."""
     desk = Desk(study)
-    make = partial(explain_cohort, desk.model, desk.cohort, desk.horizon, desk.reference.start, desk.order[:SUSPECTS])
+    make = partial(
+        explain_cohort, desk.model, desk.cohort, desk.horizon, desk.reference.start, desk.reference.order[:SUSPECTS]
+    )
     basis = f"model.{desk.trained.name}", desk.trained.cohort_part
     step = f"Explaining patients' risks at {duration(desk.horizon, desk.model.record.unit)}"
     return Kept(study, "why-cohort", CohortExplanation, basis, make, step, (desk.horizon,), monitored=True)

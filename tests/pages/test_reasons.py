@@ -92,6 +92,8 @@ def test_figures_are_valid_and_the_report_is_one_page_with_names_as_text():
         for found in (whole, unknown):
             go.Figure(swarm.dependence(found, column.name).to_dict())
     assert "High value" in to_svg(swarm.beeswarm(whole), 400)
+    desk.choose(None)
+    assert "no single value stands out" in reasons.summary(result(patient_explanation(desk)), 1826).lower()
     (page,) = pdf_pages(patient_report(desk.outlook(), desk.reference, "P", "study", why=why))
     for expected in (WHY, f"{name}: ", "stage: unknown", "not what causes", reasons.summary(why, 1826)):
         assert expected.replace(" ", "") in page.replace(" ", "")
