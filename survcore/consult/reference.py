@@ -7,11 +7,14 @@ import numpy as np
 
 from survcore.data.cohort import Cohort, aalen_johansen
 from survcore.data.describe import incidence_curves
+from survcore.data.schema import Column
 from survcore.evaluate.horizons import default_horizon, round_horizons, supported
 from survcore.models.model import Model
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
 from survcore.stats.influence import Score
+from survcore.stats.round_times import round_times
+from survcore.stats.rounding import nice_step, rounded
 
 SMALLEST_GROUP, MOST_GROUPS = 40, 5
 MOST_ROWS = 5000  # that columns are ranked on
@@ -61,6 +64,19 @@ class Reference:
         whole = aalen_johansen(cohort)
         return cls(whole, groups, cuts, order, typical, end, horizon, round_horizons(cohort), harrell_c, start)
 
+    @classmethod
+    def unobserved(cls, model: Model) -> "Reference":
+        """For a model that came alone. It has no observed curves and no test, and ends with its last event."""
+        record, schema, nobody = model.record, model.encoder.schema, np.zeros(0)
+        end = record.event_quantiles[-1]
+        times = [time for time in round_times(end, record.unit, 7) if time > record.start] or [end]
+        means = zip(schema.columns, model.encoder.centre[schema.starts].tolist(), strict=True)
+        typical = {column.name: _typical(column, mean) for column, mean in means if not column.levels}
+        horizon = min(times, key=lambda time: abs(time - record.event_quantiles[-5]))
+        whole = AalenJohansen.estimate(nobody, nobody.astype(np.int64))
+        order = tuple(column.name for column in schema.columns)
+        return cls(whole, (), nobody, order, typical, end, horizon, tuple(times), Score(), record.start)
+
     @property
     def origin(self) -> str:
         """Whose curves these are, where they are not the study's own cohort's."""
@@ -68,3 +84,9 @@ class Reference:
 
     def group_of(self, risk: float) -> int | None:
         return int(np.searchsorted(self.cuts, risk)) if self.groups else None
+
+
+def _typical(column: Column, middle: float) -> float:
+    """A median is some patient's own value, so it is rounded."""
+    step = nice_step(min(column.high - column.low, 2 * abs(middle) or np.inf) / 50)
+    return float(np.clip(rounded(middle, np.maximum(step, column.whole)), column.low, column.high))

@@ -1,6 +1,7 @@
 """The `.survmodel` file."""
 
 import hashlib
+from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,7 @@ from survcore.models.recalibrated import Recalibrated
 from survcore.models.training import KINDS
 from survcore.store.atomic import write_atomically
 from survcore.store.container import converter, pack, unpack
+from survcore.store.dossier import Dossier
 
 LARGEST = 2**31  # bytes
 
@@ -38,12 +40,47 @@ converter.register_structure_hook(Model, _from_tree)
 AnyModel: type[Model] = Model  # type: ignore[type-abstract]  # what to unpack a model of any kind as
 
 
-def save_model(model: Model, path: str | PathLike[str]) -> None:
-    write_atomically(Path(path), pack(model))
+@dataclass(frozen=True, eq=False)
+class _File:
+    """Version 1 had no dossier."""
+
+    model: Model
+    dossier: Dossier | None
+
+
+def _file_from_tree(tree: dict[str, Any], _: Any) -> _File:
+    dossier = tree.get("dossier")
+    return _File(_from_tree(tree, None), dossier and converter.structure(dossier, Dossier))
+
+
+converter.register_unstructure_hook(
+    _File, lambda file: _to_tree(file.model) | {"dossier": file.dossier and converter.unstructure(file.dossier)}
+)
+converter.register_structure_hook(_File, _file_from_tree)
+
+
+def dossier_of(model: Model) -> Dossier | None:
+    """What came with a model from its file. A model made from it, as by recalibrating, has none."""
+    return vars(model).get("_dossier")
+
+
+def to_bytes(model: Model, dossier: Dossier | None = None) -> bytes:
+    """A model file. Without a `dossier`, a model that was opened from a file keeps the one that it came with."""
+    return pack(_File(model, dossier or dossier_of(model)))
+
+
+def from_bytes(data: bytes, file_name: str) -> Model:
+    file = unpack(data, _File, f'The model file "{file_name}"')
+    vars(file.model)["_dossier"] = file.dossier
+    return file.model
+
+
+def save_model(model: Model, path: str | PathLike[str], dossier: Dossier | None = None) -> None:
+    write_atomically(Path(path), to_bytes(model, dossier))
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Open a file written by `model.save`."""
+    """Open a `.survmodel` file. `dossier_of` gives what came with the model."""
     path = Path(path)
     try:
         if path.stat().st_size > LARGEST:
@@ -51,7 +88,7 @@ def load_model(path: str | PathLike[str]) -> Model:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f'Could not open "{path}": {error.strerror}.') from None
-    return unpack(data, AnyModel, f'The model file "{path.name}"')
+    return from_bytes(data, path.name)
 
 
 @lru_cache(maxsize=8)

@@ -19,6 +19,8 @@ from survcore.study.folders import folder_of, new_folder, publish, remove, studi
 
 FORMAT = 1
 MANIFEST = "study.json"
+# A study made from a model file has the part RECEIVED, and what came with the model as DOSSIER.
+RECEIVED, DOSSIER = "received", "dossier"
 
 Stored = TypeVar("Stored")
 

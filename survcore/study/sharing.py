@@ -1,0 +1,144 @@
+"""Handing a study's model in use to a colleague, and making a study from the file that was handed over."""
+
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from survcore.consult.reference import Reference
+from survcore.data.cohort import Cohort, Notice
+from survcore.data.recipe import Filter, Recipe
+from survcore.errors import InputError
+from survcore.evaluate.panel import Panel, panel
+from survcore.nets.monitor import Monitor
+from survcore.stats.rounding import FEWEST_PATIENTS
+from survcore.store.dossier import Dossier, Tested
+from survcore.store.model_file import dossier_of, from_bytes, to_bytes
+from survcore.study import hospital, recommending
+from survcore.study.consulting import Consultation
+from survcore.study.kept import Kept
+from survcore.study.recalibrating import retested
+from survcore.study.recommending import Fitted
+from survcore.study.scoring import Scoring, offered_horizons
+from survcore.study.study import DOSSIER, RECEIVED, Stored, Study, create_study, open_study
+from survcore.study.training import Trained, Training
+from survcore.words import count, listing
+
+
+def model_file(study: Study, monitor: Monitor | None = None) -> bytes:
+    """The `.survmodel` file of the model in use. A recommender or scores that the study lacks are worked out now."""
+    trained = Trained.in_use(study)
+    if RECEIVED in study:
+        return to_bytes(trained.model, received_dossier(study))
+    return to_bytes(trained.model, _dossier(trained, monitor or Monitor()))
+
+
+def receive(file_name: str, content: bytes) -> Study:
+    """A new study that holds the file's model. Its cohort has the model's columns and no patients."""
+    model = from_bytes(content, file_name)
+    dossier, record = dossier_of(model), model.record
+    reference = dossier.reference if dossier else Reference.unobserved(model)
+    nobody = pd.DataFrame(columns=[column.name for column in model.encoder.schema.columns], dtype=float)
+    parts = {
+        RECEIVED: b"",
+        DOSSIER: dossier,
+        "cohort": Cohort(nobody, np.zeros(0), np.zeros(0, np.int64), record.unit, record.causes, record.treatment),
+        f"model.{RECEIVED}": model,
+        f"reference.{RECEIVED}": reference,
+    }
+    return create_study(
+        Path(file_name).stem or "Model file",
+        parts,
+        model=RECEIVED,
+        titles={RECEIVED: dossier.title if dossier else model.title},
+        consult=asdict(Consultation(reference.horizon)),
+        size=f"trained on {record.patients:,} patients",
+    )
+
+
+def received_dossier(study: Study) -> Dossier | None:
+    return study.load(DOSSIER, Dossier) if DOSSIER in study else None
+
+
+def _dossier(trained: Trained, monitor: Monitor) -> Dossier:
+    study, base = trained.study, trained.base
+    own = _fitted(recommending.own_fit(study), monitor.part(0.0, 0.4)) if trained.cohort.treatment else Fitted(None)
+    trial = _fitted(recommending.fit_in_use(study), monitor.part(0.4, 0.6)) if recommending.published(study) else None
+    method = f"Each patient's risk came from a model trained without them ({len(base.held_out.probe)}-fold)."
+    return Dossier(
+        title=trained.title,
+        reference=Reference(**{field.name: getattr(trained.reference, field.name) for field in fields(Reference)}),
+        held_out=_tested(Scoring.held_out(base), method, monitor),
+        external=_external(trained, monitor),
+        leaderboard=study.load("training", Training).leaderboard if "training" in study else None,
+        recommender=own.recommender,
+        published=trial.recommender if trial else None,
+        no_recommender="" if own.recommender or not own.problem else "Its cohort's treatments could not be compared.",
+        drawn=tuple(arm for arm in own.drawn if own.recommender and arm in own.recommender.arms),
+        recipe=_recipe(study, trained.cohort),
+    )
+
+
+def _fitted(wanted: Kept[Fitted], monitor: Monitor) -> Fitted:
+    return wanted.study.load(wanted.part, Fitted) if wanted.part in wanted.study else wanted.make(monitor=monitor)
+
+
+def _tested(scoring: Scoring, method: str, monitor: Monitor) -> Tested | None:
+    panels: list[Panel] = []
+    for horizon in offered_horizons(scoring.study):
+        monitor.check()
+        try:
+            panels.append(panel(scoring.cohort, scoring.predictions, horizon, notices=scoring.notices))
+        except InputError:
+            continue
+    return Tested(method, tuple(panels)) if panels else None
+
+
+def _external(trained: Trained, monitor: Monitor) -> Tested | None:
+    """The test that the Validate page shows at another hospital, once its columns are confirmed."""
+    if hospital.MATCHING not in trained.study or not (theirs := hospital.Hospital(trained.study)).confirmed:
+        return None
+    wanted = theirs.matched()
+    matched = _kept(wanted)
+    if matched.mix.seen:
+        return None
+    trained, texts = replace(trained, study=open_study(trained.study.id)), []
+    if lacking := [f'"{name}"' for name in theirs.reads if name not in theirs.tables]:
+        texts.append(f"This test was without {listing(lacking, joiner='or')}.")
+    if warnings := sum(notice.warning for notice in matched.mix.notices):
+        texts.append(
+            f"The hospital's file raised {count(warnings, 'warning')}, left out here because warnings can quote "
+            "patients' values. Ask the model's author about them."
+        )
+    notices = tuple(Notice(text, warning=True) for text in texts)
+    if trained.is_recalibrated:
+        method = "Each patient's risk came from a recalibration made without them, which sets the average risk right."
+        return _tested(retested(trained, matched.cohort, notices), method, monitor)
+    _kept(predictions := hospital.predictions_for(trained, wanted))
+    scoring = Scoring(open_study(trained.study.id), predictions.part, matched.cohort, notices)
+    return _tested(scoring, "The model was not changed for this test.", monitor)
+
+
+def _kept(wanted: Kept[Stored]) -> Stored:
+    study = wanted.study
+    if wanted.part not in study:
+        study = study.save({wanted.part: wanted.make()}, basis=wanted.basis)
+    return study.load(wanted.part, wanted.hint)
+
+
+def _recipe(study: Study, cohort: Cohort) -> Recipe | None:
+    """Without what was peculiar to the file, or an eligibility rule that could name patients."""
+    if not study.choice("recipe"):
+        return None
+    recipe = Recipe.from_json(study.choice("recipe"))
+
+    def is_general(rule: Filter) -> bool:
+        frames = [frame for frame in (cohort.features, cohort.kept_out) if frame is not None and rule.column in frame]
+        if not frames or not rule.values:
+            return rule.column != recipe.id and not rule.values
+        sizes = frames[0][rule.column].value_counts()
+        sizes = sizes[sizes > 0]
+        return len(sizes) >= len(rule.values) and bool((sizes >= FEWEST_PATIENTS).all())
+
+    return replace(recipe, sheet=None, header_row=None, filters=tuple(filter(is_general, recipe.filters)))
