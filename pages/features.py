@@ -12,7 +12,7 @@ from survcore.data.cohort import Cohort
 from survcore.figures import selection as told
 from survcore.study import selecting
 from survcore.study.selecting import REDUCTION, SELECTION, STABLE, job_name
-from survcore.study.training import Trained
+from survcore.study.training import JOINED, Trained
 from survcore.words import listing
 
 
@@ -57,7 +57,7 @@ def smaller_model() -> None:
         with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
             st.markdown("**A smaller model** asks for fewer values. Your other models are kept.", width="stretch")
             if st.button("Train on the stable features", type="primary"):
-                selecting.start_reducing(study)
+                selecting.start(study, REDUCTION)
                 st.rerun()
         return
     with st.container(border=True):
@@ -73,12 +73,13 @@ def smaller_model() -> None:
 st.title("Causal features", anchor=False)
 study = session.require("cohort")
 cohort = study.load("cohort", Cohort)
+selecting.resume(study)
 show_job(study, job_name(study, SELECTION))
 if (selected := selecting.selected_of(study)) is None:
     text.answer("Find which features are needed to predict the outcome, and for which patients.")
     st.markdown(f"Survcore checks what it finds against planted noise, and on patients it has not seen. {told.CAUSAL}")
     if st.button("Find the features", type="primary"):
-        selecting.start_selecting(study)
+        selecting.start(study, SELECTION)
         st.rerun()
     text.detail("What does the model in use rely on?", shap_view.cohort_view, study)
     st.stop()
@@ -88,9 +89,11 @@ text.answer(selection.sentence)
 if len(cohort.causes) > 1:
     about = f"The outcome is {selection.outcome}, among patients still free of {listing(cohort.causes[1:])}."
     st.caption(text.escape(about))
+if JOINED in study:
+    st.caption("These are the clinical features. The Fusion page says what the further tables add.")
 if selection.signal:
     chart(told.heatmap(selected.patterns), "heatmap")
-    st.caption(text.escape(f"{told.heatmap_note(selection, selected.patterns)} {told.CAUSAL}"))
+    st.caption(text.escape(f"{told.heatmap_note(selection, selected.patterns, cohort.treatment)} {told.CAUSAL}"))
     if selection.stable:
         smaller_model()
     text.detail("Why believe it?", ranking)

@@ -86,7 +86,7 @@ class Candidates:
 
         This is Westfall and Young's test. Unrelated features pass 1 time in SHUFFLES + 1, however many they are.
         """
-        shapes = _shapes(self.x[:, self.owner < self.real]).T
+        shapes = _shapes(self.x[:, : int((self.owner < self.real).sum())]).T
         outcome = _unit(torch.from_numpy(residuals).float())
         closest = (shapes @ outcome).abs().max()
         for _ in range(SHUFFLES // SHUFFLED_AT_ONCE):
@@ -115,7 +115,7 @@ class Shortlist:
             present = torch.tensor(used & (places < values.shape[1]))
             return torch.stack([values[:, own] for own in torch.tensor(places % values.shape[1])]) * present[:, None]
 
-        return picked(x, self.columns, self.spread.any(1)), picked(known, self.features, True).float()
+        return picked(x, self.columns, np.asarray(self.spread.any(1))), picked(known, self.features, True).float()
 
     def scattered(self, values: Floats, candidates: int) -> Floats:
         """From refits x slots to refits x candidates, with 0 for those left off."""

@@ -80,8 +80,8 @@ class Evidence:
             cases = rows.size * float(outcome.residuals.var(0).max())
             predicts = everything.value - 0.5 > CLEAR * WIDER * max(everything.error, (12 * cases) ** -0.5)
             wider = 1.0 if predicts else WIDER
-            scores = (each.widened(wider).proportion(rows.size) for each in (selected, everything))
-            performance = Performance(outcome.measure, *scores, (selected - everything).widened(WIDER).plain())
+            few, full = (each.widened(wider).proportion(rows.size) for each in (selected, everything))
+            performance = Performance(outcome.measure, few, full, (selected - everything).widened(WIDER).plain())
         every = slice(None, None, 1 + x.shape[1] // MOST_WEIGHED)
         worth = _worth(networks, refits, x[:, every], masks[chosen][:, every]) * refits.training.shape[1]
         return cls(trials, chosen, performance, predicts, worth)

@@ -21,8 +21,8 @@ class Patterns:
     labels: tuple[str, ...]
     chances: Floats  # features x columns
     sizes: Integers  # how many patients each column stands for
-    groups: tuple[str, ...] = ()  # the columns' names, where they are subgroups
-    others: int = 0  # features that are not shown
+    groups: tuple[str, ...]  # the columns' names, where they are subgroups
+    stable: int  # how many of the features, which come first
 
 
 def patient_patterns(selection: Selection, cohort: Cohort) -> Patterns:
@@ -45,7 +45,7 @@ def subgroup_patterns(selection: Selection, cohort: Cohort, by: str) -> Patterns
 
 def _patterns(selection: Selection, chances: Floats, sizes: Integers, groups: tuple[str, ...] = ()) -> Patterns:
     labels = tuple(each.label for each in selection.features[:MOST_FEATURES])
-    return Patterns(labels, chances, sizes, groups, len(selection.features) - len(labels))
+    return Patterns(labels, chances, sizes, groups, len(selection.stable))
 
 
 def _leading(selection: Selection, cohort: Cohort, rows: Integers) -> Floats:

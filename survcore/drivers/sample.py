@@ -102,6 +102,6 @@ def _stratified(code: Integers, size: int, seed: int) -> Integers:
     """A plain sample would keep too few of a rare event."""
     sizes, random = np.bincount(code), np.random.default_rng(seed)
     wanted = np.maximum(sizes * size // len(code), np.minimum(sizes, int(RARE * size / max(len(sizes) - 1, 1))))
-    wanted[wanted.argmax()] -= wanted.sum() - size
+    wanted[wanted.argmax()] -= max(wanted.sum() - size, 0)
     picks = [random.choice(np.flatnonzero(code == each), number, replace=False) for each, number in enumerate(wanted)]
     return np.sort(np.concatenate(picks))

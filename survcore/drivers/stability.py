@@ -36,9 +36,9 @@ def rank_features(
     Of two features that say the same, each refit takes one, and neither would seem stable. So the better is credited
     with the refits that took the other in its place. Planted features have the same correlations, and the same help.
     """
-    names, own = list(labels), worth.copy()
-    worth, stand_ins = worth.copy(), {}
-    used = [int(each) for each in np.argsort(-own.mean(0), kind="stable") if own[:, each].max() >= CHANCE]
+    names, worth = list(labels), worth.copy()
+    stand_ins: dict[int, list[str]] = {}
+    used = [int(each) for each in np.argsort(-worth.mean(0), kind="stable") if worth[:, each].max() >= CHANCE]
     for place, best in enumerate(used):
         for other in used[place + 1 :]:
             instead = (worth[:, best] < CHANCE) & (worth[:, other] >= CHANCE)

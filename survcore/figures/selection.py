@@ -48,18 +48,22 @@ def heatmap(patterns: Patterns) -> go.Figure:
         "hovertemplate": "%{y}: %{z:.0%}<extra></extra>",
     }
     height = max(ROW * len(patterns.labels), 130) + 64
-    return style.figure([trace | cells], height, xaxis=across, yaxis=_rows(list(patterns.labels)))
+    return style.figure([trace | cells], height, xaxis=across, yaxis=_rows(list(patterns.labels), patterns.stable))
 
 
-def heatmap_note(selection: Selection, patterns: Patterns) -> str:
+def heatmap_note(selection: Selection, patterns: Patterns, treatment: str | None = None) -> str:
     patients, notes = int(patterns.sizes.sum()), []
     notes.append(
         "Dark means that the feature is needed to predict that patient's outcome, whether it raises the risk or "
         "lowers it. Pale means that it says little, is typical, or is unknown."
     )
-    if len(patterns.sizes) < patients:
+    if patterns.stable:
+        notes.append("Bold features are stable; the other rows may be chance.")
+    if any(each.name == treatment for each in selection.features[: len(patterns.labels)]):
+        notes.append("The treatment's row does not show whom it helps: see the Treatment page.")
+    if 2 * len(patterns.sizes) <= patients:
         notes.append(f"A column is the mean of about {count(round(patients / len(patterns.sizes)), 'patient')}.")
-    if patterns.others:
+    if len(patterns.labels) < len(selection.features):
         notes.append(f"These are the leading {len(patterns.labels)} of {len(selection.features):,} features.")
     return " ".join(notes)
 
@@ -113,7 +117,7 @@ def performance_sentence(selection: Selection) -> str:
     each = next(trial.features for trial in selection.trials if trial.penalty == selection.penalty)
     return (
         f"With {number(each, 2)} features for each patient on average, new patients are ranked "
-        f"{_how(found.difference)} all {len(selection.features):,}: the difference in {found.measure} is "
+        f"{_how(found.difference)} with all {len(selection.features):,}: the difference in {found.measure} is "
         f"{found.difference.text('+z.3f')}."
     )
 
@@ -166,10 +170,10 @@ def reduction_note(reduction: Reduction) -> str:
 
 def _how(difference: Score) -> str:
     if difference.low > 0:
-        return "better than with"
+        return "better than"
     if difference.low > -SMALL_LOSS:
-        return "about as well as with"
-    return "less well than with" if difference.high < 0 else "not clearly differently than with"
+        return "about as well as"
+    return "less well than" if difference.high < 0 else "not clearly worse than"
 
 
 def _compared(scores: Mapping[str, Score], measure: str) -> go.Figure:
@@ -184,9 +188,9 @@ def _ranked(chances: Mapping[str, float], selection: Selection) -> list[Feature]
     return sorted(selection.features, key=lambda each: -chances[each.name])
 
 
-def _rows(labels: list[str]) -> dict[str, Any]:
+def _rows(labels: list[str], bold: int = 0) -> dict[str, Any]:
     """Rows are numbered, because two labels can be the same once they are cut to length."""
-    places = {"range": [len(labels) - 0.5, -0.5], "tickvals": list(range(len(labels)))}
-    return style.axis(
-        ticktext=[style.text(label, 34) for label in labels], showgrid=False, ticklabelstandoff=6, **places
-    )
+    texts = [style.text(label, 34) for label in labels]
+    texts[:bold] = [f"<b>{each}</b>" for each in texts[:bold]]
+    places: dict[str, Any] = {"range": [len(labels) - 0.5, -0.5], "tickvals": list(range(len(labels)))}
+    return style.axis(ticktext=texts, showgrid=False, ticklabelstandoff=6, **places)

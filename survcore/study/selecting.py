@@ -19,7 +19,7 @@ from survcore.models.model import Model
 from survcore.models.training import train
 from survcore.nets.monitor import Monitor
 from survcore.stats.influence import Estimate
-from survcore.study.jobs import Job, start_job
+from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.kept import Kept
 from survcore.study.study import Study, open_study
 from survcore.study.training import Trained, model_parts, models_of, titled
@@ -49,12 +49,25 @@ def job_name(study: Study, part: str) -> str:
     return f"{part} of {study.version('cohort')}"
 
 
-def start_selecting(study: Study) -> Job:
-    return start_job(study.id, job_name(study, SELECTION), partial(run_selection, study))
+def start(study: Study, part: str) -> Job:
+    """Make the SELECTION or the REDUCTION. The request is saved first, so that it can be taken up after a restart."""
+    study = study.save(basis=["cohort"], selecting=job_name(study, part))
+
+    def work(job: Job) -> None:
+        try:
+            (run_selection if part == SELECTION else run_reduction)(study, job)
+        finally:
+            if not job.abandoned:
+                study.save(selecting=None)
+
+    return start_job(study.id, job_name(study, part), work)
 
 
-def start_reducing(study: Study) -> Job:
-    return start_job(study.id, job_name(study, REDUCTION), partial(run_reduction, study))
+def resume(study: Study) -> None:
+    for part in (SELECTION, REDUCTION):
+        name = job_name(study, part)
+        if study.choice("selecting") == name and part not in study and find_job(study.id, name) is None:
+            start(study, part)
 
 
 def run_selection(study: Study, job: Job) -> Study:

@@ -9,7 +9,6 @@ from survcore.drivers.reduced import train_on_stable
 from survcore.drivers.select import select_features
 from survcore.models.training import train
 from survcore.study import selecting
-from survcore.study.jobs import Job
 from survcore.study.selecting import REDUCTION, SELECTION, job_name
 from survcore.study.study import open_study
 from survcore.study.training import Trained
@@ -53,7 +52,7 @@ def test_from_one_click_to_a_model_whose_folds_select_for_themselves(monkeypatch
         app.session_state[title] = True
     app.session_state["selected-by"] = "stage"
     heatmap, _, bars, _, by_stage, _ = figures(run(app))
-    assert heatmap.layout.yaxis.ticktext[0] == "年龄 &lt;b&gt;![x](y)"
+    assert heatmap.layout.yaxis.ticktext[0] == "<b>年龄 &lt;b&gt;![x](y)</b>"
     assert "Planted noise" in {trace.name for trace in bars.data}
     assert len(by_stage.data[0].x) == 3
     assert "repeated inside each of 2 rounds" in words(app)
@@ -69,8 +68,11 @@ def test_noise_gets_no_heatmap_and_no_model():
     table = export(120)
     table["time_days"] = np.random.default_rng(0).permutation(table["time_days"])
     table["death"] = np.arange(120) % 2
-    selecting.run_selection(confirmed(table), Job())
+    study = confirmed(table)
+    study.save(selecting=job_name(study, SELECTION))  # as a restart would leave it
     app = show("features")
+    wait_for(study, job_name(study, SELECTION))
+    run(app)
     assert answer(app).startswith("No feature beats the planted noise")
     assert "heatmap" not in {trace.type for figure in figures(app) for trace in figure.data}
     assert not app.button
