@@ -46,7 +46,7 @@ def compare_fusion(
     if not cohort.modalities:
         raise InputError("The cohort has only clinical columns. Add a table with `read_cohort(..., modalities=...)`.")
     where, monitor, horizon = pick_device(device), Monitor(progress, cancel), fusion_horizon(cohort, horizon)
-    seed = record_of(cohort, seed, where).seed
+    seed, quiet = record_of(cohort, seed, where).seed, monitor.silent()
     # Numbered rows tell which patients a fold's training left out.
     numbered = replace(cohort, features=cohort.features.set_axis(pd.RangeIndex(len(cohort))), kept_out=None)
     probed = np.random.default_rng(seed).permutation(len(cohort))[:PROBED]
@@ -63,15 +63,13 @@ def compare_fusion(
         part.report(Progress(0.5, stage="other ways of fusing"))
         rows = np.setdiff1d(np.arange(len(cohort)), training.features.index)
         asked = numbered.take(np.append(rows, probed))
-        for rival, risk in rival_risks(model, learnt, asked, where, monitor.silent()).items():
+        for rival, risk in rival_risks(model, learnt, asked, where, quiet).items():
             risks[rival][rows], probes[rival][fold] = risk[: len(rows)], percentiles(risk[len(rows) :])
             answered[rival] += 1
         weights.append(model.weights)
         return model
 
-    held_out = out_of_fold(numbered, fit, folds=folds, seed=seed, horizons=(horizon,), monitor=monitor.silent())[
-        Fused.kind
-    ]
+    (held_out,) = out_of_fold(numbered, fit, folds=folds, seed=seed, horizons=[horizon], monitor=quiet).values()
     everyone = Judge(cohort, np.arange(len(cohort)), held_out, horizon, risks, probes)
     judges = {CLINICAL: everyone} | {
         name: replace(everyone, rows=np.flatnonzero(who_has(cohort.features[list(columns)])))

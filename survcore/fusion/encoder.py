@@ -94,7 +94,8 @@ class JoinedEncoder(Encoder):
 
     def __post_init__(self) -> None:
         own, tables = self.clinical.imputer, self.tables
-        scalings, gaussians = [each.scaling for each in (own, *tables)], [each.gaussian for each in (own, *tables)]
+        scalings = [own.scaling, *(table.scaling for table in tables)]
+        gaussians = [own.gaussian, *(table.gaussian for table in tables)]
         schema = Schema(tuple(column for scaling in scalings for column in scaling.schema.columns))
         further = (0, len(schema.owner) - len(own.treatment))
         imputer = Imputer(
@@ -156,7 +157,7 @@ class JoinedEncoder(Encoder):
 
     def has(self, name: str, terms: Floats) -> Flags:
         """Which of the encoded patients have this modality. Everyone has the clinical one, however gappy."""
-        return ~np.isnan(terms[:, self.spans[name]]).any(axis=1)
+        return np.isnan(terms[:, self.spans[name]][:, :1]).sum(axis=1) == 0
 
     def _by_table(self, terms: Floats) -> Iterator[tuple[Table, Floats]]:
         return ((table, terms[:, self.spans[table.name]]) for table in self.tables)

@@ -22,15 +22,16 @@ def wrong_shares(learnt: Learnt, baselines: list[Baseline], horizon: float) -> t
     horizon, and where that is known. Like the paper, it knows nothing of those censored before then."""
     time, code = learnt.timeline.time, learnt.timeline.code
     happened, known = (code == 1) & (time <= horizon), (code > 0) | (time >= horizon)
-    shares = [
-        (((chance_by(horizon, baseline, scores) > 0.5) != happened) & unseen).sum(0) / unseen.sum(0).clip(min=1)
-        for baseline, scores, unseen in zip(baselines, learnt.member_scores, learnt.unseen, strict=True)
-    ]
-    return np.stack(shares, axis=1), learnt.has & known[:, None]
+    wrong = np.zeros(learnt.has.shape)
+    for place, (baseline, unseen) in enumerate(zip(baselines, learnt.unseen, strict=True)):
+        for scores, theirs in zip(learnt.member_scores[place], unseen, strict=True):
+            wrong[theirs, place] += (chance_by(horizon, baseline, scores[theirs]) > 0.5) != happened[theirs]
+        wrong[:, place] /= unseen.sum(0).clip(min=1)
+    return wrong, learnt.has & known[:, None]
 
 
 def error_matrix(wrong: Floats, known: Flags, weight: Floats | float = 1.0) -> Floats:
-    """The paper's M = e'e, over the patients who have every modality. Without enough of them, no errors are related."""
+    """The paper's M = e'e, over the patients who have every modality. With too few, errors count as unrelated."""
     complete = known.all(axis=1)
     if complete.sum() < FEWEST_SHARED:
         return np.diag((weight * (wrong**2 * known).T).sum(1) / known.sum(0).clip(min=1))

@@ -123,7 +123,7 @@ def mixes_by(weighting: str, learnt: Learnt, horizon: float, seed: int) -> tuple
     size, random = len(learnt.ensembles), np.random.default_rng(seed)
     if weighting == "stacked":
         mixes = stacked_mixes(learnt, list(range(size)))
-        curvature = np.linalg.inv(mixes[0].slope_covariance)
+        curvature = np.linalg.inv(mixes[0].slope_covariance).astype(float)
         noise = random.standard_normal((RESAMPLES, size)) @ np.linalg.cholesky(curvature).T
         drawn = np.stack([non_negative(curvature, curvature @ mixes[0].slopes + each) for each in noise])
         return mixes, mixes[0].shares(drawn + 1e-12)

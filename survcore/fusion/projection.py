@@ -82,7 +82,7 @@ def is_common(terms: Floats) -> Flags:
     return np.minimum((terms > 0).sum(0), (terms < 0).sum(0)) >= min(FEWEST_PATIENTS, max(len(terms) // 4, 1))
 
 
-def levelled(x: Floats) -> Floats:
+def levelled(x: np.ndarray) -> np.ndarray:
     """The longest tenth of the rows shortened, in place, so that no component is one odd patient's own row."""
     length = np.sqrt(np.einsum("ij,ij->i", x, x)) + 1e-9
     x *= np.minimum(np.quantile(length, 0.9) / length, 1)[:, None]

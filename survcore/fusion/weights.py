@@ -114,7 +114,7 @@ def _slopes(scores: Floats, sets: RiskSets, must_earn: Flags) -> tuple[Floats, F
     """The posterior mode and its covariance, by Newton's method with each step held to slopes of 0 or more."""
     precision, slopes = np.eye(scores.shape[1]) / PRIOR_DEVIATION**2, np.zeros(scores.shape[1])
     if not sets.event.any():
-        return slopes, np.linalg.inv(precision)
+        return slopes, np.linalg.inv(precision).astype(float)
     likelihood = Likelihood(torch.from_numpy(scores), sets)
 
     def derivatives() -> tuple[Floats, Floats]:
@@ -132,4 +132,4 @@ def _slopes(scores: Floats, sets: RiskSets, must_earn: Flags) -> tuple[Floats, F
         if reach < 1e-5:
             break
         gradient, information = derivatives()
-    return slopes, np.linalg.inv(information + precision)
+    return slopes, np.linalg.inv(information + precision).astype(float)

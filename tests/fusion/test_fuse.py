@@ -9,8 +9,12 @@ import torch
 from numpy.testing import assert_allclose
 
 import survcore as sc
+from survcore.fusion.networks import MemberInputs, Split, train_ensemble
+from survcore.models.baseline import Timeline
+from survcore.nets.monitor import Monitor
 from tests.fusion.cohorts import SCALE, multimodal, with_table, without
 from tests.models.truths import error
+from tests.nets.test_devices import META, HostRead, Watch
 
 TIMES = np.array([2.0, 5.0])
 
@@ -195,6 +199,16 @@ def test_the_file_holds_no_row_even_of_a_patient_who_stands_out(tmp_path):
 def test_refusals(change, options, message):
     with pytest.raises(sc.InputError, match=message):
         fuse(change(training()), **options)
+
+
+@pytest.mark.parametrize("patients", [100, 1000])
+def test_an_epoch_stays_on_the_device(patients):
+    timeline = Timeline(np.arange(patients, 0.0, -1), np.arange(patients) % 3, 2)
+    inputs = MemberInputs(torch.zeros(patients, 4), torch.zeros(patients, 3), torch.zeros(5, 2, dtype=torch.int64))
+    split = Split.of(timeline, np.arange(patients), None, 5, 0)
+    with Watch(), pytest.raises(HostRead) as read:
+        train_ensemble([inputs, inputs], split, META, Monitor())
+    assert read.value.args == ((3,),)  # the mean losses, once the epoch is over
 
 
 @pytest.mark.gpu
