@@ -95,6 +95,12 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
     return CaseMix(tuple(lines), unseen, tuple(suspicious), seen, (*_outcome(model, cohort, seen), *few(notices)))
 
 
+def in_other_unit(column: Column, centre: float, scale: float, values: Floats) -> bool:
+    """For a number's values, without gaps, given its mean and standard deviation in training."""
+    outside = float(np.mean((values < column.low) | (values > column.high)))
+    return _other_unit(column, _line(column, "", centre, scale, values, 0.0), outside, len(values))
+
+
 def _line(column: Column, level: str, centre: float, scale: float, values: Floats, missing: float) -> Line:
     if level or column.low == column.high:
         scale = math.sqrt(max(centre * (1 - centre), 0)) if level else 0.0

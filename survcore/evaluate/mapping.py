@@ -36,12 +36,12 @@ def propose_mapping(model: Model, cohort: Cohort) -> dict[str, str | None]:
     wanted = [column for column in columns if mapping[column.name] is None]
     by_key: dict[str, list[str]] = {}
     for name in free:
-        for key in {_key(name), _key(cohort.labels.get(name, name))}:
+        for key in {name_key(name), name_key(cohort.labels.get(name, name))}:
             by_key.setdefault(key, []).append(name)
     compare_all, taken, ranked = len(wanted) * len(free) <= MOST_COMPARISONS, set(), []
     levels = {name: _levels(frame[name]) for name in free} if compare_all else {}
     for column in wanted:
-        same = {*by_key.get(_key(column.name), ()), *by_key.get(_key(column.label), ())}
+        same = {*by_key.get(name_key(column.name), ()), *by_key.get(name_key(column.label), ())}
         likeness = {name: _likeness(column, name, own) for name, own in levels.items()} | dict.fromkeys(same, 1.0)
         best = max(likeness.values(), default=0.0)
         # Two equally good candidates are a question for the user.
@@ -112,7 +112,7 @@ def _converted(column: Column, values: pd.Series, spelt: Mapping[str, str], fact
     return numbers * factor
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """`CD4+` and `CD4-` stay apart."""
     return words(name).replace(" ", "") + name[len(name.rstrip("+-")) :]
 
