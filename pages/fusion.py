@@ -50,7 +50,7 @@ def findings(fusion: Fusion) -> None:
     with weights:
         st.subheader("How much each table counts", anchor=False)
         chart(told.weight_figure(model), "weights")
-        st.caption("For a patient who is in every table. For any other, the weights are shared among those they have.")
+        st.caption(told.WEIGHT_NOTE)
     with errors:
         st.subheader("Do they make the same errors?", anchor=False)
         chart(told.correlation_figure(model), "errors")

@@ -15,7 +15,6 @@ from survcore.figures import training as told
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox
 from survcore.study.training import JOINED, Request, Trained, Training, start_training
-from survcore.words import listing
 
 
 def train_button(label: str, last: Request, primary: bool) -> None:
@@ -39,8 +38,8 @@ def hazard_ratios() -> None:
     cox = cast(Cox, Trained(study, "cox").model)
     st.caption(text.escape(told.hazard_ratio_note(cox)))
     chart(told.hazard_ratio_figure(cox), "hazard-ratios")
-    if len(cox.hazard_ratios) > told.MOST_RATIOS:
-        st.caption(f"These are the {told.MOST_RATIOS} of {len(cox.hazard_ratios):,} terms with the smallest p-values.")
+    if cut := told.hazard_ratio_cut(cox):
+        st.caption(cut)
     st.markdown(text.bullets(cox.notices))
 
 
@@ -80,12 +79,9 @@ elif in_use.cohort_part == JOINED:
 text.notices(in_use.model.notices, "Notes on this model")
 text.table(told.leaderboard_table(training.leaderboard, cohort.unit))
 blend = cast(Blend, Trained(study, "blend").model)
-shares = listing(f"{weight:.0%} {blend.parts[name].title}" for name, weight in blend.weights.items())
 st.caption(
-    f"From {training.request.folds}-fold cross-validation, with 95% intervals; all models share the folds. C is how "
-    "often a model tells which of two patients has the event first. The Brier score is the error of its predicted "
-    f"chances, so lower is better; a gain above 0 beats Cox on either. The blend is {shares}. The log-rank "
-    "p-value is widened to allow for the folds."
+    f"From {training.request.folds}-fold cross-validation. {told.LEADERBOARD_NOTE} "
+    f"The blend is {told.blend_shares(blend)}."
 )
 text.detail(
     f"{'Cumulative incidence' if len(cohort.causes) > 1 else 'Kaplan-Meier curves'} by predicted risk", risk_groups

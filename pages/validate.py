@@ -12,7 +12,7 @@ from pages.parts.model_choice import model_choice
 from pages.parts.progress import show_job
 from survcore.study.hospital import FILE, Hospital, predictions_for
 from survcore.study.recalibrating import job_name, retested, start_recalibration
-from survcore.study.scoring import Scoring
+from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring
 from survcore.study.study import open_study
 from survcore.study.training import Trained
 from survcore.words import duration
@@ -32,8 +32,7 @@ def own_cohort() -> None:
             icon=":material/info:",
         )
     scoring, folds = Scoring.held_out(in_use.base), len(in_use.base.held_out.probe)
-    method = f"Each patient's risk comes from a model trained without them ({folds}-fold cross-validation)."
-    if panel := panel_view.summary(scoring, method):
+    if panel := panel_view.summary(scoring, HELD_OUT.format(folds=folds)):
         panel_view.details(scoring, panel, "out-of-fold-predictions")
 
 
@@ -69,17 +68,13 @@ def hospital_scores(hospital: Hospital) -> None:
         )
         return
     if in_use.is_recalibrated:
-        scoring = retested(in_use, cohort, mix.notices)
-        method = (
-            "Each patient's risk comes from a recalibration made without them. Recalibrating sets the average risk "
-            "right by design, so only later patients can show that it stays right."
-        )
+        scoring, method = retested(in_use, cohort, mix.notices), RETESTED
     else:
         predictions = predictions_for(replace(in_use, study=open_study(study.id)), wanted)
         if wait_for(predictions) is None:
             return
         scoring = Scoring(open_study(study.id), predictions.part, cohort, mix.notices, mix.seen)
-        method = "The model was not changed for this test."
+        method = UNCHANGED
     if panel := panel_view.summary(scoring, method):
         recalibration(replace(in_use, study=scoring.study), wanted.part, panel.horizon)
         panel_view.details(scoring, panel, "hospital-predictions")

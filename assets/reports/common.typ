@@ -2,12 +2,13 @@
 #let data = json(bytes(sys.inputs.content))
 #let (ink, muted, rule, brand, pale) = ("#1B2A3A", "#5F6F80", "#D9E0E7", "#0072B2", "#EEF5FA").map(rgb)
 
-#let report(title, body) = {
+#let report(title, body, margin: (x: 17mm, top: 15mm, bottom: 18mm), header: none, numbered: false) = {
   set document(title: title)
   set text(font: ("Inter", "WenQuanYi Micro Hei", "DejaVu Sans"), size: 9pt, fill: ink)
   // Inter would otherwise join `->` and `<=` in users' text into arrows.
   set text(features: (calt: 0))
-  set page(paper: "a4", margin: (x: 17mm, top: 15mm, bottom: 18mm), footer: text(7.5pt, muted, data.disclaimer))
+  let number = if numbered { h(1fr) + context [Page #counter(page).display("1 of 1", both: true)] }
+  set page(paper: "a4", margin: margin, header: header, footer: text(7.5pt, muted, data.disclaimer + number))
   set par(spacing: 0.9em)
   show heading: it => block(above: 1.3em, below: 0.7em, text(10.5pt, weight: "semibold", it.body))
   grid(

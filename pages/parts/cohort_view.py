@@ -7,7 +7,7 @@ from pages.parts.charts import chart
 from pages.parts.downloads import table_downloads
 from survcore.causes import free_of
 from survcore.data.cohort import Cohort, aalen_johansen, kaplan_meier
-from survcore.data.describe import compare, median_follow_up, table_one
+from survcore.data.describe import TABLE_ONE_NOTE, compare, median_follow_up, table_one, without_repeats
 from survcore.figures.curves import causes_figure, kaplan_meier_figure, start_note
 from survcore.words import count, duration, listing
 
@@ -67,7 +67,6 @@ def overview(cohort: Cohort) -> None:
 
 def characteristics(cohort: Cohort) -> None:
     table = table_one(cohort, group_by("Columns by", cohort, "table-by", start=cohort.treatment))
-    names = table["Characteristic"]
-    text.table(table.assign(Characteristic=names.mask(names == names.shift(), "")).to_dict("list"))
-    st.caption("Measurements are medians, with their quartiles. Shares are of the patients who have a value.")
+    text.table(without_repeats(table))
+    st.caption(TABLE_ONE_NOTE)
     table_downloads("table-1", lambda: table)

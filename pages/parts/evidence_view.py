@@ -15,7 +15,7 @@ from survcore.study.treating import TreatmentDesk
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.late_start import CAUTION
 from survcore.treatment.recommender import Recommender
-from survcore.words import count, duration, p_value
+from survcore.words import duration, p_value
 
 Section = Callable[[TreatmentDesk, Recommender, Evidence], None]
 
@@ -86,12 +86,7 @@ def _effects(desk: TreatmentDesk, recommender: Recommender, evidence: Evidence) 
     if evidence.free:
         chart(told.effects_figure(recommender, evidence, comparator, desk.colours), "effects")
     text.table(told.effects_table(recommender, evidence, comparator))
-    adjusted = (
-        f"Adjusted figures are cross-fitted and doubly robust, for the {count(evidence.patients, 'patient')} who could "
-        "have had any of the compared options, so they can differ from this patient's. "
-    )
-    ratio = f"Hazard ratios are of {recommender.basis.causes[0]}, adjusted, for a patient with average values."
-    st.caption(text.escape(adjusted * bool(evidence.free) + ratio))
+    st.caption(text.escape(told.effects_note(recommender, evidence)))
 
 
 def _overlap(desk: TreatmentDesk, recommender: Recommender, evidence: Evidence) -> None:
@@ -105,16 +100,14 @@ def _balance(desk: TreatmentDesk, recommender: Recommender, evidence: Evidence) 
         _say(evidence.left_out or "Nothing else was recorded in which to compare them.")
         return
     weighted = not recommender.basis.randomised
-    _say(evidence.balance.sentence if weighted else "Randomised arms differ only by chance, so they are not weighted.")
+    _say(told.balance_sentence(evidence.balance, weighted))
     chart(told.balance_figure(evidence.balance, weighted), "balance")
-    st.caption(f"Left of the dotted line counts as alike. At most {told.MOST_TERMS} are shown, the least alike first.")
+    st.caption(told.BALANCE_NOTE)
 
 
 def _confounding(desk: TreatmentDesk, recommender: Recommender, evidence: Evidence) -> None:
     if pair := _pair(desk, evidence):
-        contrast, (arm, comparator) = evidence.contrast(*pair), (evidence.names[each] for each in pair)
-        ratio = f"The risk with {arm} is {contrast.risk_ratio.text()} times that with {comparator}."
-        _say(ratio * (contrast.risk_ratio.estimate > 0), contrast.confounding)
+        _say(told.confounding_sentence(evidence, *pair))
 
 
 def _personalising(desk: TreatmentDesk, recommender: Recommender, evidence: Evidence) -> None:

@@ -45,10 +45,7 @@ def summary(scoring: Scoring, method: str) -> Panel | None:
         chart(told.calibration_figure(panel), "calibration")
     with scores:
         text.table(told.score_table(panel, told.MAIN_SCORES))
-        st.caption(
-            "Where the curve runs above the dotted line, the risks are too low; below it, too high. Shading and "
-            f"whiskers are 95% intervals, and the grey bars show where patients' risks lie. {text.escape(method)}"
-        )
+        st.caption(text.escape(f"{told.CALIBRATION_NOTE} {method}"))
     return panel
 
 
@@ -65,10 +62,7 @@ def _decision(panel: Panel) -> None:
         return
     st.markdown(told.decision_sentence(panel))
     chart(told.decision_figure(panel), "decision")
-    st.caption(
-        "Net benefit counts the patients rightly acted on, less a penalty for those acted on needlessly. The higher "
-        "the risk at which you would act, the larger that penalty. The highest line is the best policy."
-    )
+    st.caption(told.NET_BENEFIT_NOTE)
 
 
 def _subgroups(scoring: Scoring, horizon: float) -> None:
@@ -80,10 +74,7 @@ def _subgroups(scoring: Scoring, horizon: float) -> None:
             chart(told.subgroup_figure(subgroups.found, name), f"subgroups-{name}")
     text.table(told.subgroup_scores(subgroups.found))
     st.markdown(text.bullets(f"{each.name}: {each.reason}" for each in subgroups.found if each.reason))
-    st.caption(
-        "Patients in a subgroup are more alike, so the AUC is often lower than in the whole cohort. Among many "
-        "subgroups, about one interval in twenty misses by chance."
-    )
+    st.caption(told.SUBGROUP_NOTE)
 
 
 def _download(scoring: Scoring, horizon: float, file_name: str) -> None:

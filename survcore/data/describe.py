@@ -20,6 +20,7 @@ MOST_GROUPS = 8
 MOST_VALUES = 5
 MOST_LEVELS = 12
 MOST_CHARACTERISTICS = 100
+TABLE_ONE_NOTE = "Measurements are medians, with their quartiles. Shares are of the patients who have a value."
 MAIN_GROUP = 0.1  # the share of patients from which the other curves wait for a group to have entered
 
 
@@ -144,6 +145,12 @@ def table_one(cohort: Cohort, by: str | None = None, columns: Iterable[str] | No
         if name != by:
             lines += [[_label(cohort, name), *line] for line in _lines(cohort, name, masks)]
     return pd.DataFrame(lines, columns=["Characteristic", "Level", *members])
+
+
+def without_repeats(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Table 1 as it is read, with each characteristic named on its first line only."""
+    names = table["Characteristic"]
+    return table.assign(Characteristic=names.mask(names == names.shift(), "")).to_dict("list")
 
 
 def _lines(cohort: Cohort, name: str, masks: list[np.ndarray]) -> list[list[str]]:

@@ -84,8 +84,9 @@ class Panel:
             f"{observed} observed."
         )
 
-    def _calibration(self) -> str:
-        """A fault is named when it is both beyond chance and large enough to matter."""
+    @property
+    def calibration_fault(self) -> str:
+        """What the risks are, such as `too high`, if that is both beyond chance and large enough to matter."""
         faults = []
         for name, slack, below, above in (
             ("observed_expected", 0.05, "too high", "too low"),
@@ -94,10 +95,12 @@ class Panel:
             score = self.results[name]
             if (score.high < 1 or score.low > 1) and abs(score.estimate - 1) > slack:
                 faults.append(below if score.estimate < 1 else above)
-        if faults:
-            return f"Its risks are {' and '.join(faults)}"
-        if self.results["ici"].low > 0.02:
-            return "Its risks are too high for some patients and too low for others"
+        uneven = "too high for some patients and too low for others"
+        return " and ".join(faults) or (uneven if self.results["ici"].low > 0.02 else "")
+
+    def _calibration(self) -> str:
+        if self.calibration_fault:
+            return f"Its risks are {self.calibration_fault}"
         if self.events < ENOUGH_EVENTS:
             return "There are too few events to be sure of its risks"
         return "Its risks show no clear bias"

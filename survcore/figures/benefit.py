@@ -1,5 +1,6 @@
 """One patient under each arm, as figures, tables and sentences. An arm that the data cannot speak for has no number."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,9 @@ from survcore.words import capitalised, duration, listing, percent, percent_rang
 EITHER, NEITHER = "#62768A", "#D5DCE3"
 CANNOT_SAY = "cannot say"
 QUIET = {"hoverinfo": "skip", "showlegend": False}
+_CONTROL = re.compile(
+    r"(no|n|none|false|0|obs|observation|placebo|control|untreated|standard|usual care)\b|对照|安慰剂|无$"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +82,13 @@ def arm_title(recommender: Recommender, arm: str) -> str:
 def arm_colours(drawn: Sequence[str], arms: Sequence[str]) -> dict[str, str]:
     """The arms that the Data page draws keep their colours, and any others take the next ones."""
     return {arm: style.group_colour(place) for place, arm in enumerate(dict.fromkeys([*drawn, *arms]))}
+
+
+def usual_comparator(recommender: Recommender, ranked: Sequence[str]) -> str:
+    """The control arm, or else the worst of the `ranked` ones, which are those that the data can speak for."""
+    arms = recommender.arms
+    controls = [arms[0]] if recommender.trial else [each for each in arms if _CONTROL.match(each.casefold())]
+    return next((each for each in controls if each in ranked or len(ranked) < 2), (ranked or arms)[-1])
 
 
 def arms_figure(options: Options, height: int = 300) -> go.Figure:

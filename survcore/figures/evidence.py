@@ -20,6 +20,7 @@ from survcore.treatment.recommender import Recommender
 from survcore.words import capitalised, count, listing
 
 MOST_TERMS = 20
+BALANCE_NOTE = f"Left of the dotted line counts as alike. At most {MOST_TERMS} are shown, the least alike first."
 BEYOND_CHANCE = 4.5  # standard errors between two arms, which allows for there being many terms and arms
 
 
@@ -52,6 +53,25 @@ def effects_table(recommender: Recommender, evidence: Evidence, comparator: str)
         )
     headings = ("Option", "Patients", f"{capitalised(evidence.outcome)}: as observed", "Adjusted", "Hazard ratio")
     return {heading: [row[place] for row in rows] for place, heading in enumerate(headings)}
+
+
+def effects_note(recommender: Recommender, evidence: Evidence) -> str:
+    adjusted = (
+        f"Adjusted figures are cross-fitted and doubly robust, for the {count(evidence.patients, 'patient')} who could "
+        "have had any of the compared options, so they can differ from any one patient's. "
+    )
+    ratio = f"Hazard ratios are of {recommender.basis.causes[0]}, adjusted, for a patient with average values."
+    return adjusted * bool(evidence.free) + ratio
+
+
+def confounding_sentence(evidence: Evidence, arm: str, comparator: str) -> str:
+    contrast, names = evidence.contrast(arm, comparator), evidence.names
+    ratio = f"The risk with {names[arm]} is {contrast.risk_ratio.text()} times that with {names[comparator]}. "
+    return ratio * (contrast.risk_ratio.estimate > 0) + contrast.confounding
+
+
+def balance_sentence(balance: Balance, weighted: bool) -> str:
+    return balance.sentence if weighted else "Randomised arms differ only by chance, so they are not weighted."
 
 
 def overlap_sentence(recommender: Recommender, evidence: Evidence) -> str:

@@ -25,6 +25,7 @@ FINDINGS = {
     "too few": ("There are too few patients or events to judge {}.",) * 2,
 }
 MOST_COMBINATIONS = 8
+WEIGHT_NOTE = "For a patient who is in every table. For any other, the weights are shared among those they have."
 
 
 def colours(modalities: Sequence[str]) -> dict[str, str]:

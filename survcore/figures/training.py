@@ -12,11 +12,17 @@ from survcore.evaluate.proportionality import Proportionality
 from survcore.figures import style
 from survcore.figures.curves import kaplan_meier_figure
 from survcore.figures.intervals import Row, forest_figure
+from survcore.models.blend import Blend
 from survcore.models.cox import Cox
 from survcore.words import duration, listing, number, p_value
 
 RISK_GROUPS = {"Lowest third": style.BLUE, "Middle third": style.GREEN, "Highest third": style.VERMILION}
 MOST_RATIOS = 40
+LEADERBOARD_NOTE = (
+    "All models share the folds, and intervals are 95%. C is how often a model tells which of two patients has the "
+    "event first. The Brier score is the error of its predicted chances, so lower is better; a gain above 0 beats Cox "
+    "on either. The log-rank p-value is widened to allow for the folds."
+)
 
 
 def ranking_figure(board: Leaderboard) -> go.Figure:
@@ -65,6 +71,15 @@ def hazard_ratio_note(model: Cox) -> str:
     )
     plain = "Each allows for all the other columns. They describe associations, and are not the effects of changes."
     return plain + specific * (len(causes) > 1)
+
+
+def hazard_ratio_cut(model: Cox) -> str:
+    terms = len(model.hazard_ratios)
+    return f"These are the {MOST_RATIOS} of {terms:,} terms with the smallest p-values." * (terms > MOST_RATIOS)
+
+
+def blend_shares(model: Blend) -> str:
+    return listing(f"{weight:.0%} {model.parts[name].title}" for name, weight in model.weights.items())
 
 
 def hazard_ratio_figure(model: Cox) -> go.Figure:

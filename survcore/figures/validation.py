@@ -17,6 +17,18 @@ from survcore.words import duration, number
 ABSENT = "not available"
 MAIN_SCORES = ("auc", "observed_expected", "calibration_slope", "ici")
 MOST_LINES = 60
+CALIBRATION_NOTE = (
+    "Where the curve runs above the dotted line, the risks are too low; below it, too high. Shading and whiskers are "
+    "95% intervals, and the grey bars show where patients' risks lie."
+)
+NET_BENEFIT_NOTE = (
+    "Net benefit counts the patients rightly acted on, less a penalty for those acted on needlessly. The higher the "
+    "risk at which you would act, the larger that penalty. The highest line is the best policy."
+)
+SUBGROUP_NOTE = (
+    "Patients in a subgroup are more alike, so the AUC and C are often lower than in the whole cohort. Among many "
+    "subgroups, about one interval in twenty misses by chance."
+)
 # How each score is written, and what it means.
 MEANINGS = {
     "harrell_c": (".3f", "How often it tells which of two patients has the event first, at any time. 0.5 is guessing."),

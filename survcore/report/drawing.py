@@ -1,25 +1,26 @@
 """A Plotly figure as SVG, drawn by matplotlib, so that a PDF needs no browser."""
 
-import html
 import io
-import re
+import logging
 import threading
 import warnings
 from typing import Any
 
 import matplotlib
-import numpy as np
 import plotly.graph_objects as go
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import blended_transform_factory
 
 from survcore.figures import style
 from survcore.locations import ASSETS
+from survcore.report import marks
+from survcore.report.marks import POINT, plain
 
-POINT = 0.62  # printed points to a screen pixel
-_DASHES: dict[str, Any] = {"solid": "-", "dash": (0, (3, 1.6)), "dot": (0, (1, 1.6))}
+Spec = dict[str, Any]
+
 _LOOK: Any = {
     "font.family": ["Inter", "WenQuanYi Micro Hei", "DejaVu Sans"],
     "font.size": 8,
@@ -30,102 +31,125 @@ _LOOK: Any = {
     "axes.labelcolor": style.MUTED,
     "axes.edgecolor": style.GREY,
     "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
     "xtick.color": style.MUTED,
     "ytick.color": style.MUTED,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
 }
+NARROWEST = 0.3  # the share of the width that the plot keeps, however long its labels
 _drawing = threading.Lock()  # matplotlib's settings belong to the whole process
 
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # the fallback fonts have no semibold
 for _font in (ASSETS / "fonts").glob("*.?t?"):
     if _font.suffix != ".txt":
         fontManager.addfont(_font)
 
 
 def to_svg(figure: go.Figure, width: float) -> str:
-    """`width` is in points. Text stays text, for the PDF to set in its own fonts."""
+    """`width` is in points, labels included. Text stays text, for the PDF to set in its own fonts."""
     spec = figure.to_dict()
     layout, file = spec["layout"], io.StringIO()
     with _drawing, matplotlib.rc_context(_LOOK), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        page = Figure((width / 72, layout["height"] * POINT / 72))
-        panels = {name.replace("axis", ""): _panel(page, layout, name) for name in layout if name.startswith("yaxis")}
+        page = Figure((width / 72, layout["height"] * POINT / 72), dpi=72)
+        pairs = [_axes_of(trace) for trace in spec["data"]]
+        panels = {pair: _panel(page, layout, *pair) for pair in dict.fromkeys([("x", "y"), *pairs])}
         entries, below = [], None
-        for trace in spec["data"]:
-            panel = panels[trace.get("yaxis", "y")]
-            handle = _bars(panel, trace) if trace["type"] == "bar" else _scatter(panel, trace, below)
-            below = trace
-            if trace.get("showlegend", True) and "name" in trace:
-                entries.append((trace.get("legendrank", 1000), handle, _plain(trace["name"])))
-        if len(entries) > (not layout.get("showlegend")):
-            _, handles, names = zip(*sorted(entries, key=lambda entry: entry[0]), strict=True)
-            # A legend wider than the plot would shrink the whole figure. An entry is about 4 points a letter.
-            across = 4 if sum(30 + 4 * len(name) for name in names[:4]) < width else 2
-            panels["y"].legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=across, frameon=False)
-        page.savefig(file, format="svg", bbox_inches="tight", pad_inches=0.02, metadata={"Date": None})
+        for trace, pair in zip(spec["data"], pairs, strict=True):
+            handle, below = marks.draw(panels[pair], trace, below, layout), trace
+            if handle is not None and trace.get("showlegend", True) and "name" in trace:
+                entries.append((trace.get("legendrank", 1000), handle, plain(trace["name"])))
+        for pair, panel in panels.items():
+            _label(panel, layout, *pair, panels["x", "y"])
+        for shape in layout.get("shapes", ()):
+            _shape(panels["x", "y"], shape)
+        for note in layout.get("annotations", ()):
+            marks.box(panels["x", "y"], note)
+        # Labels keep their size, so the plot gives up whatever they overhang by.
+        spare = width - page.get_tightbbox().width * 72
+        page.set_figwidth(max(width + spare, NARROWEST * width) / 72)
+        # A slider's figure leaves its legend to the page, and lists it under `meta`.
+        if len(entries) > (not layout.get("showlegend")) and (layout.get("showlegend", True) or "meta" in layout):
+            _legend(page, entries, width)
+        page.savefig(file, format="svg", bbox_inches=page.get_tightbbox().padded(0.02), metadata={"Date": None})
     return file.getvalue()
 
 
-def _panel(page: Figure, layout: dict[str, Any], name: str) -> Axes:
-    bottom, top = layout[name].get("domain", (0, 1))
-    panel = page.add_axes((0.1, 0.88 * bottom, 0.9, 0.88 * (top - bottom)), facecolor="none")
-    for drawn, spec, limit in (
-        (panel.xaxis, layout["xaxis"], panel.set_xlim),
-        (panel.yaxis, layout[name], panel.set_ylim),
-    ):
-        drawn.set_label_text(_plain(spec["title"]["text"]))
-        if "tickvals" in spec:
-            drawn.set_ticks(spec["tickvals"], [_plain(label) for label in spec["ticktext"]])
-        elif spec.get("tickformat", "").endswith("%"):
-            drawn.set_major_formatter(PercentFormatter(1, decimals=0))
-        if "range" in spec:
-            limit(spec["range"])
-        if spec.get("showgrid", True):
-            drawn.grid(color=style.GRID, linewidth=0.6)
-    panel.tick_params(length=0)
+def _axes_of(trace: Spec) -> tuple[str, str]:
+    return trace.get("xaxis", "x"), trace.get("yaxis", "y")
+
+
+def _axis(layout: Spec, name: str) -> Spec:
+    return layout[f"{name[0]}axis{name[1:]}"]
+
+
+def _panel(page: Figure, layout: Spec, x: str, y: str) -> Axes:
+    (left, right), (bottom, top) = (_axis(layout, name).get("domain", (0, 1)) for name in (x, y))
+    # As on screen, where the axis and its title take about 50 pixels.
+    height = 1 - min(50 / layout["height"], 0.4) * _axis(layout, x).get("visible", True)
+    panel = page.add_axes((left, height * bottom, right - left, height * (top - bottom)), facecolor="none")
     panel.spines[:].set_visible(False)
-    panel.spines["bottom"].set(visible=name == "yaxis", linewidth=0.6)
-    panel.xaxis.set_visible(name == "yaxis")
     return panel
 
 
-def _scatter(panel: Axes, trace: dict[str, Any], below: dict[str, Any] | None) -> Any:
-    x, y = np.asarray(trace["x"], dtype=float), np.asarray(trace["y"], dtype=float)
-    line = trace.get("line", {})
-    handle: Any = None
-    stepped = line.get("shape") == "hv"
-    if fill := trace.get("fill"):
-        floor = np.asarray(below["y"], dtype=float) if fill == "tonexty" and below else 0
-        colour = _colour(trace["fillcolor"])
-        handle = panel.fill_between(x, floor, y, step="post" if stepped else None, color=colour, linewidth=0)
-    if "lines" in trace["mode"] and line.get("width"):
-        look = {
-            "color": _colour(line["color"]),
-            "linewidth": line["width"] * POINT,
-            "linestyle": _DASHES[line.get("dash", "solid")],
-        }
-        (handle,) = panel.plot(x, y, drawstyle="steps-post" if stepped else "default", **look)
-    if "markers" in trace["mode"]:
-        marker = trace["marker"]
-        size, edge = (marker["size"] * POINT) ** 2, "none" if "opacity" in marker else "white"
-        handle = panel.scatter(x, y, size, marker["color"], alpha=marker.get("opacity"), edgecolors=edge, zorder=3)
-    if "text" in trace["mode"]:
-        side = {"middle right": "left", "middle left": "right"}.get(trace.get("textposition", ""), "center")
-        for across, up, label in zip(x, y, trace["text"], strict=True):
-            panel.text(across, up, _plain(label), color=trace["textfont"]["color"], ha=side, va="center")
-    return handle
+def _label(panel: Axes, layout: Spec, x: str, y: str, first: Axes) -> None:
+    """An axis is labelled once, beside the one that it is anchored to."""
+    for name, other, drawn, limit in ((x, y, panel.xaxis, panel.set_xlim), (y, x, panel.yaxis, panel.set_ylim)):
+        spec = _axis(layout, name)
+        labelled = spec.get("anchor", other[0]) == other and spec.get("visible", True)
+        shares = name == "x" and panel is not first
+        low, high = spec.get("range") or (first.get_xlim() if shares else drawn.get_view_interval())
+        low, high = (high, low) if spec.get("autorange") == "reversed" else (low, high)
+        low = min(low, 0) if spec.get("rangemode") == "tozero" else low
+        gridded = spec.get("showgrid", True) and spec.get("visible", True) and "overlaying" not in _axis(layout, y)
+        drawn.set_visible(labelled or gridded)
+        if drawn.get_visible():
+            _ticks(drawn, spec, min(low, high), max(low, high), labelled and spec.get("showticklabels", True))
+        limit(low, high)
+        if gridded:
+            drawn.grid(color=style.GRID, linewidth=0.6)
+        if spec.get("zeroline"):
+            (panel.axvline if name[0] == "x" else panel.axhline)(0, color=style.GREY, linewidth=0.6, zorder=1)
+        if labelled:
+            drawn.set_label_text(plain(spec["title"]["text"]))
+        if side := spec.get("side"):
+            drawn.set_ticks_position(side)  # type: ignore[attr-defined]
+            drawn.set_label_position(side)
+        if labelled and "linecolor" in spec:
+            panel.spines["bottom"].set(visible=True, linewidth=0.6)
 
 
-def _bars(panel: Axes, trace: dict[str, Any]) -> Any:
-    """Horizontal ones."""
-    return panel.barh(trace["y"], trace["x"], trace["width"], trace["base"], color=trace["marker"]["color"], zorder=2.5)
+def _ticks(drawn: Any, spec: Spec, low: float, high: float, labelled: bool) -> None:
+    places = spec.get("tickvals", MaxNLocator(spec.get("nticks", 7), steps=[1, 2, 5, 10]).tick_values(low, high))
+    texts = spec.get("ticktext") or [marks.formatted(place, spec.get("tickformat", "")) for place in places]
+    shown = [(place, text) for place, text in zip(places, texts, strict=True) if low - 1e-9 <= place <= high + 1e-9]
+    drawn.set_ticks([place for place, _ in shown], [plain(text) * labelled for _, text in shown])
+    for label, (_, text) in zip(drawn.get_ticklabels(), shown, strict=False):
+        label.set(fontweight=marks.weight(text), color=style.INK if drawn.axis_name == "y" else style.MUTED)
 
 
-def _colour(css: str) -> Any:
-    if not css.startswith("rgba"):
-        return css
-    *channels, opacity = map(float, css[5:-1].split(","))
-    return (*(channel / 255 for channel in channels), opacity)
+def _shape(panel: Axes, shape: Spec) -> None:
+    across, up = (panel.transAxes if shape.get(ref) == "paper" else panel.transData for ref in ("xref", "yref"))
+    if shape.get("xref") == "paper":
+        across = panel.figure.transFigure
+    (left, right), (bottom, top) = ((shape[f"{name}0"], shape[f"{name}1"]) for name in "xy")
+    place = {"transform": blended_transform_factory(across, up), "clip_on": False}
+    if shape["type"] == "line":
+        panel.plot([left, right], [bottom, top], **marks.stroke(shape["line"]), **place)
+    else:
+        colour = marks.colour(shape["fillcolor"])
+        panel.fill([left, right, right, left], [bottom, bottom, top, top], color=colour, linewidth=0, **place)
 
 
-def _plain(label: str) -> str:
-    """Users' own angle brackets were escaped for Plotly, so any tag left is ours. XML has no control characters."""
-    return html.unescape(re.sub(r"<[^>]*>|[\x00-\x1f]", "", label))
+def _legend(page: Figure, entries: list[tuple[int, Any, str]], width: float) -> None:
+    """Above everything else, in as many columns as fit. An entry takes about 4.3 points a letter."""
+    _, handles, names = zip(*sorted(entries, key=lambda entry: entry[0]), strict=True)
+    around, inches = page.get_tightbbox(), page.dpi_scale_trans
+    sizes = sorted((34 + 4.3 * len(name.encode("gb18030")) for name in names), reverse=True)
+    across = next((most for most in range(len(names), 1, -1) if sum(sizes[:most]) < width), 1)
+    left = max(min(0.0, around.x1 - sum(sizes[:across]) / 72), around.x0)
+    look: Spec = {"frameon": False, "borderaxespad": 0, "columnspacing": 1.4, "handletextpad": 0.5}
+    page.legend(
+        handles, names, loc="lower left", bbox_to_anchor=(left, around.y1), bbox_transform=inches, ncols=across, **look
+    )

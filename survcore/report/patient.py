@@ -101,7 +101,7 @@ def value_list(columns: Sequence[Column], values: Values, order: Sequence[str], 
         for each in columns
         if each.name in listed
     ]
-    more = len(columns) - len(rows)
+    more = sum(each.name not in listed and values.get(each.name) is not None for each in columns)
     notes = (f"The figures also rest on {count(more, 'other value')}, not listed here." * bool(more), note)
     return {"values": rows, "values_note": " ".join(filter(None, notes))}
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from survcore.data.account import Account
 from survcore.data.build import Build, build_cohort
 from survcore.data.features import ColumnUse
 from survcore.data.propose import propose
@@ -150,7 +151,15 @@ def confirm(study: Study, source: Source = OWN) -> Study:
     if source == OWN:
         stop_jobs(study.id)
         choices |= {"consult": None, "horizon": None, "pending": None, "fusing": None}
-    return study.save({source.key("cohort"): cohort}, basis=[source.key("source")], **choices)
+    study = study.save({source.key("cohort"): cohort}, basis=[source.key("source")], **choices)
+    return study.save({source.key("account"): Account.of(build)}, basis=[source.key("cohort")])
+
+
+def account_of(study: Study, source: Source = OWN) -> Account:
+    """Of the confirmed cohort, whatever the draft says. A study from Survcore 0.1 has its file read again."""
+    if source.key("account") in study:
+        return study.load(source.key("account"), Account)
+    return Account.of(_build(*_file(study, source), study.choice(source.key("recipe"))))
 
 
 def forget_files() -> None:

@@ -34,6 +34,15 @@ class Kept(Generic[Stored]):
         question = repr(([self.study.version(part) for part in self.basis], self.asked))
         return f"{self.kind}.{hashlib.sha256(question.encode()).hexdigest()[:16]}"
 
+    @property
+    def stored(self) -> Stored | None:
+        """The result, if the study has it."""
+        return self.study.load(self.part, self.hint) if self.part in self.study else None
+
+    def saved(self) -> Study:
+        """The study with the result in it, which is worked out now if it must be."""
+        return self.study if self.part in self.study else self.study.save({self.part: self.make()}, basis=self.basis)
+
     def start(self) -> Job:
         def work(job: Job) -> None:
             job.step = self.step

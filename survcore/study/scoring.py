@@ -13,6 +13,14 @@ from survcore.study.study import Study
 from survcore.study.training import Trained
 from survcore.words import count, duration
 
+# How each kind of test is made.
+HELD_OUT = "Each patient's risk comes from a model trained without them ({folds}-fold cross-validation)."
+UNCHANGED = "The model was not changed for this test."
+RETESTED = (
+    "Each patient's risk comes from a recalibration made without them. Recalibrating sets the average risk right by "
+    "design, so only later patients can show that it stays right."
+)
+
 
 @dataclass(frozen=True)
 class Subgroups:

@@ -1,19 +1,14 @@
 """A consultation about treatment: the patient of the Patient page, under each arm."""
 
-import re
 from functools import cached_property
 
 from survcore.consult.patient import Value
 from survcore.data.schema import Column
-from survcore.figures.benefit import Options, arm_colours
+from survcore.figures.benefit import Options, arm_colours, usual_comparator
 from survcore.study.consulting import Desk
 from survcore.study.study import Study
 from survcore.treatment.comparison import compare
 from survcore.treatment.recommender import Recommender
-
-_CONTROL = re.compile(
-    r"(no|n|none|false|0|obs|observation|placebo|control|untreated|standard|usual care)\b|对照|安慰剂|无$"
-)
 
 
 class TreatmentDesk(Desk):
@@ -63,8 +58,7 @@ class TreatmentDesk(Desk):
             return chosen[0], chosen[1]
         options = compare(self.recommender, self.values, self.horizon).options
         ranked = [each.arm for each in sorted(options, key=lambda each: -each.chance.free)]
-        controls = [arms[0]] if self.recommender.trial else [each for each in arms if _CONTROL.match(each.casefold())]
-        comparator = next((each for each in controls if each in ranked or len(ranked) < 2), (ranked or arms)[-1])
+        comparator = usual_comparator(self.recommender, ranked)
         return next(each for each in (*ranked, *arms) if each != comparator), comparator
 
     def options(self) -> Options:

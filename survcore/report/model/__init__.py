@@ -1,0 +1,1 @@
+"""The model report: one model's study, written up for a paper."""

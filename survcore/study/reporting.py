@@ -1,0 +1,135 @@
+"""The report on a study's model in use, from whatever results the study holds for it."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from survcore.data.cohort import Cohort
+from survcore.errors import InputError
+from survcore.models.cox import Cox
+from survcore.nets.monitor import Monitor, Progress
+from survcore.report.model.document import write_report
+from survcore.report.model.findings import Findings, Scored
+from survcore.study import hospital, intake, recommending, selecting
+from survcore.study.explaining import cohort_explanation, result
+from survcore.study.filling import Filling
+from survcore.study.fusing import fusion_of
+from survcore.study.recalibrating import retested
+from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, shared_horizon
+from survcore.study.study import Study
+from survcore.study.tables import uploads
+from survcore.study.training import Trained, Training, models_of
+
+MOST_GROUPINGS = 500  # columns whose subgroups are looked for
+
+
+def model_report(study: Study, monitor: Monitor | None = None) -> bytes:
+    """A PDF. The model's scores are worked out if the study lacks them; every other analysis must have been made."""
+    monitor = monitor or Monitor()
+    return write_report(findings(study, monitor.part(0.0, 0.25)), monitor.part(0.25, 1.0))
+
+
+def findings(study: Study, monitor: Monitor | None = None) -> Findings:
+    if not models_of(study):
+        raise InputError("There is no model to report on yet. Train one first.")
+    monitor, trained = monitor or Monitor(), Trained.in_use(study)
+    on_stable = trained.title.startswith(selecting.TITLE)
+    found = Findings(
+        study=study.name, title=trained.title, model=trained.model, reference=trained.reference, on_stable=on_stable
+    )
+    steps = (
+        ("Describing the cohort", _described),
+        ("Scoring the model", _own_test),
+        ("Scoring the model", _hospital_tests),
+        ("Gathering the results", _analyses),
+    )
+    for done, (stage, step) in enumerate(steps):
+        monitor.report(Progress(done / len(steps), stage=stage))
+        found = step(found, trained)
+    return replace(found, absent=_absent(found, study))
+
+
+def _described(found: Findings, trained: Trained) -> Findings:
+    study = trained.study
+    cohort, check = study.load("cohort", Cohort), Filling(study).comparison.stored
+    return replace(found, cohort=cohort, account=intake.account_of(study), fill_check=check)
+
+
+def _own_test(found: Findings, trained: Trained) -> Findings:
+    held_out = trained.base.held_out
+    found = _with_test(found, "own", Scoring.held_out(trained.base), HELD_OUT.format(folds=len(held_out.probe)))
+    return replace(found, held_out=held_out)
+
+
+def _hospital_tests(found: Findings, trained: Trained) -> Findings:
+    """A recalibrated model is reported with the test of the model that it was made from, which is the external one."""
+    if hospital.MATCHING not in trained.study:
+        return found
+    wanted = hospital.Hospital(trained.study).matched()
+    study = wanted.saved()
+    matched = study.load(wanted.part, hospital.Matched)
+    if matched.mix.seen:
+        reason = "The other hospital's file holds the patients that the model was trained on, so it is no test."
+        return replace(found, unscored=(*found.unscored, reason))
+    predictions = hospital.predictions_for(replace(trained.base, study=study), wanted)
+    scoring = Scoring(predictions.saved(), predictions.part, matched.cohort, matched.mix.notices)
+    found = _with_test(found, "external", scoring, UNCHANGED)
+    if trained.is_recalibrated:
+        found = _with_test(found, "retested", retested(trained, matched.cohort, matched.mix.notices), RETESTED)
+    return replace(found, mix=matched.mix, hospital=intake.account_of(study, hospital.HOSPITAL))
+
+
+def _with_test(found: Findings, name: str, scoring: Scoring, method: str) -> Findings:
+    """At the shared horizon, or the nearest that these patients can be scored at."""
+    horizon = shared_horizon(scoring.study)
+    try:
+        try:
+            horizon = scoring.check(horizon)
+        except InputError:
+            horizon = scoring.check(scoring.nearest(horizon) or horizon)
+        panel = result(scoring.panel(horizon))
+    except InputError as error:
+        where = "training cohort" if name == "own" else "other hospital's patients"
+        return replace(found, unscored=(*found.unscored, f"The model could not be scored on the {where}. {error}"))
+    cohort = scoring.cohort
+    looked_at = {
+        cohort.labels.get(by, by): groups.found
+        for by in dict.fromkeys([*filter(None, [cohort.treatment]), *cohort.features.columns[:MOST_GROUPINGS]])
+        if (groups := scoring.subgroups(by, horizon).stored)
+    }
+    # What is said of a further table can name its samples.
+    notices = tuple(notice for notice in panel.notices if not notice.text.startswith('Table "'))
+    tested: dict[str, Any] = {name: Scored(replace(panel, notices=notices), method, looked_at)}
+    return replace(found, **tested)
+
+
+def _analyses(found: Findings, trained: Trained) -> Findings:
+    study = trained.study
+    found = replace(found, explanation=cohort_explanation(study).stored, reduction=selecting.reduction_of(study))
+    if "training" in study:
+        training, cox = study.load("training", Training), cast(Cox, Trained(study, "cox").model)
+        found = replace(found, leaderboard=training.leaderboard, proportionality=training.proportionality, cox=cox)
+    fits = recommending.evidence_fit(study, shared_horizon(study)).stored, recommending.own_fit(study).stored
+    if fitted := next((each for each in fits if each and each.recommender), None):
+        found = replace(found, recommender=fitted.recommender, drawn=fitted.drawn)
+    if recommending.published(study) and (fitted := recommending.fit_in_use(study).stored):
+        found = replace(found, published=fitted.recommender)
+    if selected := selecting.selected_of(study):
+        found = replace(found, selection=selected.selection, patterns=selected.patterns)
+    if fusion := fusion_of(study):
+        found = replace(found, fused=fusion.model, fusion=fusion.comparison)
+    return found
+
+
+def _absent(found: Findings, study: Study) -> dict[str, str]:
+    untried = found.model.record.treatment and recommending.own_fit(study).part not in study
+    features = ["the stable features"] * (not found.selection) + ["Shapley values"] * (not found.explanation)
+    tests = ["a test at another hospital"] * (hospital.MATCHING not in study)
+    tests += ["scores by subgroup"] * (not any(each.subgroups for each in found.tests))
+    lacking = {
+        "Train": "the comparison of models" * (not found.leaderboard),
+        "Validate": " and ".join(tests),
+        "Treatment": "the comparison of treatments" * bool(untried),
+        "Causal features": " and ".join(features),
+        "Fusion": "what the further tables add" * bool(uploads(study) and not found.fusion),
+    }
+    return {page: what for page, what in lacking.items() if what}
