@@ -10,7 +10,7 @@ from torch import Tensor
 from survcore.drivers.gate import Networks, Refits
 from survcore.errors import InputError
 from survcore.nets.batches import FOLDS
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Flags, Floats
 from survcore.stats.influence import Estimate, Score, mean
 
 SLACK = (0.005, 0.03)  # of what the best gate gains over knowing nothing: a loss that never matters, and one that does
@@ -35,7 +35,7 @@ class Trial:
     """One penalty's gates. `excess` is their held-out loss per patient over the baseline's."""
 
     penalty: float
-    features: float  # selected for a patient, on average
+    features: float  # real ones selected for a patient, on average
     excess: Score
 
 
@@ -49,8 +49,8 @@ class Evidence:
 
     @classmethod
     @torch.no_grad()
-    def of(cls, networks: Networks, refits: Refits) -> "Evidence":
-        """The first five refits hold out each patient once, so they alone are scored."""
+    def of(cls, networks: Networks, refits: Refits, real: Flags) -> "Evidence":
+        """real: refits x slots. The first five refits hold out each patient once, so they alone are scored."""
         outcome, tried = refits.outcome, len(networks.penalties)
         x, known = refits.at(refits.x, refits.held), refits.at(refits.known, refits.held)
         outcomes, rows = outcome.of(refits.held.to(x.device)), refits.held[:FOLDS].numpy()
@@ -68,7 +68,7 @@ class Evidence:
         baseline, losses = loss(whole), [loss(scores) for scores in gated]
         chosen = _sparsest(losses, loss(torch.zeros_like(whole)))
         trials = tuple(
-            Trial(penalty, float(mask.sum(-1).mean()), (each - baseline).plain())
+            Trial(penalty, float((mask.mean(1).cpu().numpy() * real).sum(1).mean()), (each - baseline).plain())
             for penalty, mask, each in zip(networks.penalties.tolist(), masks, losses, strict=True)
         )
         try:

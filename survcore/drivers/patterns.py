@@ -6,10 +6,11 @@ import numpy as np
 
 from survcore.data.cohort import Cohort
 from survcore.drivers.selection import Selection
+from survcore.drivers.stability import Feature
 from survcore.evaluate.panel import subgroup_rows
 from survcore.stats.arrays import Floats, Integers
 
-MOST_FEATURES = 25
+FEWEST_FEATURES, MOST_FEATURES = 12, 25
 MOST_COLUMNS = 400
 MOST_PATIENTS, MOST_CELLS = 20_000, 8_000_000  # read for a heatmap, or for a subgroup's mean
 
@@ -44,15 +45,21 @@ def subgroup_patterns(selection: Selection, cohort: Cohort, by: str) -> Patterns
 
 
 def _patterns(selection: Selection, chances: Floats, sizes: Integers, groups: tuple[str, ...] = ()) -> Patterns:
-    labels = tuple(each.label for each in selection.features[:MOST_FEATURES])
+    labels = tuple(each.label for each in _shown(selection))
     return Patterns(labels, chances, sizes, groups, len(selection.stable))
+
+
+def _shown(selection: Selection) -> tuple[Feature, ...]:
+    """Rows for features that no gate ever opened would be blank."""
+    used = sum(each.worth > 0 for each in selection.features)
+    return selection.features[: min(max(used, FEWEST_FEATURES), MOST_FEATURES)]
 
 
 def _leading(selection: Selection, cohort: Cohort, rows: Integers) -> Floats:
     """patients x leading features, for these rows or a random sample of them."""
     most = min(MOST_PATIENTS, max(MOST_CELLS // len(selection.features), MOST_COLUMNS))
     rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False)) if len(rows) > most else rows
-    names = [each.name for each in selection.features[:MOST_FEATURES]]
+    names = [each.name for each in _shown(selection)]
     return selection.probabilities(cohort.features.iloc[rows])[names].to_numpy()
 
 

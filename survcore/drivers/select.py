@@ -73,7 +73,7 @@ def select_features(
         share = monitor.part(0.05, 0.95)
         networks = train_published(views, generator, share) if preset else train_networks(views, generator, share)
 
-    evidence = Evidence.of(networks, views)
+    evidence = Evidence.of(networks, views, shortlist.features < candidates.real)
     signal = evidence.predicts or candidates.beats_shuffles(outcome.residuals, generator, monitor)
     labels = {column.name: column.label for column in sample.schema.columns}
     worth = shortlist.scattered(evidence.worth, candidates.known.shape[1])

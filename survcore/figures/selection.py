@@ -95,12 +95,14 @@ def stability_note(selection: Selection) -> str:
     def shared(feature: Feature) -> str:
         return f" {feature.label} is credited with the refits that took {listing(feature.stand_ins)} in its place."
 
+    chance = " Here nothing goes with the outcome more closely than chance can explain, however often it was selected."
+    credits = "".join(shared(each) for each in selection.features if each.stable and each.stand_ins)
     return (
         f"The selection was made {selection.refits} times, each on a different four fifths of "
         f"{count(selection.patients, 'patient')}, with shuffled copies of the features planted among them. A stable "
         f"feature is selected at least {AGREED:.0%} of the time and is worth more than every copy. One that is not "
         "stable may still matter: its effect may be small, or another feature may say the same."
-    ) + "".join(shared(each) for each in selection.features if each.stable and each.stand_ins)
+    ) + (credits if selection.signal else chance)
 
 
 def performance_figure(selection: Selection) -> go.Figure:

@@ -152,6 +152,7 @@ def test_the_outcomes_agree_with_plain_formulas():
 def test_the_published_recipe_runs_by_name_and_calls_nothing_stable_from_one_fit(hurried):
     found = unpack(pack(sc.select_features(CLINIC, preset="published")), Selection, "It")
     assert (found.refits, found.stable) == (1, [])
+    assert found.trials[0].features <= 7  # planted ones are not counted
     assert found.gate["layers.0.weight"].shape[-1] == 100
     assert found.probabilities(CLINIC)["marker"].between(0.2, 0.9).all()
 
