@@ -43,6 +43,13 @@ class Kept(Generic[Stored]):
         """The study with the result in it, which is worked out now if it must be."""
         return self.study if self.part in self.study else self.study.save({self.part: self.make()}, basis=self.basis)
 
+    def result(self, monitor: Monitor | None = None) -> Stored:
+        """From the study if it is there. Otherwise it is worked out now, and kept."""
+        if (found := self.stored) is None:
+            found = self.make(monitor=monitor or Monitor()) if self.monitored else self.make()
+            self.study.save({self.part: found}, basis=self.basis)
+        return found
+
     def start(self) -> Job:
         def work(job: Job) -> None:
             job.step = self.step
