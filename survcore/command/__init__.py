@@ -1,0 +1,5 @@
+"""The `survcore` command."""
+
+from survcore.command.entry import main
+
+__all__ = ["main"]

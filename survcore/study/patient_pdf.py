@@ -1,0 +1,19 @@
+"""The Patient page as a PDF."""
+
+from collections.abc import Sequence
+
+from survcore.study.arm_check import NOT_A_COMPARISON, checked_outlook
+from survcore.study.consulting import Desk
+from survcore.study.explaining import patient_explanation, result
+from survcore.study.recommending import Fitted
+
+
+def patient_pdf(desk: Desk, fitted: Fitted | None, title: str, cautions: Sequence[str] = ()) -> bytes:
+    from survcore.report.patient import patient_report, withheld_report
+
+    checked, study = checked_outlook(desk, fitted), desk.study.name
+    if checked.outlook is None:
+        return withheld_report(checked.withheld, desk.model, desk.reference, desk.values, title, study, desk.listed)
+    notes = (*cautions, checked.withheld, checked.effect and f"{checked.effect} {NOT_A_COMPARISON}")
+    why = result(patient_explanation(desk))
+    return patient_report(checked.outlook, desk.reference, title, study, notes, desk.listed, why)
