@@ -90,7 +90,7 @@ def all_methods(fusion: Fusion) -> None:
         with place:
             chart(told.comparison_figure(comparison, cohort.unit, by_auc), f"methods-{by_auc}")
     text.notices(comparison.notices, "Notes on this comparison")
-    text.table(told.comparison_table(comparison, cohort.unit))
+    text.table(told.comparison_table(comparison, cohort.unit), "fusion-methods")
     st.caption(told.comparison_note(comparison))
 
 

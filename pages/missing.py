@@ -65,7 +65,7 @@ def every_score(comparison: Comparison) -> None:
         "- **Dissimilarity** is the distance between patients as a share of the true one. Under 1, filling makes them "
         "look too alike. Random values keep it near 1 while being further from the truth."
     )
-    text.table(fill_check.check_table(comparison))
+    text.table(fill_check.check_table(comparison), "fill-check")
 
 
 st.title("Missing values", anchor=False)

@@ -67,7 +67,7 @@ def show_reasons() -> None:
 
 def show_milestones() -> None:
     if outlook := checked_outlook(desk, fitted).outlook:
-        text.table(told.milestone_table(outlook))
+        text.table(told.milestone_table(outlook), "chances-over-time")
 
 
 heading = st.container(horizontal=True, vertical_alignment="center")

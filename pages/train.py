@@ -46,7 +46,7 @@ def hazard_ratios() -> None:
 def proportional_hazards() -> None:
     st.markdown(text.escape(training.proportionality_note))
     if training.proportionality is not None:
-        text.table(told.proportionality_table(training.proportionality))
+        text.table(told.proportionality_table(training.proportionality), "proportional-hazards")
 
 
 st.title("Train", anchor=False)
@@ -77,7 +77,7 @@ if in_use.is_recalibrated:
 elif in_use.cohort_part == JOINED:
     st.caption("The model in use also reads your further tables, so it is compared on the Fusion page and not here.")
 text.notices(in_use.model.notices, "Notes on this model")
-text.table(told.leaderboard_table(training.leaderboard, cohort.unit))
+text.table(told.leaderboard_table(training.leaderboard, cohort.unit), "leaderboard")
 blend = cast(Blend, Trained(study, "blend").model)
 st.caption(
     f"From {training.request.folds}-fold cross-validation. {told.LEADERBOARD_NOTE} "

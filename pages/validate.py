@@ -9,6 +9,7 @@ from pages.parts.hospital_columns import case_mix_view, columns_step
 from pages.parts.hospital_tables import hospital_tables
 from pages.parts.kept import wait_for
 from pages.parts.model_choice import model_choice
+from pages.parts.model_report import report_button
 from pages.parts.progress import show_job
 from survcore.study.hospital import FILE, Hospital, predictions_for
 from survcore.study.recalibrating import job_name, retested, start_recalibration
@@ -118,6 +119,7 @@ with heading:
     st.segmented_control("Test it on", (HERE, ELSEWHERE), key="validated-on", required=True, on_change=turn)
     model_choice(study)
     panel_view.horizon_choice(study, in_use.model.record.unit)
+    report_button(study.id)
 if study.choice("elsewhere"):
     other_hospital()
 else:

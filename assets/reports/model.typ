@@ -44,7 +44,7 @@
 }
 
 #let kinds = (
-  section: it => [#heading(level: it.level, it.title) #label(it.key)],
+  section: it => [#if it.key == "tripod" { pagebreak(weak: true) } #heading(level: it.level, it.title) #label(it.key)],
   paragraph: it => if it.text != "" { par(if it.lead != "" { text(weight: "semibold", it.lead) + " " } + it.text) },
   answer: it => block(width: 100%, fill: pale, inset: 9pt, radius: 4pt, breakable: false, text(weight: "semibold", it.text)),
   bullets: it => list(..it.items),
@@ -54,12 +54,12 @@
     grid(columns: it.panels.map(_ => 1fr), gutter: 16pt, align: center + bottom, ..it.panels.map(fitted))
     note(it.note)
   }),
-  table: it => block(breakable: it.rows.len() > 16, above: 1.5em, below: 1.5em, {
+  table: it => block(breakable: it.rows.len() > 12, above: 1.5em, below: 1.5em, {
     block(below: 0.5em, sticky: true, captioned("Table", it.title))
-    listed(it.widths, it.rows, size: if it.widths.sum() > 118 { 7pt } else { 8pt })
+    listed(it.widths, it.rows, size: if it.widths.sum() > 112 { 7.2pt } else { 8pt })
     note(it.note)
   }),
-  checklist: it => listed((1, 7.6, 5, 7.4), padding: 3.1pt, (
+  checklist: it => listed((1, 8.4, 5, 8.2), size: 7.6pt, padding: 3.3pt, (
     ("Item", "Subject", "Section", "Left to the authors"),
     ..it.rows.map(((item, subject, keys, left)) => (item, subject, keys.map(place-of).join(", ", default: [–]), left)),
   )),

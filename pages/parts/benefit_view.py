@@ -79,7 +79,7 @@ def _missing(options: Options) -> None:
     found = missing_tests(options.recommender, values, comparison.horizon, comparison.worthwhile)
     st.markdown(text.escape(found.sentence or "No test would help until the unusual value has been checked."))
     if found.tests:
-        text.table(told.tests_table(found))
+        text.table(told.tests_table(found), "missing-tests")
 
 
 def _along(desk: TreatmentDesk, options: Options) -> None:
@@ -99,7 +99,7 @@ def _pairs(options: Options) -> None:
     if len(options.comparison.options) < 2:
         st.markdown("The data cannot speak for two options for this patient.")
         return
-    text.table(told.rec_table(options))
+    text.table(told.rec_table(options), "pairs-of-options")
     st.caption(
         "DeepSurv's rec<sub>ij</sub>: the log hazard with option i, less that with option j, up to the horizon. A "
         "positive value favours j. Its sign alone is not advice, since it names a winner even between equal options.",

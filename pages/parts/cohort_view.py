@@ -4,7 +4,6 @@ import streamlit as st
 
 from pages.parts import text
 from pages.parts.charts import chart
-from pages.parts.downloads import table_downloads
 from survcore.causes import free_of
 from survcore.data.cohort import Cohort, aalen_johansen, kaplan_meier
 from survcore.data.describe import TABLE_ONE_NOTE, compare, median_follow_up, table_one, without_repeats
@@ -67,6 +66,5 @@ def overview(cohort: Cohort) -> None:
 
 def characteristics(cohort: Cohort) -> None:
     table = table_one(cohort, group_by("Columns by", cohort, "table-by", start=cohort.treatment))
-    text.table(without_repeats(table))
+    text.table(without_repeats(table), "table-1")
     st.caption(TABLE_ONE_NOTE)
-    table_downloads("table-1", lambda: table)

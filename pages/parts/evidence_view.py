@@ -85,7 +85,7 @@ def _effects(desk: TreatmentDesk, recommender: Recommender, evidence: Evidence) 
     comparator = desk.pair[1] if desk.pair[1] in evidence.free or not evidence.free else evidence.ranked[-1]
     if evidence.free:
         chart(told.effects_figure(recommender, evidence, comparator, desk.colours), "effects")
-    text.table(told.effects_table(recommender, evidence, comparator))
+    text.table(told.effects_table(recommender, evidence, comparator), "treatment-effects")
     st.caption(text.escape(told.effects_note(recommender, evidence)))
 
 

@@ -31,7 +31,8 @@ def every_column(filling: Filling) -> None:
                 "Column": [cohort.labels.get(name, name) for name in gaps.index],
                 "Patients without it": [f"{missing:,}" for missing in gaps],
                 "Share": [share(missing / len(cohort)) for missing in gaps],
-            }
+            },
+            "missing-values",
         )
 
 
@@ -103,7 +104,7 @@ def one_patient(filling: Filling, review: Review) -> None:
         width=320,
     )
     with st.container(height=420 if len(patient.fills) > 12 else "content", border=False):
-        text.table(told.fills_table(patient, [filling.title_of(donor.patient) for donor in patient.donors]))
+        text.table(told.fills_table(patient, [filling.title_of(donor.patient) for donor in patient.donors]), "fills")
     st.caption(told.fills_note(patient))
 
 

@@ -46,7 +46,7 @@ def columns_step(hospital: Hospital) -> None:
 
 
 def case_mix_view(mix: CaseMix) -> None:
-    text.table(case_mix_table(mix))
+    text.table(case_mix_table(mix), "case-mix")
     some = f" These are the {MOST_LINES} of {len(mix.lines):,} lines that differ most." * (len(mix.lines) > MOST_LINES)
     st.caption(f"Measurements are means ± standard deviations. The difference is in standard deviations.{some}")
 

@@ -12,13 +12,16 @@ from html import escape
 import plotly.graph_objects as go
 import streamlit as st
 
-from pages.parts import session, text
+from pages.parts import downloads, session, text
 from pages.parts.charts import chart
+from survcore.errors import InputError
 from survcore.figures.icons import icon_array
+from survcore.report.spreadsheet import as_shown
 from survcore.study.study import Study
 from survcore.words import of_hundred
 
 KEY = "live"
+SVG_WIDTH = 420  # points
 STROKES = {"solid": "solid", "dash": "dashed", "dot": "dotted"}
 
 
@@ -48,16 +51,17 @@ def show(
     """
 
     @st.fragment(key=KEY)
-    def draw() -> None:
+    def draw() -> Results:
         session.redraw_if_replaced(study)
         found = results()
         st.html(_markup(found))
         if found.figure is not None:
-            chart(found.figure, "live-chart")
+            chart(found.figure, "live-chart", savable=False)
+        return found
 
     st.session_state.pop(text.OPEN_DETAIL, None)
     with st.container(key="stage"):
-        draw()
+        _downloads(results, with_table=draw().table is not None)
         with st.container(gap="xsmall"):
             sliders()
     details()
@@ -67,6 +71,25 @@ def redraw() -> None:
     """For the end of a widget's callback. An open expander may show results too, so then all of `show` runs."""
     if not st.session_state.get(text.OPEN_DETAIL):
         st.rerun(KEY)
+
+
+def _downloads(results: Callable[[], Results], with_table: bool) -> None:
+    """A slider does not send these again, so each works out the results anew when it is pressed.
+
+    The chart's legend is part of the page, so the browser's own SVG would lack it.
+    """
+
+    def figure() -> str:
+        from survcore.report.drawing import to_svg
+
+        if (drawn := results().figure) is None:
+            raise InputError("There is no curve for this patient.")
+        return to_svg(drawn, SVG_WIDTH)
+
+    with downloads.menu(KEY):
+        downloads.download("Figure (SVG)", "curves.svg", figure)
+        if with_table:
+            downloads.table_downloads("options", lambda: as_shown(results().table or {}))
 
 
 def _markup(found: Results) -> str:

@@ -44,13 +44,13 @@ def summary(scoring: Scoring, method: str) -> Panel | None:
     with curve:
         chart(told.calibration_figure(panel), "calibration")
     with scores:
-        text.table(told.score_table(panel, told.MAIN_SCORES))
+        text.table(told.score_table(panel, told.MAIN_SCORES), "main-scores")
         st.caption(text.escape(f"{told.CALIBRATION_NOTE} {method}"))
     return panel
 
 
 def details(scoring: Scoring, panel: Panel, file_name: str) -> None:
-    text.detail("All scores, and what they mean", lambda: text.table(told.score_table(panel)))
+    text.detail("All scores, and what they mean", lambda: text.table(told.score_table(panel), "scores"))
     text.detail("Would acting on it help? Decision curves", _decision, panel)
     text.detail("Does it work for every kind of patient?", _subgroups, scoring, panel.horizon)
     text.detail("Download each patient's predictions", _download, scoring, panel.horizon, file_name)
@@ -72,7 +72,7 @@ def _subgroups(scoring: Scoring, horizon: float) -> None:
     for place, name in zip(st.columns(2, gap="medium"), ("auc", "observed_expected"), strict=True):
         with place:
             chart(told.subgroup_figure(subgroups.found, name), f"subgroups-{name}")
-    text.table(told.subgroup_scores(subgroups.found))
+    text.table(told.subgroup_scores(subgroups.found), "subgroups")
     st.markdown(text.bullets(f"{each.name}: {each.reason}" for each in subgroups.found if each.reason))
     st.caption(told.SUBGROUP_NOTE)
 

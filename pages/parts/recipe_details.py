@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.parts import session
-from pages.parts.downloads import download
+from pages.parts.downloads import download, table_menu
 from pages.parts.recipe_widgets import bound, change, choose
 from pages.parts.text import escape, show_error
 from survcore.data.build import Build
@@ -31,11 +31,12 @@ def column_editor(build: Build, recipe: Recipe) -> None:
                 intake.change_column(study, uses[int(row)], edits.get("Predictor"), edits.get("Type"), label)
 
     st.caption("Tick a column to use it as a predictor. Double-click a type or a label to change it.")
+    table = pd.DataFrame(
+        [(use.name, use.role == "predictor", use.kind, use.label, use.missing, use.reason or "") for use in uses],
+        columns=["Column", "Predictor", "Type", "Label", "Missing", "Why it is kept out"],
+    )
     st.data_editor(
-        pd.DataFrame(
-            [(use.name, use.role == "predictor", use.kind, use.label, use.missing, use.reason or "") for use in uses],
-            columns=["Column", "Predictor", "Type", "Label", "Missing", "Why it is kept out"],
-        ),
+        table,
         hide_index=True,
         disabled=["Column", "Missing", "Why it is kept out"],
         column_config={
@@ -47,6 +48,7 @@ def column_editor(build: Build, recipe: Recipe) -> None:
         key=key,
         on_change=apply,
     )
+    table_menu("columns", table.to_dict("list"))
     st.multiselect(
         "Columns in which a value such as 999 is real, and not a code for unknown",
         list(dict.fromkeys([*recipe.keep_codes, *(use.name for use in uses[:3000] if use.kind == "number")])),

@@ -27,8 +27,13 @@ def answer(sentence: str) -> None:
     st.html(f'<div class="answer">{html.escape(sentence)}</div>')
 
 
-def table(columns: Mapping[str, Sequence[object]]) -> None:
-    st.html(table_markup(columns))
+def table(columns: Mapping[str, Sequence[object]], name: str = "table") -> None:
+    """It downloads under `name`."""
+    from pages.parts.downloads import table_menu
+
+    with st.container(gap=None):
+        st.html(table_markup(columns))
+        table_menu(name, columns)
 
 
 def table_markup(columns: Mapping[str, Sequence[object]]) -> str:

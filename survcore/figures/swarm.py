@@ -55,7 +55,7 @@ def beeswarm(found: CohortExplanation, most: int = MOST_ROWS) -> go.Figure:
                 "showlegend": False,
             }
         )
-    reach = float(x.min() - 8 * width), float(x.max() + 8 * width)
+    reach = float(x.min() - 12 * width), float(x.max() + 12 * width)
     names = [style.text(clipped(column.label)) for column in columns]
     rows: Trace = {"tickvals": [-row for row in range(len(columns))], "ticktext": names}
     return style.figure(

@@ -22,7 +22,7 @@ from survcore.report.marks import POINT, plain
 Spec = dict[str, Any]
 
 _LOOK: Any = {
-    "font.family": ["Inter", "WenQuanYi Micro Hei", "DejaVu Sans"],
+    "font.family": ["Inter", "WenQuanYi Micro Hei", "DejaVu Sans", "sans-serif"],
     "font.size": 8,
     "svg.fonttype": "none",
     "svg.hashsalt": "survcore",
@@ -143,13 +143,12 @@ def _shape(panel: Axes, shape: Spec) -> None:
 
 
 def _legend(page: Figure, entries: list[tuple[int, Any, str]], width: float) -> None:
-    """Above everything else, in as many columns as fit. An entry takes about 4.3 points a letter."""
+    """Above everything else, in as many columns as fit. An entry takes about 4 points a letter."""
     _, handles, names = zip(*sorted(entries, key=lambda entry: entry[0]), strict=True)
-    around, inches = page.get_tightbbox(), page.dpi_scale_trans
-    sizes = sorted((34 + 4.3 * len(name.encode("gb18030")) for name in names), reverse=True)
+    around = page.get_tightbbox()
+    sizes = sorted((26 + 4.1 * marks.letters(name) for name in names), reverse=True)
     across = next((most for most in range(len(names), 1, -1) if sum(sizes[:most]) < width), 1)
     left = max(min(0.0, around.x1 - sum(sizes[:across]) / 72), around.x0)
-    look: Spec = {"frameon": False, "borderaxespad": 0, "columnspacing": 1.4, "handletextpad": 0.5}
-    page.legend(
-        handles, names, loc="lower left", bbox_to_anchor=(left, around.y1), bbox_transform=inches, ncols=across, **look
-    )
+    corner = left / page.get_figwidth(), around.y1 / page.get_figheight()
+    look: Spec = {"borderaxespad": 0, "columnspacing": 1.2, "handletextpad": 0.4, "handlelength": 1.7}
+    page.legend(handles, names, loc="lower left", bbox_to_anchor=corner, ncols=across, frameon=False, **look)

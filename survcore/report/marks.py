@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,11 @@ def colour(css: str) -> Any:
 def plain(label: str) -> str:
     """Users' own angle brackets were escaped for Plotly, so any tag left is ours. XML has no control characters."""
     return "\n".join(html.unescape(re.sub(r"<[^>]*>|[\x00-\x1f]", "", line)) for line in label.split("<br>"))
+
+
+def letters(text: str) -> int:
+    """Its width, in which a Chinese character counts as two."""
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 def weight(label: str) -> int:

@@ -1,6 +1,7 @@
 """Tables as CSV and xlsx, in which text stays text."""
 
 import io
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,18 @@ from survcore.stats.arrays import Flags
 
 MOST_XLSX_CELLS = 2_000_000  # beyond this a workbook takes too long to write, and to open
 MOST_XLSX_ROWS, MOST_XLSX_COLUMNS = 1_048_575, 16_384
+MOST_FITTED = 10_000  # cells, up to which columns are made as wide as their text
 MARK = "#FFE9B3"
 
 
 def fits_xlsx(rows: int, columns: int) -> bool:
     return rows * columns <= MOST_XLSX_CELLS and rows <= MOST_XLSX_ROWS and columns <= MOST_XLSX_COLUMNS
+
+
+def as_shown(columns: Mapping[str, Sequence[object]]) -> pd.DataFrame:
+    """A table of the dashboard, with plain spaces for those that kept its lines whole."""
+    table = pd.DataFrame(dict(columns))
+    return table.map(_spaced).rename(columns=_spaced)
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -43,7 +51,13 @@ def to_xlsx(table: pd.DataFrame, marked: Flags | None = None) -> bytes:
             sheet.write(row + 1, column, cells[row, column], shaded)
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(table.columns) - 1, 14)
+        if cells.size <= MOST_FITTED:
+            sheet.autofit(400)
     return file.getvalue()
+
+
+def _spaced(cell: object) -> object:
+    return cell.replace("\u00a0", " ") if isinstance(cell, str) else cell
 
 
 def _inert(cell: object) -> object:

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
+from survcore.fusion.model import Fused
 from survcore.models.cox import Cox
 from survcore.nets.monitor import Monitor, Progress
 from survcore.report.model.document import write_report
@@ -15,17 +16,19 @@ from survcore.study.filling import Filling
 from survcore.study.fusing import fusion_of
 from survcore.study.recalibrating import retested
 from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, shared_horizon
-from survcore.study.study import Study
+from survcore.study.sharing import received_dossier
+from survcore.study.study import RECEIVED, Study
 from survcore.study.tables import uploads
 from survcore.study.training import Trained, Training, models_of
 
 MOST_GROUPINGS = 500  # columns whose subgroups are looked for
+GATHERING = 0.25  # its share of the progress bar
 
 
 def model_report(study: Study, monitor: Monitor | None = None) -> bytes:
     """A PDF. The model's scores are worked out if the study lacks them; every other analysis must have been made."""
     monitor = monitor or Monitor()
-    return write_report(findings(study, monitor.part(0.0, 0.25)), monitor.part(0.25, 1.0))
+    return write_report(findings(study, monitor.part(0.0, GATHERING)), monitor.part(GATHERING, 1.0))
 
 
 def findings(study: Study, monitor: Monitor | None = None) -> Findings:
@@ -36,6 +39,8 @@ def findings(study: Study, monitor: Monitor | None = None) -> Findings:
     found = Findings(
         study=study.name, title=trained.title, model=trained.model, reference=trained.reference, on_stable=on_stable
     )
+    if RECEIVED in study:
+        return _received(found, study)
     steps = (
         ("Describing the cohort", _described),
         ("Scoring the model", _own_test),
@@ -46,6 +51,29 @@ def findings(study: Study, monitor: Monitor | None = None) -> Findings:
         monitor.report(Progress(done / len(steps), stage=stage))
         found = step(found, trained)
     return replace(found, absent=_absent(found, study))
+
+
+def _received(found: Findings, study: Study) -> Findings:
+    """What came with the model in its file."""
+    base = found.base
+    found = replace(found, cox=base if isinstance(base, Cox) and not base.pooling_skipped else None)
+    found = replace(found, fused=base if isinstance(base, Fused) else None)
+    if (dossier := received_dossier(study)) is None:
+        return replace(found, unscored=("The model's file holds no record of any test.",))
+    own, other = (
+        tested and Scored(tested.nearest(shared_horizon(study)), tested.method)
+        for tested in (dossier.held_out, dossier.external)
+    )
+    return replace(
+        found,
+        leaderboard=dossier.leaderboard,
+        own=own,
+        external=other if found.model is base else None,
+        retested=None if found.model is base else other,
+        recommender=dossier.recommender,
+        drawn=dossier.drawn,
+        published=dossier.published,
+    )
 
 
 def _described(found: Findings, trained: Trained) -> Findings:

@@ -11,7 +11,18 @@ from survcore.figures import swarm
 from survcore.figures import training as ranked
 from survcore.figures.benefit import arm_colours, usual_comparator
 from survcore.models.cox import Cox
-from survcore.report.model.blocks import Block, answer, cautions, figure, joined, paragraph, section, subsection, table
+from survcore.report.model.blocks import (
+    Block,
+    answer,
+    cautions,
+    figure,
+    joined,
+    listed,
+    paragraph,
+    section,
+    subsection,
+    table,
+)
 from survcore.report.model.findings import Findings
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.recommender import Recommender
@@ -36,7 +47,8 @@ def treatment(found: Findings) -> Iterator[Block]:
                 arms.balance_sentence(evidence.balance, weighted),
                 arms.unlike_a_trial(recommender),
             )
-            yield figure("Balance of the arms", arms.balance_figure(evidence.balance, weighted), note=arms.BALANCE_NOTE)
+            balance = listed(arms.balance_figure(evidence.balance, weighted))
+            yield figure("Balance of the arms", balance, note=arms.BALANCE_NOTE)
         if evidence.free:
             yield paragraph(evidence.personalising_sentence, evidence.followed and evidence.followed.sentence)
     if found.published:
@@ -68,7 +80,7 @@ def features(found: Findings) -> Iterator[Block]:
         yield answer(selection.sentence)
         among = f"The outcome is {selection.outcome}, among patients still free of {listing(found.causes[1:])}."
         yield paragraph(among * (len(found.causes) > 1), gate.performance_sentence(selection), gate.CAUSAL)
-        stability, note = gate.stability_figure(selection), gate.stability_note(selection)
+        stability, note = listed(gate.stability_figure(selection)), gate.stability_note(selection)
         yield figure("How often each feature was selected", stability, note=note)
         if selection.signal:
             note = gate.heatmap_note(selection, found.patterns, found.model.record.treatment)
@@ -80,7 +92,7 @@ def features(found: Findings) -> Iterator[Block]:
         yield subsection("What the model relies on", "shapley")
         yield paragraph(swarm.summary(explained))
         title = f"Shapley values of the {found.title} model"
-        yield figure(title, swarm.beeswarm(explained), note=swarm.how_to_read(explained))
+        yield figure(title, listed(swarm.beeswarm(explained)), note=swarm.how_to_read(explained))
 
 
 def _hazard_ratios(found: Findings, cox: Cox) -> Iterator[Block]:
@@ -91,7 +103,7 @@ def _hazard_ratios(found: Findings, cox: Cox) -> Iterator[Block]:
     if not own:
         yield cautions(cox.notices)
     note = joined(ranked.hazard_ratio_note(cox), ranked.hazard_ratio_cut(cox))
-    yield figure("Hazard ratios of Cox's model", ranked.hazard_ratio_figure(cox), note=note)
+    yield figure("Hazard ratios of Cox's model", listed(ranked.hazard_ratio_figure(cox)), note=note)
     if found.model.kind == Cox.kind and len(found.causes) == 1 and len(cox.encoder.schema.terms) <= ranked.MOST_RATIOS:
         yield from _equation(found, cox)
 

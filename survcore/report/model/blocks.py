@@ -1,13 +1,18 @@
 """The pieces that a report is set from. Each becomes JSON, which assets/reports/model.typ lays out by its `kind`."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
 
 from survcore.data.cohort import Notice
+from survcore.report.marks import letters
 
 Block = dict[str, Any]
+
+CROWDED, WIDEST = 128, 56  # letters across a table, and across one of its columns
+_INTERVAL = re.compile(r"(?<=[\d%]) (?=\([-+\d])")  # the space before it
 
 
 def section(title: str, key: str, level: int = 1) -> Block:
@@ -45,16 +50,23 @@ def figure(title: str, *panels: go.Figure, note: str = "", width: float = 1.0) -
     return {"kind": "figure", "title": title, "panels": panels, "note": note, "width": width}
 
 
+def listed(drawn: go.Figure) -> go.Figure:
+    """A figure with a row for each item, whose rows can stand closer on paper than on a screen."""
+    return drawn.update_layout(height=max(0.76 * drawn.layout.height + 14, 110))
+
+
 def table(title: str, columns: Mapping[str, Sequence[object]], note: str = "") -> Block:
     rows = [list(columns), *([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))]
-    # A column is as wide as its longest cell, or its heading on two lines, up to where its text may as well wrap.
-    widths = [
-        min(max(_length(heading) / 2, *map(_length, heading.split()), *map(_length, cells)), 44) + 3
-        for heading, *cells in zip(*rows, strict=True)
-    ]
-    return {"kind": "table", "title": title, "rows": rows, "widths": widths, "note": note}
+    if sum(_widths(rows)) > CROWDED:
+        rows[1:] = [[_INTERVAL.sub("\n", cell) for cell in row] for row in rows[1:]]
+    return {"kind": "table", "title": title, "rows": rows, "widths": _widths(rows), "note": note}
 
 
-def _length(text: str) -> int:
-    """A Chinese character counts as two letters."""
-    return len(text.encode("gb18030", "replace"))
+def _widths(rows: list[list[str]]) -> list[float]:
+    """In letters: a column's longest line, or its heading on two lines, up to where its text may as well wrap."""
+    widths = []
+    for heading, *cells in zip(*rows, strict=True):
+        words = (1.15 * letters(word) for word in heading.split())
+        lines = (letters(line) for cell in cells for line in cell.split("\n"))
+        widths.append(min(max([0.6 * letters(heading), *words, *lines]), WIDEST) + 3)
+    return widths

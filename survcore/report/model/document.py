@@ -79,7 +79,7 @@ def _summary(found: Findings) -> Iterator[tuple[str, str]]:
     for name, scored in tests:
         if scored:
             yield name, f"{scored.panel.headline} Harrell's C is {scored.panel.results['harrell_c'].text()}."
-    if not found.external:
+    if not (found.external or found.retested):
         yield "Another hospital", "Not tested."
     if found.recommender and found.recommender.evidence:
         yield "Treatment", found.recommender.evidence.headline

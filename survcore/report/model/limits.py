@@ -41,7 +41,7 @@ def _performance(found: Findings) -> Iterator[str]:
             "Recalibrating sets the average risk right by design, and the recalibrated model has not been tested on "
             "later patients. It is meant for the other hospital alone."
         )
-    if not found.external:
+    if not (found.external or found.retested):
         yield (
             "The model has been tested only within the cohort that it was trained on. Its risks may be wrong at "
             "another hospital or in later years."

@@ -29,7 +29,7 @@ def methods(found: Findings, size: SampleSize | None) -> Iterator[Block]:
             "Every eligible patient in the file was used. The size was checked afterwards against two criteria of "
             f"Riley and others (2019): a shrinkage of at least {SHRINKAGE} and an optimism of at most {OPTIMISM}, "
             f"assuming a Nagelkerke R² of {EXPLAINED}.",
-            size.sentence,
+            f"Here, {size.sentence}",
             "The criteria are for a regression on the clinical terms; a more flexible model can need more."
             * (found.base.kind != "cox"),
         )
@@ -49,8 +49,8 @@ def methods(found: Findings, size: SampleSize | None) -> Iterator[Block]:
     yield paragraph(
         f"The model was trained on {record.date} with Survcore {record.version}, on the {record.device.upper()}, with "
         f"the random seed {record.seed}. Its fingerprint is {fingerprint(found.model)}, which is also printed on each "
-        "patient's report. All intervals are 95% confidence intervals, and p-values are two-sided and not adjusted "
-        "for multiple testing."
+        "patient's report. Unless stated, intervals are 95% confidence intervals. P-values are two-sided, and are "
+        "not adjusted for multiple testing."
     )
 
 
@@ -87,7 +87,7 @@ def _predictors(found: Findings) -> Iterator[str]:
     if found.on_stable:
         yield "They were chosen by the feature selection below, which was repeated inside each fold of the testing."
     else:
-        yield "Every usable column of the file was a candidate, and none was chosen by a test of its significance."
+        yield "No clinical predictor was chosen or dropped by a test of its significance."
     if treatment := found.model.record.treatment:
         yield f'The treatment ("{treatment}") is one of the predictors.'
     yield "Measurements were standardised and never cut into groups, and categories entered as indicators."
@@ -146,12 +146,12 @@ def _testing(found: Findings) -> Iterator[str]:
         f"The model was tested by {folds}cross-validation, with the folds balanced for the outcome. Every step that "
         "learns from patients was repeated inside each fold, and the final model was then fitted to all of them.",
         "It was also tested, unchanged, on another hospital's patients." * bool(found.external),
-        "The recalibration was tested by cross-validating it among those patients." * bool(found.retested),
+        "The recalibration was cross-validated among the other hospital's patients." * bool(found.retested),
     )
     if board := found.leaderboard:
         yield (
-            f"{count(len(board.entries), 'model')} of the clinical data shared the same folds and were each compared "
-            f"with Cox's. By a rule set in advance, Cox's model is recommended unless another gains clearly, by at "
+            f"The {len(board.entries)} models of the clinical data shared the same folds and were each compared "
+            f"with Cox's. By a fixed rule, Cox's model is recommended unless another gains clearly, by at "
             f"least {LEAST_C_GAIN} in C or {number(100 * LEAST_BRIER_GAIN)}% of the integrated Brier score, and is not "
             "clearly worse on the other, or unless Cox's model overfits or does no better than chance."
         )
@@ -169,6 +169,12 @@ def _testing(found: Findings) -> Iterator[str]:
 
 
 def _further(found: Findings) -> Iterator[Block]:
+    if found.proportionality:
+        yield paragraph(
+            "Cox's assumption of proportional hazards was checked by Grambsch and Therneau's test, overall and for "
+            "each column, with Bonferroni's correction for naming a column.",
+            lead="Hazard ratios.",
+        )
     if (recommender := found.recommender) is not None:
         allocation = "randomised" if recommender.basis.randomised else "not randomised"
         averages = (

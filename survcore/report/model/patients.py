@@ -33,9 +33,10 @@ def patients(found: Findings) -> Iterator[Block]:
             "reported only from the study that trained it."
         )
         return
-    yield paragraph(account.sentence, _follow_up(cohort))
-    note = "Each row of the file is a patient, and none was left out." * (len(account.flow) == 1)
-    yield figure("From the rows of the file to the patients studied", flow_figure(account.flow), note=note)
+    everyone = "Each row of the file is a patient, and none was left out." * (len(account.flow) == 1)
+    yield paragraph(everyone, account.sentence, _follow_up(cohort))
+    if not everyone:
+        yield figure("From the rows of the file to the patients studied", flow_figure(account.flow))
     yield _outcome(cohort)
     yield subsection("Characteristics", "characteristics")
     yield from _characteristics(found, cohort)
@@ -75,9 +76,9 @@ def _outcome(cohort: Cohort) -> Block:
     note = joined(bands, start_note(whole.start, cohort.unit, cohort.causes))
     if len(cohort.causes) == 1:
         drawn = kaplan_meier_figure({"Whole cohort": whole}, cohort.unit, cohort.causes)
-        return figure("Kaplan-Meier curve of the whole cohort", drawn.update_layout(height=300), note=note)
+        return figure("Kaplan-Meier curve of the whole cohort", drawn, note=note)
     curves = [aalen_johansen(cohort, code + 1) for code in range(len(cohort.causes))]
-    drawn = causes_figure(curves, cohort.unit, cohort.causes).update_layout(height=300)
+    drawn = causes_figure(curves, cohort.unit, cohort.causes)
     return figure("Cumulative incidence of each event (Aalen-Johansen)", drawn, note=note)
 
 

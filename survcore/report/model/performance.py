@@ -4,7 +4,18 @@ from collections.abc import Iterator
 
 from survcore.figures import training as ranked
 from survcore.figures import validation as told
-from survcore.report.model.blocks import Block, answer, cautions, figure, joined, paragraph, section, subsection, table
+from survcore.report.model.blocks import (
+    Block,
+    answer,
+    cautions,
+    figure,
+    joined,
+    listed,
+    paragraph,
+    section,
+    subsection,
+    table,
+)
 from survcore.report.model.findings import Findings, Scored
 from survcore.words import count, duration
 
@@ -23,7 +34,7 @@ def comparison(found: Findings) -> Iterator[Block]:
     elif (best := board[board.best].title) != found.base_title:
         yield paragraph(f"The analyst chose {found.base_title} for this report, though the comparison favours {best}.")
     yield answer(board.verdict)
-    yield figure("Discrimination of each model, on held-out patients", ranked.ranking_figure(board))
+    yield figure("Discrimination of each model, on held-out patients", listed(ranked.ranking_figure(board)))
     yield table("The models beside Cox's", ranked.leaderboard_table(board, found.unit), ranked.LEADERBOARD_NOTE)
 
 
@@ -35,7 +46,7 @@ def validation(found: Findings) -> Iterator[Block]:
         yield subsection("In the training cohort", "own")
         yield from _test(found.own, f"{name}, in cross-validation")
         if found.cohort is not None and found.held_out is not None:
-            curves = ranked.risk_group_figure(found.cohort, found.held_out).update_layout(height=350)
+            curves = ranked.risk_group_figure(found.cohort, found.held_out)
             note = "Patients are grouped by the risk that they were given while held out. Shading is the 95% interval."
             yield figure("What happened, by third of predicted risk", curves, note=note)
     if found.external:
