@@ -56,7 +56,7 @@
   }),
   table: it => block(breakable: it.rows.len() > 12, above: 1.5em, below: 1.5em, {
     block(below: 0.5em, sticky: true, captioned("Table", it.title))
-    listed(it.widths, it.rows, size: if it.widths.sum() > 112 { 7.2pt } else { 8pt })
+    listed(it.widths, it.rows, size: if it.widths.sum() > 122 { 7.2pt } else { 8pt })
     note(it.note)
   }),
   checklist: it => listed((1, 8.4, 5, 8.2), size: 7.6pt, padding: 3.3pt, (
@@ -81,4 +81,9 @@
   note("Not in this report yet: " + data.absent.map(((page, what)) => what + " (" + page + " page)").join("; ") + ".")
 }
 #pagebreak()
-#for each in data.blocks { kinds.at(each.kind)(each) }
+// The words that open a section stay with the figure that follows them.
+#for (at, each) in data.blocks.enumerate() {
+  let around = (at - 1, at + 1).map(other => data.blocks.at(other, default: each).kind)
+  let opens = each.kind in ("paragraph", "answer") and around in (("section", "figure"), ("section", "table"))
+  if opens { block(sticky: true, kinds.at(each.kind)(each)) } else { kinds.at(each.kind)(each) }
+}

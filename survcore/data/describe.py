@@ -14,7 +14,7 @@ from survcore.stats.arrays import Flags
 from survcore.stats.entry import entries_of
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.stats.log_rank import LogRank, log_rank
-from survcore.words import number, p_value
+from survcore.words import number, p_value, percent
 
 MOST_GROUPS = 8
 MOST_VALUES = 5
@@ -169,7 +169,9 @@ def _lines(cohort: Cohort, name: str, masks: list[np.ndarray]) -> list[list[str]
 
 
 def _share(flags: np.ndarray) -> str:
-    return f"{flags.sum():,} ({flags.mean():.0%})" if len(flags) else ""
+    if not len(flags):
+        return ""
+    return f"{flags.sum():,} ({percent(flags.mean()) if 0 < flags.mean() < 1 else format(flags.mean(), '.0%')})"
 
 
 def _quartiles(values: np.ndarray) -> str:

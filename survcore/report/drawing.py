@@ -2,6 +2,8 @@
 
 import io
 import logging
+import re
+import textwrap
 import threading
 import warnings
 from typing import Any
@@ -12,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import blended_transform_factory
+from matplotlib.transforms import Bbox, blended_transform_factory
 
 from survcore.figures import style
 from survcore.locations import ASSETS
@@ -26,6 +28,7 @@ _LOOK: Any = {
     "font.size": 8,
     "svg.fonttype": "none",
     "svg.hashsalt": "survcore",
+    "text.hinting": "no_hinting",  # or text would be measured narrower than it prints
     "text.parse_math": False,
     "text.color": style.INK,
     "axes.labelcolor": style.MUTED,
@@ -38,6 +41,8 @@ _LOOK: Any = {
     "ytick.major.size": 0,
 }
 NARROWEST = 0.3  # the share of the width that the plot keeps, however long its labels
+AXIS = 38  # pixels of a figure's height that go to its time axis or scale
+LONGEST = 42  # letters of a row's label, beyond which it is set small on two lines
 _drawing = threading.Lock()  # matplotlib's settings belong to the whole process
 
 logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # the fallback fonts have no semibold
@@ -69,6 +74,8 @@ def to_svg(figure: go.Figure, width: float) -> str:
         # Labels keep their size, so the plot gives up whatever they overhang by.
         spare = width - page.get_tightbbox().width * 72
         page.set_figwidth(max(width + spare, NARROWEST * width) / 72)
+        for panel in panels.values():
+            _thin_out(panel)
         # A slider's figure leaves its legend to the page, and lists it under `meta`.
         if len(entries) > (not layout.get("showlegend")) and (layout.get("showlegend", True) or "meta" in layout):
             _legend(page, entries, width)
@@ -86,8 +93,7 @@ def _axis(layout: Spec, name: str) -> Spec:
 
 def _panel(page: Figure, layout: Spec, x: str, y: str) -> Axes:
     (left, right), (bottom, top) = (_axis(layout, name).get("domain", (0, 1)) for name in (x, y))
-    # As on screen, where the axis and its title take about 50 pixels.
-    height = 1 - min(50 / layout["height"], 0.4) * _axis(layout, x).get("visible", True)
+    height = 1 - min(AXIS / layout["height"], 0.4) * _axis(layout, x).get("visible", True)
     panel = page.add_axes((left, height * bottom, right - left, height * (top - bottom)), facecolor="none")
     panel.spines[:].set_visible(False)
     return panel
@@ -124,9 +130,29 @@ def _ticks(drawn: Any, spec: Spec, low: float, high: float, labelled: bool) -> N
     places = spec.get("tickvals", MaxNLocator(spec.get("nticks", 7), steps=[1, 2, 5, 10]).tick_values(low, high))
     texts = spec.get("ticktext") or [marks.formatted(place, spec.get("tickformat", "")) for place in places]
     shown = [(place, text) for place, text in zip(places, texts, strict=True) if low - 1e-9 <= place <= high + 1e-9]
-    drawn.set_ticks([place for place, _ in shown], [plain(text) * labelled for _, text in shown])
+    names = [_wrapped(plain(text)) if drawn.axis_name == "y" else plain(text) for _, text in shown]
+    drawn.set_ticks([place for place, _ in shown], [name * labelled for name in names])
     for label, (_, text) in zip(drawn.get_ticklabels(), shown, strict=False):
         label.set(fontweight=marks.weight(text), color=style.INK if drawn.axis_name == "y" else style.MUTED)
+        if drawn.axis_name == "y" and "\n" in label.get_text():
+            label.set(fontsize=6.2, linespacing=0.95)
+
+
+def _wrapped(label: str) -> str:
+    if marks.letters(label) <= LONGEST:
+        return label
+    return "\n".join(textwrap.wrap(label, len(label) * 2 // 3))
+
+
+def _thin_out(panel: Axes) -> None:
+    """Of the numbers along a narrow plot, those that would touch are left out, working outwards from the middle."""
+    labels = panel.get_xticklabels()
+    kept: list[Bbox] = []
+    for place in sorted(range(len(labels)), key=lambda place: abs(place - len(labels) // 2)):
+        if re.fullmatch(r"[−\d.,%]+", labels[place].get_text()):
+            extent = labels[place].get_window_extent().padded(1.5)
+            labels[place].set_visible(fits := not extent.count_overlaps(kept))
+            kept += [extent] * fits
 
 
 def _shape(panel: Axes, shape: Spec) -> None:

@@ -84,6 +84,10 @@ def formatted(value: float, form: str) -> str:
     return re.sub("^-", "−", format(round(value, 12), ",.0f" if form == ",d" else f"z{form or 'g'}"))
 
 
+def _colours(marker: dict[str, Any]) -> list[Any]:
+    return [colour(each) for each in np.atleast_1d(marker["color"])]
+
+
 def _scatter(panel: Axes, trace: Trace, below: Trace | None) -> Any:
     x, y = np.asarray(trace["x"], dtype=float), np.asarray(trace["y"], dtype=float)
     line = trace.get("line", {})
@@ -100,10 +104,14 @@ def _scatter(panel: Axes, trace: Trace, below: Trace | None) -> Any:
         panel.vlines(x, *ends, colors=[colour(error["color"])], linewidth=error["thickness"] * POINT)
     if "markers" in trace["mode"]:
         marker = trace["marker"]
-        symbol, shade = marker.get("symbol", "circle"), colour(marker["color"])
-        hollow, size = symbol.endswith("open"), marker["size"] * POINT * (0.8 if symbol == "diamond" else 1)
-        look = {"mfc": "none", "mec": shade} if hollow else {"mfc": shade, "mew": 0}
-        (handle,) = panel.plot(x, y, _SYMBOLS[symbol], ms=size, alpha=marker.get("opacity"), zorder=3, **look)
+        symbol, shades = marker.get("symbol", "circle"), _colours(marker)
+        size, edge = (
+            marker["size"] * POINT * (0.8 if symbol == "diamond" else 1),
+            "white" if "line" in marker else "none",
+        )
+        fill, rim = ("none", shades) if symbol.endswith("open") else (shades, edge)
+        look = {"facecolors": fill, "edgecolors": rim, "linewidths": 0.8, "alpha": marker.get("opacity")}
+        handle = panel.scatter(x, y, size**2, marker=_SYMBOLS[symbol], zorder=3, **look)
     if "text" in trace["mode"]:
         side = _SIDES.get(trace.get("textposition", ""), "center")
         for across, up, label in zip(x, y, trace["text"], strict=True):
@@ -116,7 +124,7 @@ def _bars(panel: Axes, trace: Trace, gap: float) -> Any:
     lengths = np.asarray(trace["x" if lying else "y"], dtype=float)
     places = np.asarray(trace.get("y" if lying else "x", range(len(lengths))), dtype=float)
     pitch = 1 if lying or len(places) < 2 else np.diff(places).min()
-    shades = [colour(each) for each in np.atleast_1d(trace["marker"]["color"])]
+    shades = _colours(trace["marker"])
     thickness, base = trace.get("width", (1 - gap) * pitch), trace.get("base", 0)
     bars = (panel.barh if lying else panel.bar)(places, lengths, thickness, base, color=shades, zorder=2.5)
     if trace.get("textposition") == "outside":

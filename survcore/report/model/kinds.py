@@ -2,6 +2,7 @@
 
 from survcore.figures.training import blend_shares
 from survcore.fusion.model import Fused
+from survcore.fusion.networks import HIDDEN
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox
 from survcore.models.inputs import Inputs
@@ -122,8 +123,9 @@ def _fused(model: Fused) -> str:
     weights = listing((f"{weight:.0%} {name}" for name, weight in model.weights.items()), most=20)
     return (
         f"The model fuses {count(len(model.modalities), 'table')}. Each has its own ensemble of "
-        f"{count(model.members, 'neural network')}, trained on Cox's partial likelihood among the patients who have "
-        "it. A wide table is reduced to its leading principal components, plus the few single columns that pass Cox's "
+        f"{count(model.members, 'neural network')} with {HIDDEN} hidden units and a linear path, trained on Cox's "
+        "partial likelihood among the patients who have it. "
+        "A wide table is reduced to its leading principal components, plus the few single columns that pass Cox's "
         "score test with Bonferroni's correction in each network's own training patients. The tables' log hazards are "
         f"combined {WEIGHTINGS[model.weighting]}, which gave {weights}."
     )

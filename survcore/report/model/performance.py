@@ -29,11 +29,12 @@ def comparison(found: Findings) -> Iterator[Block]:
     if not found.was_compared:
         yield paragraph(
             f"These models read all the clinical data and nothing else. The model of this report, {found.base_title}, "
-            "is not among them. Their own comparison reads as follows."
+            "is not among them."
         )
     elif (best := board[board.best].title) != found.base_title:
         yield paragraph(f"The analyst chose {found.base_title} for this report, though the comparison favours {best}.")
-    yield answer(board.verdict)
+    chosen = found.was_compared and board[board.best].title == found.base_title
+    yield answer(board.verdict) if chosen else paragraph(f"The comparison concludes: “{board.verdict}”")
     yield figure("Discrimination of each model, on held-out patients", listed(ranked.ranking_figure(board)))
     yield table("The models beside Cox's", ranked.leaderboard_table(board, found.unit), ranked.LEADERBOARD_NOTE)
 
