@@ -2,30 +2,17 @@
 
 import streamlit as st
 
-from pages.parts import consultation, live, session, shap_view, text
+from pages.parts import consultation, live, patient_list, session, shap_view, text
 from pages.parts.downloads import download
 from pages.parts.recommender import fitted_or_stop
 from survcore.causes import free_of
 from survcore.figures import outlook as told
 from survcore.study.arm_check import NOT_A_COMPARISON, checked_outlook
 from survcore.study.consulting import Desk
-from survcore.study.explaining import patient_explanation, result
+from survcore.study.patient_pdf import patient_pdf
 from survcore.study.recommending import own_fit
 from survcore.study.warm import warm_explanations
 from survcore.words import duration
-
-
-def report() -> bytes:
-    from survcore.report.patient import patient_report, withheld_report
-
-    checked = checked_outlook(desk, fitted)
-    if checked.outlook is None:
-        return withheld_report(
-            checked.withheld, desk.model, desk.reference, desk.values, desk.title, study.name, desk.listed
-        )
-    notes = (checked.withheld, checked.effect and f"{checked.effect} {NOT_A_COMPARISON}")
-    why = result(patient_explanation(desk))
-    return patient_report(checked.outlook, desk.reference, desk.title, study.name, notes, desk.listed, why)
 
 
 def results() -> live.Results:
@@ -56,6 +43,7 @@ def sliders() -> None:
 def details() -> None:
     text.detail("Chances over time, with 95% ranges", show_milestones)
     text.detail("Why this outlook?", show_reasons)
+    text.detail(patient_list.TITLE, patient_list.view, desk)
 
 
 def show_reasons() -> None:
@@ -79,7 +67,7 @@ with heading:
     if desk.cohort.treatment:
         st.page_link(session.page("treatment"), label=":blue[**Compare treatments**]", icon=":material/medication:")
     consultation.patient_picker(desk)
-    download("Download PDF", "patient-outlook.pdf", report, primary=True)
+    download("Download PDF", "patient-outlook.pdf", lambda: patient_pdf(desk, fitted, desk.title), primary=True)
 for warning in told.model_warnings(desk.reference):
     st.warning(warning, icon=":material/warning:")
 if desk.reference.origin:

@@ -66,6 +66,8 @@ class Scorer:
     @cached_property
     def own(self) -> Recommender | None:
         """From the cohort's arms. It decides under which of them a patient can be given an estimate."""
+        if dossier := received_dossier(self.desk.study):
+            return dossier.recommender
         return recommending.own_fit(self.desk.study).result().recommender if self.desk.cohort.treatment else None
 
     @cached_property
