@@ -14,7 +14,7 @@ from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
 from survcore.stats.influence import Score
 from survcore.stats.round_times import round_times
-from survcore.stats.rounding import nice_step, rounded
+from survcore.stats.rounding import between, nice_step, rounded
 
 SMALLEST_GROUP, MOST_GROUPS = 40, 5
 MOST_ROWS = 5000  # that columns are ranked on
@@ -45,6 +45,8 @@ class Reference:
         cuts = np.unique(np.quantile(risk, np.arange(1, number) / max(number, 1), method="lower"))
         while len(cuts) and (sizes := np.bincount(np.searchsorted(cuts, risk), minlength=len(cuts) + 1)).min() < 10:
             cuts = np.delete(cuts, min(int(sizes.argmin()), len(cuts) - 1))
+        # A patient's exact risk could be solved for their row, so a cut lies between two.
+        cuts = between(cuts, np.array([risk[risk > cut].min() for cut in cuts]))
         group = np.searchsorted(np.searchsorted(np.sort(risk), cuts, side="right") / len(risk), percentile)
         members = [group == place for place in range(len(cuts) + 1)]
         groups = tuple(incidence_curves(cohort, dict(zip(map(str, count()), members, strict=False))).values())
@@ -57,8 +59,7 @@ class Reference:
         closeness = np.abs((risk[::every] - risk[::every].mean()) @ np.nan_to_num(model.encoder.encode(sample)))
         ranked = np.argsort(-np.maximum.reduceat(closeness, schema.starts), kind="stable")
         numbers = [column for column in schema.columns if not column.levels]
-        medians = sample[[column.name for column in numbers]].median().tolist()
-        typical = {each.name: each.low if np.isnan(at) else at for each, at in zip(numbers, medians, strict=True)}
+        typical = _typical(numbers, sample[[column.name for column in numbers]].median().to_numpy(dtype=float))
         order = tuple(schema.columns[place].name for place in ranked)
         end = supported(cohort.time, cohort.event, cohort.entry)[1]
         whole = aalen_johansen(cohort)
@@ -70,8 +71,8 @@ class Reference:
         record, schema, nobody = model.record, model.encoder.schema, np.zeros(0)
         end = record.event_quantiles[-1]
         times = [time for time in round_times(end, record.unit, 7) if time > record.start] or [end]
-        means = zip(schema.columns, model.encoder.centre[schema.starts].tolist(), strict=True)
-        typical = {column.name: _typical(column, mean) for column, mean in means if not column.levels}
+        numbers = [column for column in schema.columns if not column.levels]
+        typical = _typical(numbers, model.encoder.centre[~schema.is_level])
         horizon = min(times, key=lambda time: abs(time - record.event_quantiles[-5]))
         whole = AalenJohansen.estimate(nobody, nobody.astype(np.int64))
         order = tuple(column.name for column in schema.columns)
@@ -86,7 +87,9 @@ class Reference:
         return int(np.searchsorted(self.cuts, risk)) if self.groups else None
 
 
-def _typical(column: Column, middle: float) -> float:
+def _typical(numbers: list[Column], middles: Floats) -> dict[str, float]:
     """A median is some patient's own value, so it is rounded."""
-    step = nice_step(min(column.high - column.low, 2 * abs(middle) or np.inf) / 50)
-    return float(np.clip(rounded(middle, np.maximum(step, column.whole)), column.low, column.high))
+    low, high, whole = np.array([(each.low, each.high, each.whole) for each in numbers], dtype=float).reshape(-1, 3).T
+    middles = np.where(np.isnan(middles), low, middles)
+    step = np.maximum(nice_step(np.minimum((high - low) / 50, np.abs(middles) / 10)), whole)
+    return dict(zip((each.name for each in numbers), rounded(middles, step).clip(low, high).tolist(), strict=True))

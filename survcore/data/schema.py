@@ -1,7 +1,8 @@
 """The columns a model was trained on, and new patients' raw rows as numbers in that layout."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +15,17 @@ from survcore.stats.arrays import Floats, Integers
 from survcore.words import listing
 
 FEW_PATIENTS = 64
+RARE_VALUE = "Rare value"
+FEWEST_NAMED, LEAST_NAMED = 5, 0.05  # a level is rare with fewer patients than both this number and this share
+DIGEST = 8  # hexadecimal digits
 
 
 @dataclass(frozen=True)
 class Column:
-    """A category has `levels`. A number has the range seen in training, and `whole` if it never had a fraction."""
+    """A category has `levels`. A number has the range seen in training, and `whole` if it never had a fraction.
+
+    `rare` has the positions of levels that hardly anyone had. A model file knows those only by their `digests`.
+    """
 
     name: str
     label: str
@@ -27,6 +34,26 @@ class Column:
     high: float = 0.0
     whole: bool = False
     notation: Notation = PLAIN
+    rare: tuple[int, ...] = ()
+    digests: dict[str, int] = field(default_factory=dict, hash=False)
+
+    def discreet(self) -> "Column":
+        """The same, but with rare levels renamed. It still recognises them when a new patient has one."""
+        if not self.levels or not (self.rare or self.notation.value_labels):
+            return self
+        names = {code: f"{RARE_VALUE} {place}" for place, code in enumerate(self.rare, 1)}
+        spellings = {key: code for key, code in self._loose.items() if code in names}
+        labelled = tuple(pair for pair in self.notation.value_labels if self._loose[pair[0]] not in (-2, *names))
+        return replace(
+            self,
+            levels=tuple(names.get(code, level) for code, level in enumerate(self.levels)),
+            notation=replace(self.notation, value_labels=labelled),
+            rare=(),
+            digests=self.digests | {self._digest(key): code for key, code in spellings.items()},
+        )
+
+    def _digest(self, key: str | None) -> str:
+        return hashlib.sha256(repr((self.name, key)).encode()).hexdigest()[:DIGEST]
 
     @property
     def terms(self) -> list[str]:
@@ -40,6 +67,8 @@ class Column:
     def _code(self, value: object) -> int:
         if value in self._exact:
             return self._exact[value]
+        if self.digests and (code := self.digests.get(self._digest(label_key(value)))) is not None:
+            return code
         return self._loose.get(label_key(value), -1 if is_missing(value) else -2)
 
     @cached_property
@@ -91,7 +120,9 @@ class Schema:
             if category:
                 present = features[name].value_counts(sort=False)
                 if levels := tuple(str(level) for level in present.index[present > 0]):
-                    columns.append(Column(name, label, levels, notation=notation))
+                    fewest = np.clip(LEAST_NAMED * len(features), 2, FEWEST_NAMED)
+                    rare = tuple(np.flatnonzero(present[present > 0] < fewest).tolist())
+                    columns.append(Column(name, label, levels, notation=notation, rare=rare))
             elif not np.isnan((seen := next(ranges))[0]):
                 columns.append(Column(name, label, (), *seen, notation))
         return cls(tuple(columns))

@@ -43,8 +43,8 @@ def _draws(encoder: Encoder, sets: int, random: np.random.Generator) -> Iterator
     )
     for _ in range(sets):
         drawn = imputer.gaussian.sample(SLICES, random)
-        # The imputer is blind to the treatment, so the arms are dealt out at random.
-        drawn[:, imputer.treatment] = random.standard_normal((SLICES, imputer.treatment.sum()))
+        # The imputer is blind to the treatment and to rare terms, so they are dealt out at random.
+        drawn[:, imputer.apart] = random.standard_normal((SLICES, imputer.apart.sum()))
         yield np.hstack([drawn, others[random.choice(DRAWS, SLICES, replace=False)]])
 
 

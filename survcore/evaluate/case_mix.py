@@ -89,7 +89,9 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
                 text = f'In "{column.name}", {percent(outside)} of values lie outside the training range of {reach}.'
                 notices.append(Notice(f"{text} The model is extrapolating for them.", warning=True))
     trained_on = (record.patients, record.events, record.follow_up)
-    alike = all(not abs(line.difference) > 1e-6 for line in lines if not line.missing)
+    # The mean of a term that rests on few patients is kept only roughly.
+    exact = [line for line, rough in zip(lines, model.encoder.imputer.apart, strict=True) if not rough]
+    alike = all(not abs(line.difference) > 1e-6 for line in exact if not line.missing)
     seen = alike and trained_on == (len(cohort), cohort.events, cohort.window.end)
     seen = bool(seen or (isinstance(model, Recalibrated) and model.outcomes == (len(cohort), cohort.events)))
     return CaseMix(tuple(lines), unseen, tuple(suspicious), seen, (*_outcome(model, cohort, seen), *few(notices)))

@@ -13,6 +13,7 @@ from survcore.data.schema import Schema
 from survcore.data.values import label_text
 from survcore.fusion.projection import is_common, levelled
 from survcore.impute.bulk import FURTHEST, Bulk
+from survcore.impute.discretion import rounded_scaling
 from survcore.impute.gaussian import Gaussian
 from survcore.impute.imputer import FEWEST_ROWS, Imputer, sample_rows
 from survcore.impute.scaling import Scaling
@@ -41,6 +42,7 @@ class Table:
         """From the table's columns, for the ten or more patients who have it."""
         schema = Schema.learn(features, cohort.labels, cohort.notations)
         scaling, terms, gappy = Scaling.learn(schema, features)
+        scaling = rounded_scaling(scaling, terms)[0]
         least = LEAST_KNOWN * float(np.median((~np.isnan(terms))[:, schema.starts].sum(1)))
         sample = terms if len(terms) <= FEWEST_ROWS else sample_rows(terms, seed)
         sample = np.nan_to_num(sample, copy=False) if gappy.any() else sample
@@ -111,6 +113,7 @@ class JoinedEncoder(Encoder):
             ),
             None,
             own.seed,
+            None if own.rare is None else np.pad(own.rare, further),
         )
         slices = np.hstack([_evenly(self.clinical.slices, len(own.treatment)), *(table.slices for table in tables)])
         vars(self).update(imputer=imputer, had_gaps=np.pad(self.clinical.had_gaps, further), slices=slices)

@@ -8,6 +8,7 @@ import torch
 from survcore.data.schema import Schema
 from survcore.models.inputs import SKEWED, SOFT_LIMIT, Inputs
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.rounding import nice_step, rounded
 
 MOST_AXES = 32
 FEWEST_PATIENTS = 10  # for each axis, and on each side of a term's mean
@@ -30,7 +31,9 @@ class Columns:
     def learn(cls, terms: Floats) -> "Columns":
         kept, is_skewed = is_common(terms), np.einsum("ij,ij,ij->j", terms, terms, terms) > SKEWED * len(terms)
         skewed = np.flatnonzero(kept & is_skewed)
-        raw = cls(np.flatnonzero(kept & ~is_skewed), skewed, terms.min(0)[skewed], np.zeros(1), np.ones(1))
+        least = terms.min(0)[skewed]
+        least = rounded(least, nice_step(-least / 50), np.floor)  # it was a patient's own value
+        raw = cls(np.flatnonzero(kept & ~is_skewed), skewed, least, np.zeros(1), np.ones(1))
         logs = raw._logs(terms)
         return replace(raw, centre=logs.mean(0), scale=logs.std(0))
 

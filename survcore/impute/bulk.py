@@ -7,6 +7,7 @@ import numpy as np
 from survcore.data.schema import Schema
 from survcore.impute.scaling import Scaling
 from survcore.stats.arrays import Floats
+from survcore.stats.rounding import nice_step, round_range, rounded
 
 TRIMMED = 0.02  # of a column's values at each end; the rest are its middle
 REACH = 8  # a value is wild when it lies this many widths of the middle beyond it
@@ -36,9 +37,12 @@ class Bulk:
             wild = (values < low - REACH * (high - low)) | (values > high + REACH * (high - low))
             # In a column that is nearly all one value, the exceptions are its whole content.
             if wild.any() and sample[len(sample) // 10] < sample[-1 - len(sample) // 10]:
-                low, high = values[~wild].min(), values[~wild].max()
+                # All four are rounded: the ends are patients' values, and exact moments would tell the wild ones.
+                centre, scale, tame = scaling.centre[term], scaling.scale[term], values[~wild]
+                ends = round_range(tame.min() * scale + centre, tame.max() * scale + centre, scaling.is_count[term])
+                low, high = (np.array(ends) - centre) / scale
                 values = values.clip(low, high)
-                parts[:, term] = low, high, values.mean(), values.std()
+                parts[:, term] = low, high, *rounded([values.mean(), values.std()], nice_step(values.std() / 20))
         return cls(*parts)
 
     @property

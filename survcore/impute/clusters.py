@@ -17,6 +17,7 @@ from survcore.nets.layers import Linear
 from survcore.nets.loop import Schedule, fit
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats, Integers
+from survcore.stats.rounding import FEWEST_PATIENTS, rounded
 
 LAYERS = (30, 20, 10)
 RUNS, CLUSTERS = 20, 21
@@ -25,8 +26,8 @@ BATCH, STEPS = 96, 16  # the steps are for each layer's pretraining, and for eac
 ROUNDS = 2
 MOST_CLUSTERED = 640  # patients from whom the centres are found
 LARGEST_INPUT = 4.0
+CENTRE_STEP = 0.02
 OUT_OF_REACH = 100.0  # a code lies between -1 and 1
-FEWEST_PATIENTS = 10  # in anything that a model keeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +85,11 @@ class Clusters:
 
     def _without_small(self, rows: Floats, fewest: int) -> "Clusters":
         """A small cluster's centre would describe its few patients, so it moves out of every patient's reach."""
-        sizes = np.stack([np.bincount(labels, minlength=self.centres.shape[1]) for labels in self.labels(rows).T])
-        return Clusters(self.weights, np.where((sizes < fewest)[..., None], OUT_OF_REACH, self.centres))
+        # Exact centres of two runs' clusters that differ by one patient would give that patient's code away.
+        centres = rounded(self.centres, CENTRE_STEP) if fewest else self.centres
+        placed = Clusters(self.weights, centres).labels(rows).T
+        sizes = np.stack([np.bincount(labels, minlength=centres.shape[1]) for labels in placed])
+        return Clusters(self.weights, np.where((sizes < fewest)[..., None], OUT_OF_REACH, centres))
 
     @cached_property
     def _network(self) -> nn.Module:

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch.nn.functional import embedding_bag
 
-from survcore.impute.clusters import CLUSTERS, FEWEST_PATIENTS, RUNS
+from survcore.impute.clusters import CLUSTERS, RUNS
 from survcore.stats.arrays import Floats, Integers
+from survcore.stats.rounding import FEWEST_PATIENTS
 
 # Totals are kept only roughly. Exact ones of two clusters that differ by one patient would give that patient away.
 RESIDUAL_STEP, COUNT_STEP = 0.05, 5

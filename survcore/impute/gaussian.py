@@ -11,6 +11,7 @@ from survcore.stats.arrays import Flags, Floats, Integers
 
 MOST_TERMS = 256  # with a full covariance matrix; a wider table is described by factors
 MOST_FACTORS = 32
+MOST_LEVERAGE = 0.6  # of one patient on the factors; with ten patients for each factor, the mean is 0.1
 MOST_ROUNDS = 12
 MOST_VALUES = 2**20  # in one batch of small matrices
 RIDGES = np.geomspace(3e-4, 30, 21)
@@ -44,9 +45,22 @@ class Gaussian:
 
     @classmethod
     def of_factors(cls, rows: Floats) -> "Gaussian":
-        """The leading principal components by subspace iteration, each less what noise alone would have given it."""
+        """The leading principal components by subspace iteration, each less what noise alone would have given it.
+
+        A patient odd enough to have a component nearly to themselves is left out, for it would be their own row.
+        """
+        while True:
+            gaussian = cls._of_leading(rows)
+            scores = rows @ gaussian.loadings[:, gaussian.loadings.any(axis=0)]
+            ordinary = (np.linalg.qr(scores).Q ** 2).sum(1) <= MOST_LEVERAGE
+            if ordinary.all():
+                return gaussian
+            rows = rows[ordinary]
+
+    @classmethod
+    def _of_leading(cls, rows: Floats) -> "Gaussian":
         patients, terms = rows.shape
-        factors = min(MOST_FACTORS, patients // 10)
+        factors = min(MOST_FACTORS, patients // 10, terms - 1)
         basis = np.random.default_rng(0).standard_normal((terms, factors + 8))
         for _ in range(2):
             basis = rows.T @ np.linalg.qr(rows @ basis).Q
@@ -189,10 +203,10 @@ def expectation_maximisation(terms: Floats, monitor: Monitor) -> Expectation:
 
 def factors_with_gaps(terms: Floats, monitor: Monitor) -> Gaussian:
     """Factors from standardised terms with NaN gaps, by filling the gaps and fitting again."""
-    gaussian = Gaussian.of_rows(np.nan_to_num(terms))
+    gaussian = Gaussian.of_factors(np.nan_to_num(terms))
     for _ in range(2):
         monitor.check()
-        gaussian = Gaussian.of_rows(gaussian.expect(terms)[0])
+        gaussian = Gaussian.of_factors(gaussian.expect(terms)[0])
     return gaussian
 
 

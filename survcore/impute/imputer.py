@@ -10,13 +10,14 @@ import torch
 
 from survcore.data.schema import Schema
 from survcore.impute.bulk import Bulk
-from survcore.impute.clusters import FEWEST_PATIENTS
+from survcore.impute.discretion import blend_in, rare_terms, rounded_scaling
 from survcore.impute.gaussian import MOST_TERMS, Gaussian, expectation_maximisation, factors_with_gaps
 from survcore.impute.refinement import Refinement
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS, LEVELS, NORMAL, Spread
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.rounding import FEWEST_PATIENTS
 
 MOST_ROWS, MOST_CELLS = 20_000, 4_000_000  # that a table with gaps is learnt from
 FEWEST_ROWS = 500  # however wide the table is
@@ -37,6 +38,7 @@ class Imputer:
     gaussian: Gaussian  # like the refinement, of the bulk's inward terms
     refinement: Refinement | None
     seed: int
+    rare: Flags | None = None  # terms that rest on under ten patients, which a model's imputer keeps apart too
 
     @classmethod
     def learn(
@@ -48,27 +50,42 @@ class Imputer:
         device: torch.device,
         monitor: Monitor,
         refine: bool = True,
+        discreet: bool = False,
     ) -> tuple["Imputer", Floats, Flags]:
-        """The imputer, the features as standardised terms with NaN gaps, and which terms have gaps."""
+        """The imputer, the features as standardised terms with NaN gaps, and which terms have gaps.
+
+        One that a model will keep must be `discreet`: then no patient's value or row can be read from it.
+        """
         scaling, terms, gappy = Scaling.learn(schema, features)
+        scaling, rare = rounded_scaling(scaling, terms) if discreet else (scaling, np.zeros(len(gappy), dtype=bool))
         apart = np.array([column.name == treatment for column in schema.columns], dtype=bool)[schema.owner]
         arms, refinement = terms[:, apart], None
         terms[:, apart] = 0
         bulk = Bulk.learn(terms, scaling)
         inward = bulk.inward(terms) if bulk.changes_any else terms
-        if not (gappy & ~apart).any():
-            gaussian = Gaussian.of_rows(inward)
-        elif len(apart) > MOST_TERMS:
-            gaussian = factors_with_gaps(sample_rows(inward, seed), monitor)
-        elif len(terms) < 2 * FEWEST_PATIENTS:
-            gaussian = expectation_maximisation(inward, monitor).gaussian()
-        elif not refine:
-            gaussian = expectation_maximisation(sample_rows(inward, seed), monitor).gaussian()
+        has_gaps = bool((gappy & ~apart).any())
+        rows = sample_rows(inward, seed) if has_gaps else inward
+        if discreet and len(rows) < len(terms):
+            rare |= rare_terms(rows)
+        if (rare := rare & ~apart).any():
+            blend_in(rows := rows.copy(), rare, scaling)
+        # With no more patients than terms, a full covariance matrix would span the patients' own rows.
+        wide = len(apart) > MOST_TERMS or (discreet and len(rows) < np.count_nonzero(~rare) + FEWEST_PATIENTS)
+        if not has_gaps:
+            gaussian = Gaussian.of_factors(rows) if wide else Gaussian.of_rows(rows)
+        elif wide:
+            gaussian = factors_with_gaps(rows, monitor)
+        elif len(terms) < 2 * FEWEST_PATIENTS or not refine:
+            gaussian = expectation_maximisation(rows, monitor).gaussian()
         else:
-            sample = sample_rows(inward, seed)
-            gaussian, refinement = Refinement.learn(sample, bulk.narrowed(scaling), seed, device, monitor.silent())
+            gaussian, refinement = Refinement.learn(rows, bulk.narrowed(scaling), seed, device, monitor.silent())
         terms[:, apart] = arms
-        return cls(scaling, apart, bulk, gaussian, refinement, seed), terms, gappy
+        return cls(scaling, apart, bulk, gaussian, refinement, seed, rare if discreet else None), terms, gappy
+
+    @cached_property
+    def apart(self) -> Flags:
+        """The terms that inform no fill, and are filled from their own spread alone."""
+        return self.treatment if self.rare is None else self.treatment | self.rare
 
     def fill(self, terms: Floats, stage: str = "final", monitor: Monitor | None = None) -> Floats:
         """Put the expected value in each NaN of patients x terms, in place. A category gets its levels' chances."""
@@ -91,7 +108,7 @@ class Imputer:
 
         rows, places = gaps.nonzero()
         ranks = noise[rows, :, places].argsort().argsort()  # gaps x draws
-        widths = self._spread.widths(estimate, np.where(self.treatment, 1.0, deviation))[rows, places, None]
+        widths = self._spread.widths(estimate, np.where(self.apart, 1.0, deviation))[rows, places, None]
         drawn = np.repeat(estimate[:, None], DRAWS, axis=1)
         centre, scale, low, high = (part[places, None] for part in (scaling.centre, scaling.scale, *scaling.ranges))
         expected = estimate[rows, places, None] * scale + centre
@@ -112,14 +129,14 @@ class Imputer:
     def _estimate(self, terms: Floats, stage: str) -> tuple[Floats, Floats]:
         """As the bulk's inward terms: the rows filled as far as one of STAGES, and the Gaussian's deviations."""
         terms, scaling = self.bulk.inward(terms), self._inward_scaling
-        blind = np.where(self.treatment, 0.0, terms)
+        blind = np.where(self.apart, 0.0, terms)
         expect = partial(self.refinement.tails.expect, self.gaussian) if self.refinement else self.gaussian.expect
         estimate, deviation = expect(blind)
         if self.refinement and stage != "conditional":
             estimate = scaling.possible(self.refinement.start(estimate, deviation))
             if stage == "final":
                 estimate += self.refinement.correction(estimate)
-        estimate = scaling.possible(np.where(self.treatment, 0.0, estimate))
+        estimate = scaling.possible(np.where(self.apart, 0.0, estimate))
         # Matrix products round differently in different batches, which would break ties between identical patients.
         return np.where(np.isnan(terms), estimate.round(9), terms), deviation
 
@@ -137,7 +154,7 @@ class Imputer:
         if self.refinement is None:
             return Spread(np.zeros(len(normal)), normal)
         measured = self.refinement.spread
-        return Spread(measured.slope, np.where(self.treatment[:, None], normal, measured.quantiles))
+        return Spread(measured.slope, np.where(self.apart[:, None], normal, measured.quantiles))
 
 
 def gappy_blocks(terms: Floats, cells: int) -> Iterator[Integers]:

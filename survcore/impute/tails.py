@@ -6,6 +6,7 @@ import numpy as np
 
 from survcore.impute.gaussian import Gaussian
 from survcore.stats.arrays import Floats
+from survcore.stats.rounding import nice_step, rounded
 
 WIDTHS = (1.5, 3.0)  # as multiples of the bulk's own deviation
 FLOOR_WIDTH = 0.5  # of the way from the least value to the median, with the pivot at that floor
@@ -50,6 +51,7 @@ def _likeliest(values: Floats) -> tuple[float, float, float, float]:
         floor = values.min()
         if (sample == floor).mean() < MOST_AT_FLOOR:
             depth = max(np.median(sample) - floor, 0.02)
+            floor, depth = rounded([floor, depth], nice_step(depth / 25))  # each was one patient's own value
             pivots, widths = np.append(pivots, floor), np.append(widths, FLOOR_WIDTH * depth)
         offsets = sample[:, None] - pivots
         likelihood = -len(sample) * np.log(np.arcsinh(offsets / widths).std(0)) - np.log(np.hypot(offsets, widths)).sum(

@@ -94,10 +94,25 @@ class Timeline:
     def by_block(self, jumps: Floats) -> Floats:
         return np.add.reduceat(jumps, self.block_starts)
 
-    def baseline(self, score: Tensor, member_factors: Callable[[Floats], Floats]) -> Baseline:
-        """`member_factors` is given the baseline's own total in each block (blocks x causes, with 1 in place of 0)."""
+    @cached_property
+    def _unadjusted(self) -> tuple[Floats, Floats]:
+        return self.jumps(torch.zeros(self.causes, len(self.time), dtype=torch.float64))
+
+    def _pooled(self, jumps: Floats) -> tuple[Floats, Floats]:
+        """Each block's total, shared among its events by the numbers at risk alone, and the variances of that."""
+        plain, variances = self._unadjusted
+        totals = self.by_block(plain)
+        ratio = (self.by_block(jumps) / np.where(totals, totals, 1))[self.block_of(self.times)]
+        return plain * ratio, variances * ratio**2
+
+    def baseline(self, score: Tensor, member_factors: Callable[[Floats], Floats], exact: bool = False) -> Baseline:
+        """`member_factors` is given the baseline's own total in each block (blocks x causes, with 1 in place of 0).
+
+        Two `exact` jumps in a row give the log hazard of whoever left between them, so by default they are pooled.
+        """
         jumps, variances = self.jumps(score)
         totals = self.by_block(jumps)
+        jumps, variances = (jumps, variances) if exact else self._pooled(jumps)
         return Baseline(self.times, jumps, variances, self.block_starts, member_factors(np.where(totals, totals, 1)))
 
     def ensemble_baseline(self, score: Tensor, member_scores: Iterable[Tensor]) -> Baseline:

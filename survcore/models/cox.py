@@ -29,13 +29,18 @@ FEWEST_MEMBERS, MOST_MEMBERS = 64, 256
 
 @dataclass(frozen=True)
 class CoxSettings:
-    """`pool=False` saves the refits behind the hazard ratios of a cohort with gaps. Predictions stay the same."""
+    """`pool=False` saves the refits behind the hazard ratios of a cohort with gaps. Predictions stay the same.
+
+    `exact=False` pools the baseline's steps over ten or more events, as every other kind of model does.
+    """
 
     pool: bool = True
+    exact: bool = True
 
     def __post_init__(self) -> None:
-        if self.pool not in (True, False):
-            raise InputError(f"The setting `pool` must be True or False, not {self.pool!r}.")
+        for name, value in vars(self).items():
+            if value not in (True, False):
+                raise InputError(f"The setting `{name}` must be True or False, not {value!r}.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +94,8 @@ class Cox(Proportional):
                 drift[:, blocks[blocks >= 0], cause] = by_block[blocks >= 0].T
                 notices += _notices(found, np.array(encoder.schema.terms)[used], cohort, cause)
         coefficients[used] = fitted.T[own]
-        baseline = timeline.baseline(torch.from_numpy(fitted) @ x.T, lambda totals: np.exp(-drift / totals))
+        scores = torch.from_numpy(fitted) @ x.T
+        baseline = timeline.baseline(scores, lambda totals: np.exp(-drift / totals), settings.exact)
 
         pooled = None
         if gappy is not None and settings.pool:

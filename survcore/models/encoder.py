@@ -34,7 +34,7 @@ class Encoder:
             return cohort.encoder, cohort.terms.copy(order="K")
         schema = Schema.learn(cohort.features, cohort.labels, cohort.notations)
         imputer, terms, had_gaps = Imputer.learn(
-            schema, cohort.features, cohort.treatment, seed, device, monitor, refine
+            schema, cohort.features, cohort.treatment, seed, device, monitor, refine, discreet=True
         )
         terms = imputer.fill(terms, monitor=monitor) if had_gaps.any() else terms
         return cls(imputer, had_gaps, slice_means(terms, imputer.bulk, seed)), terms

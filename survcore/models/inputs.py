@@ -8,6 +8,7 @@ import numpy as np
 from survcore.data.schema import Schema
 from survcore.models.splines import Splines
 from survcore.stats.arrays import Floats, Integers
+from survcore.stats.rounding import round_knots
 
 SOFT_LIMIT = 3.0  # standard deviations, which a network's input approaches
 HARD_LIMIT = 4.0  # standard deviations, at which a line stops
@@ -37,7 +38,7 @@ class Inputs:
         ranked = np.flatnonzero(varies & ~schema.is_level & (np.abs((sample * sample * sample).mean(axis=0)) > SKEWED))
         quantiles = np.quantile(sample[:, ranked], RANK_LEVELS, axis=0).T
         graded = (np.diff(quantiles, axis=1) > 0).sum(axis=1) > 2
-        ranked, quantiles = ranked[graded], quantiles[graded]
+        ranked, quantiles = ranked[graded], round_knots(quantiles[graded])
 
         tamed = _tamed(sample, kept, ranked, quantiles)
         bends = ((tamed > tamed.min(axis=0)) & (tamed < tamed.max(axis=0))).any(axis=0)

@@ -4,6 +4,7 @@ import numpy as np
 
 from survcore.impute.bulk import Bulk
 from survcore.stats.arrays import Floats
+from survcore.stats.rounding import nice_step, rounded
 
 SLICES = 16
 FEWEST_IN_SLICE = 10
@@ -22,4 +23,5 @@ def slice_means(terms: Floats, bulk: Bulk, seed: int) -> Floats | None:
     ordered = np.clip(terms.T, bulk.low[:, None], bulk.high[:, None], order="C")
     ordered.sort()
     edges = np.linspace(0, len(terms), slices + 1).round().astype(int)
-    return (np.add.reduceat(ordered, edges[:-1], axis=1) / np.diff(edges)).T
+    # Rounded, since all but one of a slice's patients may share a value, such as 0 or the mean that fills a gap.
+    return rounded((np.add.reduceat(ordered, edges[:-1], axis=1) / np.diff(edges)).T, nice_step(bulk.scale / 100))

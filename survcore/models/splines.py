@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.stats.arrays import Flags, Floats
+from survcore.stats.rounding import round_knots
 
 KNOT_LEVELS = np.array([0.05, 0.275, 0.5, 0.725, 0.95])  # Harrell's
 WAVES = len(KNOT_LEVELS) - 2
@@ -23,7 +24,7 @@ class Splines:
         """values: patients x numbers, each with at least three distinct values."""
         # Leaning a little towards even spacing parts the knots that tied values would put together.
         even = np.linspace(values.min(axis=0), values.max(axis=0), len(KNOT_LEVELS))
-        knots = (0.9 * np.quantile(values, KNOT_LEVELS, axis=0) + 0.1 * even).T
+        knots = round_knots((0.9 * np.quantile(values, KNOT_LEVELS, axis=0) + 0.1 * even).T)
         line, cubic = np.split(_natural(values, knots), [2], axis=-1)
         along_line = np.linalg.pinv(line) @ cubic
         bends = cubic - line @ along_line

@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from survcore.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 Stored = TypeVar("Stored")
 

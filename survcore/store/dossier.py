@@ -34,6 +34,11 @@ class Dossier:
     no_recommender: str = ""  # why the cohort gave none
     drawn: tuple[str, ...] = ()  # the arms, in the order that gives them their colours
     recipe: Recipe | None = None
+    discreet: bool = False  # whether it has been through `disclosure`, as one from a file has
+
+    @property
+    def recommenders(self) -> tuple[Recommender, ...]:
+        return tuple(each for each in (self.recommender, self.published) if each)
 
     @property
     def adviser(self) -> Recommender | None:

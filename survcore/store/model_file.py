@@ -16,7 +16,9 @@ from survcore.models.recalibrated import Recalibrated
 from survcore.models.training import KINDS
 from survcore.store.atomic import write_atomically
 from survcore.store.container import converter, pack, unpack
+from survcore.store.disclosure import check_fit_to_share, discreet_dossier, discreet_model
 from survcore.store.dossier import Dossier
+from survcore.store.soundness import check_soundness
 
 LARGEST = 2**31  # bytes
 
@@ -50,7 +52,9 @@ class _File:
 
 def _file_from_tree(tree: dict[str, Any], _: Any) -> _File:
     dossier = tree.get("dossier")
-    return _File(_from_tree(tree, None), dossier and converter.structure(dossier, Dossier))
+    file = _File(_from_tree(tree, None), None if dossier is None else converter.structure(dossier, Dossier))
+    check_soundness(file.model, file.dossier)
+    return file
 
 
 converter.register_unstructure_hook(
@@ -66,7 +70,8 @@ def dossier_of(model: Model) -> Dossier | None:
 
 def to_bytes(model: Model, dossier: Dossier | None = None) -> bytes:
     """A model file. Without a `dossier`, a model that was opened from a file keeps the one that it came with."""
-    return pack(_File(model, dossier or dossier_of(model)))
+    check_fit_to_share(model, dossier := dossier or dossier_of(model))
+    return pack(_File(discreet_model(model), dossier and discreet_dossier(dossier, model)))
 
 
 def from_bytes(data: bytes, file_name: str) -> Model:
@@ -93,5 +98,5 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 @lru_cache(maxsize=8)
 def fingerprint(model: Model) -> str:
-    """A short code that tells models apart. It is the start of the SHA-256 of the model's file."""
-    return hashlib.sha256(pack(model)).hexdigest()[:10]
+    """A short code that tells models apart. It is the same for whoever opens the model's file."""
+    return hashlib.sha256(pack(discreet_model(model))).hexdigest()[:10]

@@ -13,6 +13,7 @@ from survcore.errors import InputError
 from survcore.evaluate.panel import Panel, panel
 from survcore.nets.monitor import Monitor
 from survcore.stats.rounding import FEWEST_PATIENTS
+from survcore.store.disclosure import check_fit_to_share, is_discreet
 from survcore.store.dossier import Dossier, Tested
 from survcore.store.model_file import dossier_of, from_bytes, to_bytes
 from survcore.study import hospital, recommending
@@ -31,6 +32,7 @@ def model_file(study: Study, monitor: Monitor | None = None) -> bytes:
     trained = Trained.in_use(study)
     if RECEIVED in study:
         return to_bytes(trained.model, received_dossier(study))
+    check_fit_to_share(trained.model)
     return to_bytes(trained.model, _dossier(trained, monitor or Monitor()))
 
 
@@ -81,7 +83,12 @@ def _dossier(trained: Trained, monitor: Monitor) -> Dossier:
 
 
 def _fitted(wanted: Kept[Fitted], monitor: Monitor) -> Fitted:
-    return wanted.study.load(wanted.part, Fitted) if wanted.part in wanted.study else wanted.make(monitor=monitor)
+    """One that Survcore 0.1.0 fitted holds exact values, so it is fitted again."""
+    if wanted.part in wanted.study:
+        fitted = wanted.study.load(wanted.part, Fitted)
+        if fitted.recommender is None or is_discreet(fitted.recommender.covariates.encoder):
+            return fitted
+    return wanted.make(monitor=monitor)
 
 
 def _tested(scoring: Scoring, method: str, monitor: Monitor) -> Tested | None:

@@ -210,7 +210,8 @@ def _fit_all(cohort: Cohort, request: Request, monitor: Monitor, with_networks: 
     published = {name: trained(PUBLISHED[name][0], preset=name) for name in request.published if with_networks}
     # A small cohort's blend leaves the networks out, but they can still be tested alone.
     networks = {kind: blend.parts.get(kind) or trained(kind, **request.settings) for kind in NETWORKS if with_networks}
-    return {"cox": trained("cox", pool=pool), "spline": blend.parts["spline"], **networks, "blend": blend, **published}
+    cox = trained("cox", pool=pool, exact=False)  # so that its file can be handed on, and predict the same
+    return {"cox": cox, "spline": blend.parts["spline"], **networks, "blend": blend, **published}
 
 
 def resume_training(study: Study) -> None:

@@ -13,6 +13,7 @@ from survcore.models.encoder import Encoder
 from survcore.models.inputs import Inputs
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.rounding import nice_step, rounded
 from survcore.treatment.habits import Habit, missed_habit
 from survcore.treatment.penalised import Groups
 from survcore.treatment.propensity import Propensity, telling_products
@@ -149,4 +150,6 @@ def _limits(known: Floats) -> Floats:
     share = min(5 / len(known), 0.25)
     low, near_low, near_high, high = np.nanquantile(known, [0, share, 1 - share, 1], axis=0)
     margins = np.clip([near_low - low, high - near_high], 0.05 * (high - low), 0.25 * (high - low)) + 1e-9
-    return np.stack([low - margins[0], high + margins[1]])
+    # Rounded, since the least and greatest values could be solved from them.
+    step = nice_step(margins / 5)
+    return np.stack([rounded(low - margins[0], step[0], np.floor), rounded(high + margins[1], step[1], np.ceil)])

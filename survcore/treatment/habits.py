@@ -6,6 +6,7 @@ import numpy as np
 
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.rounding import between
 from survcore.treatment.subgroups import Condition, coarse_conditions, meeting
 
 MOST_CONDITIONS = 3
@@ -73,7 +74,7 @@ class _Search:
         strength = _strength(self.parts[inside][order].cumsum(0, dtype=float)[:-1]) * (values[1:] != values[:-1])
         if not strength.any():
             return 0.0, (*group, coarse)
-        cut = float(values[strength.argmax() :][:2].mean())
+        cut = float(between(*sorted(values[strength.argmax() :][:2])))
         return float(strength.max()), (*group, Condition(coarse.term, coarse.above, cut))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from survcore.impute.scaling import Scaling
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.stats.rounding import between
 from survcore.words import number
 
 MOST_SINGLE, MOST_DOUBLE = 40, 6  # subgroups for each arm
@@ -19,7 +20,7 @@ TRIAL_DOUBT = 5.0  # added to the log likelihood ratio asked of a subgroup in a 
 class Condition:
     term: int
     above: bool
-    cut: float  # standardised, and midway between two values
+    cut: float  # standardised, and about midway between two values
 
     def holds(self, terms: Floats) -> Flags:
         """An unknown value meets no condition."""
@@ -116,11 +117,11 @@ class _Search:
         among = self.left & meeting(within, self.known)
         counted = among[self.order] & ~np.isnan(self.ordered)
         below = np.stack([counted, counted & self.given[self.order]]).cumsum(-1, dtype=np.int32)
-        between = self.ordered[:, 1:] > self.ordered[:, :-1]
+        distinct = self.ordered[:, 1:] > self.ordered[:, :-1]
         sides = below[..., :-1], below[..., -1:] - below[..., :-1]
-        surprise = np.stack([self._surprise(side[0], side[1], self.almost_never) * between for side in sides])
+        surprise = np.stack([self._surprise(side[0], side[1], self.almost_never) * distinct for side in sides])
         above, term, place = np.unravel_index(surprise.argmax(), surprise.shape)
-        added = Condition(int(term), bool(above), float(self.ordered[term, place : place + 2].mean()))
+        added = Condition(int(term), bool(above), float(between(*self.ordered[term, place : place + 2])))
         return float(surprise.max()), (*within, added)
 
     def _double(self) -> tuple[float, tuple[Condition, ...]]:
