@@ -45,7 +45,7 @@
 
 #let kinds = (
   section: it => [#if it.key == "tripod" { pagebreak(weak: true) } #heading(level: it.level, it.title) #label(it.key)],
-  paragraph: it => if it.text != "" { par(if it.lead != "" { text(weight: "semibold", it.lead) + " " } + it.text) },
+  paragraph: it => par(if it.lead != "" { text(weight: "semibold", it.lead) + " " } + it.text),
   answer: it => block(width: 100%, fill: pale, inset: 9pt, radius: 4pt, breakable: false, text(weight: "semibold", it.text)),
   bullets: it => list(..it.items),
   cautions: it => for item in it.items { caution(item) },
@@ -78,12 +78,13 @@
   block(height: measure(contents, width: space.width / 2).height / 2 + 26pt, columns(2, gutter: 30pt, contents))
 })
 #if data.absent.len() > 0 {
+  v(8pt)
   note("Not in this report yet: " + data.absent.map(((page, what)) => what + " (" + page + " page)").join("; ") + ".")
 }
 #pagebreak()
-// The words that open a section stay with the figure that follows them.
+// The words that open a section stay with what they introduce.
 #for (at, each) in data.blocks.enumerate() {
   let around = (at - 1, at + 1).map(other => data.blocks.at(other, default: each).kind)
-  let opens = each.kind in ("paragraph", "answer") and around in (("section", "figure"), ("section", "table"))
+  let opens = around.first() == "section" and (each.kind == "answer" or each.kind == "paragraph" and around.last() in ("figure", "table"))
   if opens { block(sticky: true, kinds.at(each.kind)(each)) } else { kinds.at(each.kind)(each) }
 }

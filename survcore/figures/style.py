@@ -104,7 +104,8 @@ def figure(traces: list[Trace], height: int = 360, live: bool = False, **layout:
     shared = {
         "height": height,
         "template": {"layout": {}},
-        "font": {"family": '"Source Sans", sans-serif', "size": 13, "color": INK},
+        # A saved figure must fit a font that every computer has. The style sheet sets the page's own.
+        "font": {"family": "Arial, Helvetica, sans-serif", "size": 13, "color": INK},
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",

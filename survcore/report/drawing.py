@@ -32,6 +32,7 @@ _LOOK: Any = {
     "text.parse_math": False,
     "text.color": style.INK,
     "axes.labelcolor": style.MUTED,
+    "axes.labelpad": 2.5,
     "axes.edgecolor": style.GREY,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
@@ -132,8 +133,11 @@ def _ticks(drawn: Any, spec: Spec, low: float, high: float, labelled: bool) -> N
     shown = [(place, text) for place, text in zip(places, texts, strict=True) if low - 1e-9 <= place <= high + 1e-9]
     names = [_wrapped(plain(text)) if drawn.axis_name == "y" else plain(text) for _, text in shown]
     drawn.set_ticks([place for place, _ in shown], [name * labelled for name in names])
+    # Chinese has no bold, so beside bold labels the others are pale.
+    heaviest = max((marks.weight(text) for _, text in shown), default=0)
     for label, (_, text) in zip(drawn.get_ticklabels(), shown, strict=False):
-        label.set(fontweight=marks.weight(text), color=style.INK if drawn.axis_name == "y" else style.MUTED)
+        dark = drawn.axis_name == "y" and marks.weight(text) == heaviest
+        label.set(fontweight=marks.weight(text), color=style.INK if dark else style.MUTED)
         if drawn.axis_name == "y" and "\n" in label.get_text():
             label.set(fontsize=6.2, linespacing=0.95)
 

@@ -33,7 +33,7 @@ def handout(options: Options, order: tuple[str, ...], patient: str, study: str) 
         "when": options.when,
         "arrays": [_array(options, arm, supported.get(arm)) for arm in (options.comparator, options.arm)],
         "benefit": _to_patient(" ".join(told.benefit_sentences(options))),
-        "figure": to_svg(told.arms_figure(options, height=285), width=265) if supported else None,
+        "figure": to_svg(told.arms_figure(options, height=285), width=285) if supported else None,
         "table": [list(table), *zip(*table.values(), strict=True)],
         "caption": told.reading_note(options),
         "source": _source(recommender),

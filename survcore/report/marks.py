@@ -115,7 +115,8 @@ def _scatter(panel: Axes, trace: Trace, below: Trace | None) -> Any:
     if "text" in trace["mode"]:
         side = _SIDES.get(trace.get("textposition", ""), "center")
         for across, up, label in zip(x, y, trace["text"], strict=True):
-            panel.text(across, up, plain(label), color=trace["textfont"]["color"], ha=side, va="center")
+            gap = " " * (side != "center")
+            panel.text(across, up, gap + plain(label) + gap, color=trace["textfont"]["color"], ha=side, va="center")
     return handle
 
 

@@ -43,7 +43,7 @@ def patient_report(
         ],
         "headline": told.headline(outlook),
         "comparison": (sentence := told.comparison(outlook)) and f"{sentence} {told.NOT_AN_EFFECT}",
-        "figure": to_svg(told.outlook_figure(outlook, height=290 if why else 370), width=350),
+        "figure": to_svg(told.outlook_figure(outlook, height=290 if why else 370), width=380),
         "caption": told.similar_note(outlook),
         "icons": icon_array([(people, colour) for people, colour, _ in groups]),
         "horizon": duration(outlook.horizon, outlook.model.record.unit),
@@ -56,7 +56,7 @@ def patient_report(
 
 def _reasons(why: PatientExplanation, horizon: float) -> dict[str, str]:
     return {
-        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=17), width=300),
+        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=17), width=440),
         "summary": reasons.summary(why, horizon, MOST_BARS),
         "caption": reasons.how_to_read(why, horizon, MOST_BARS),
     }

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, cast
 
-from survcore.data.cohort import Cohort
+from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
 from survcore.fusion.model import Fused
 from survcore.models.cox import Cox
@@ -11,6 +11,7 @@ from survcore.nets.monitor import Monitor, Progress
 from survcore.report.model.document import write_report
 from survcore.report.model.findings import Findings, Scored
 from survcore.study import hospital, intake, recommending, selecting
+from survcore.study.allocation import randomised
 from survcore.study.explaining import cohort_explanation, result
 from survcore.study.filling import Filling
 from survcore.study.fusing import fusion_of
@@ -20,6 +21,7 @@ from survcore.study.sharing import received_dossier
 from survcore.study.study import RECEIVED, Study
 from survcore.study.tables import uploads
 from survcore.study.training import Trained, Training, models_of
+from survcore.words import count
 
 MOST_GROUPINGS = 500  # columns whose subgroups are looked for
 GATHERING = 0.25  # its share of the progress bar
@@ -124,10 +126,21 @@ def _with_test(found: Findings, name: str, scoring: Scoring, method: str) -> Fin
         for by in dict.fromkeys([*filter(None, [cohort.treatment]), *cohort.features.columns[:MOST_GROUPINGS]])
         if (groups := scoring.subgroups(by, horizon).stored)
     }
-    # What is said of a further table can name its samples.
-    notices = tuple(notice for notice in panel.notices if not notice.text.startswith('Table "'))
+    notices = _without_values(panel.notices, {*cohort.features.columns, *cohort.modalities})
     tested: dict[str, Any] = {name: Scored(replace(panel, notices=notices), method, looked_at)}
     return replace(found, **tested)
+
+
+def _without_values(notices: tuple[Notice, ...], names: set[str]) -> tuple[Notice, ...]:
+    """The warnings that quote nothing but these names. A cell's text, or a further table's sample, may be a patient."""
+    warnings = [notice for notice in notices if notice.warning]
+    safe = [
+        notice
+        for notice in warnings
+        if not notice.text.startswith('Table "') and names.issuperset(notice.text.split('"')[1::2])
+    ]
+    rest = f"The Validate page has {count(len(warnings) - len(safe), 'more warning')}, whose words may name patients."
+    return (*safe, *[Notice(rest, warning=True)] * (len(safe) < len(warnings)))
 
 
 def _analyses(found: Findings, trained: Trained) -> Findings:
@@ -138,7 +151,8 @@ def _analyses(found: Findings, trained: Trained) -> Findings:
         found = replace(found, leaderboard=training.leaderboard, proportionality=training.proportionality, cox=cox)
     fits = recommending.evidence_fit(study, shared_horizon(study)).stored, recommending.own_fit(study).stored
     if fitted := next((each for each in fits if each and each.recommender), None):
-        found = replace(found, recommender=fitted.recommender, drawn=fitted.drawn)
+        unsaid = randomised(study) is None
+        found = replace(found, recommender=fitted.recommender, drawn=fitted.drawn, allocation_unsaid=unsaid)
     if recommending.published(study) and (fitted := recommending.fit_in_use(study).stored):
         found = replace(found, published=fitted.recommender)
     if selected := selecting.selected_of(study):

@@ -6,8 +6,9 @@ import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
+from survcore.data.schema import Column
 from survcore.figures.outlook import headline, outlook_figure
-from survcore.report.patient import patient_report
+from survcore.report.patient import patient_report, value_list
 from survcore.store.model_file import fingerprint
 from survcore.study.consulting import Desk
 from tests.browser.journeys import pdf_pages
@@ -40,3 +41,9 @@ def test_a_crowded_report_is_one_page_with_everything_literal(desk):
     ]
     for words in [*expected, *AWKWARD.values(), "= 张伟 [U+10FFFD]", "`study`", "Similar patients", "80 instead of 63"]:
         assert words.replace(" ", "") in page.replace(" ", "")
+
+
+def test_only_known_values_are_said_to_be_used_but_not_listed():
+    columns = [Column(name, name) for name in "abcd"]
+    assert "1 other value," in value_list(columns, {"a": 1.0, "b": 2.0, "c": None}, ["a"], None)["values_note"]
+    assert value_list(columns, {"a": 1.0, "c": None}, ["a"], None)["values_note"] == ""

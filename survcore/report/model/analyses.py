@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from survcore.causes import free_of
 from survcore.consult.patient import Values, as_frame, shown
+from survcore.data.cohort import Notice
 from survcore.figures import evidence as arms
 from survcore.figures import fusion as fused
 from survcore.figures import selection as gate
@@ -37,6 +38,8 @@ def treatment(found: Findings) -> Iterator[Block]:
     yield section("Treatment", "treatment")
     if (recommender := found.recommender) and (evidence := recommender.evidence):
         yield answer(evidence.headline)
+        unsaid = "Nobody has said on the Treatment page whether treatment was randomised, so it is taken as not."
+        yield cautions([Notice(unsaid, found.allocation_unsaid)])
         yield paragraph(recommender.source, evidence.left_out if evidence.free else None, recommender.variation)
         yield cautions(recommender.notices)
         yield from _effects(recommender, evidence, arm_colours(found.drawn, recommender.arms))
@@ -91,18 +94,24 @@ def features(found: Findings) -> Iterator[Block]:
     if explained := found.explanation:
         yield subsection("What the model relies on", "shapley")
         yield paragraph(swarm.summary(explained))
-        title = f"Shapley values of the {found.title} model"
+        title = f"Shapley values of the {found.base_title} model{found.title.removeprefix(found.base_title)}"
         yield figure(title, listed(swarm.beeswarm(explained)), note=swarm.how_to_read(explained))
 
 
 def _hazard_ratios(found: Findings, cox: Cox) -> Iterator[Block]:
     own = found.base.kind == Cox.kind
     yield subsection("Hazard ratios", "ratios")
-    other = f"These are from Cox's model of the clinical data, and not from the {found.title} model of this report."
-    yield paragraph(other * (not own), found.proportionality and found.proportionality.sentence)
+    other = (
+        f"These are from Cox's model of the clinical data, and not from the {found.base_title} model of this report."
+    )
+    before = "These are from the model before it was recalibrated." * (found.model is not found.base)
+    yield paragraph(before if own else other, found.proportionality and found.proportionality.sentence)
     if not own:
         yield cautions(cox.notices)
-    note = joined(ranked.hazard_ratio_note(cox), ranked.hazard_ratio_cut(cox))
+    apart = (
+        "The Treatment section adjusts more fully and stops at its horizon, so go by that for the treatment's effect."
+    )
+    note = joined(ranked.hazard_ratio_note(cox), ranked.hazard_ratio_cut(cox), apart * bool(found.recommender))
     yield figure("Hazard ratios of Cox's model", listed(ranked.hazard_ratio_figure(cox)), note=note)
     if found.model.kind == Cox.kind and len(found.causes) == 1 and len(cox.encoder.schema.terms) <= ranked.MOST_RATIOS:
         yield from _equation(found, cox)
@@ -145,7 +154,7 @@ def fusion(found: Findings) -> Iterator[Block]:
         return
     yield section("Fusion", "fusion")
     if found.base.kind != model.kind:
-        yield paragraph(f"This section is about the fused model. The {found.title} model reads no further table.")
+        yield paragraph(f"This section is about the fused model. The {found.base_title} model reads no further table.")
     if comparison:
         yield answer(fused.verdict(comparison))
         yield paragraph(comparison.verdict)

@@ -11,7 +11,7 @@ from survcore.report.marks import letters
 
 Block = dict[str, Any]
 
-CROWDED, WIDEST = 140, 72  # letters across a table, and across one of its columns
+CROWDED, WIDEST = 134, 72  # letters across a table, and across one of its columns
 _INTERVAL = re.compile(r"(?<=[\d%]) (?=\([-+\d])")  # the space before it
 
 

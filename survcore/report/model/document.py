@@ -31,7 +31,8 @@ def write_report(found: Findings, monitor: Monitor) -> bytes:
         block["panels"] = [to_svg(panel, width) for panel in block["panels"]]
     monitor.report(Progress(0.9, stage="Setting the pages"))
     content = {
-        **letterhead(f"{found.title} model {fingerprint(found.model)}", found.study),
+        **letterhead("", found.study),
+        "patient": f"{found.base_title} model {fingerprint(found.model)}{found.title.removeprefix(found.base_title)}",
         "summary": list(_summary(found)),
         "warnings": [*(model_warnings(found.reference) if found.tests else ()), *filter(None, [_origin(found)])],
         "absent": list(found.absent.items()),
@@ -54,6 +55,7 @@ def sections(found: Findings) -> list[Block]:
         *analyses.fusion(found),
         *limitations(found, size, overview),
     ]
+    blocks = [block for block in blocks if block.get("text") != "" and block.get("items") != []]
     return [*blocks, *checklist(found, {block["key"] for block in blocks if block["kind"] == "section"})]
 
 

@@ -63,6 +63,7 @@ class Findings:
     unscored: tuple[str, ...] = ()  # why a test is missing
 
     recommender: Recommender | None = None
+    allocation_unsaid: bool = False  # nobody has said whether the treatment was randomised
     drawn: tuple[str, ...] = ()
     published: Recommender | None = None
 

@@ -7,6 +7,7 @@ from survcore.data.cohort import Cohort
 from survcore.evaluate.panel import ENOUGH_EVENTS, Panel
 from survcore.evaluate.sample_size import SampleSize
 from survcore.figures import gaps
+from survcore.figures.evidence import overlap_sentence
 from survcore.figures.outlook import model_warnings
 from survcore.impute.missingness import Missingness
 from survcore.report.model.blocks import Block, bullets, paragraph, section
@@ -25,7 +26,7 @@ def limitations(found: Findings, size: SampleSize | None, overview: Missingness 
         "were chosen and their values recorded."
     )
     data = _data(found, found.cohort, size, overview) if found.cohort is not None and overview else ()
-    yield bullets(dict.fromkeys([*_performance(found), *data, *_model(found), *_analyses(found)]))
+    yield bullets(dict.fromkeys([*_performance(found), *data, *_model(found), *_reach(found), *_analyses(found)]))
 
 
 def _performance(found: Findings) -> Iterator[str]:
@@ -36,6 +37,15 @@ def _performance(found: Findings) -> Iterator[str]:
     elsewhere = "At the other hospital" + ", before recalibration" * bool(found.retested)
     places = (found.own, "In cross-validation"), (found.external, elsewhere), (found.retested, "After recalibration")
     yield from (fault for scored, where in places if scored for fault in _test(scored.panel, where))
+    if other := found.external or found.retested:
+        doubts = [each.text for each in other.panel.notices if each.warning and "scores are rough" not in each.text]
+        yield from (f"At the other hospital: {doubt}" for doubt in doubts[:MOST_CAUTIONS])
+
+
+def _reach(found: Findings) -> Iterator[str]:
+    """What the tests do not cover."""
+    if not found.tests:
+        return
     if found.retested:
         yield (
             "Recalibrating sets the average risk right by design, and the recalibrated model has not been tested on "
@@ -120,7 +130,9 @@ def _analyses(found: Findings) -> Iterator[str]:
         yield "The treatment is a predictor, but the difference that it makes to a prognosis is not its effect."
     if (recommender := found.recommender) is not None:
         if not recommender.basis.randomised:
-            yield "Treatment was not randomised, so something unrecorded could explain any difference between the arms."
+            yield "The arms are taken as not randomised, so something unrecorded could explain any difference."
+        if recommender.evidence and any(recommender.evidence.chances.unsupported.values()):
+            yield overlap_sentence(recommender, recommender.evidence)
         yield from (each.sentence for each in recommender.late_starts)
     if found.published:
         yield "The published trial's effect is assumed to hold for these patients, and throughout follow-up."

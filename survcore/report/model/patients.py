@@ -47,8 +47,9 @@ def _follow_up(cohort: Cohort) -> str:
     followed, median = median_follow_up(cohort), kaplan_meier(cohort).median
     since = " from entry" * (cohort.entry is not None)
     free = "survival" if free_of(cohort.causes) == "alive" else "time to any event"
-    spans = ["not reached" if time is None else duration(time, cohort.unit) for time in (followed, median)]
-    return f"Median follow-up{since} was {spans[0]} (reverse Kaplan-Meier), and median {free} was {spans[1]}."
+    span = "could not be estimated" if followed is None else f"was {duration(followed, cohort.unit)}"
+    reached = "not reached" if median is None else duration(median, cohort.unit)
+    return f"Median follow-up{since} {span} (reverse Kaplan-Meier), and median {free} was {reached}."
 
 
 def missing_values(found: Findings, overview: Missingness) -> Iterator[Block]:
