@@ -27,6 +27,7 @@ if study is None:
         st.page_link(session.page("studies"), label="No file at hand? Try a demo", icon=":material/arrow_forward:")
     st.stop()
 
+session.refuse_received(study)
 recipe, table, build, problem = intake.draft(study), None, None, None
 try:
     with st.spinner("Reading the file"):

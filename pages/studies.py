@@ -5,6 +5,7 @@ from datetime import datetime
 import streamlit as st
 
 from pages.parts import session
+from pages.parts.model_file import open_file
 from pages.parts.text import escape
 from pages.parts.upload import FORMATS, upload
 from pages.server import memory
@@ -12,7 +13,7 @@ from survcore.study.demos import DEMOS
 from survcore.study.folders import studies_folder
 from survcore.study.jobs import find_job
 from survcore.study.owner import SOLE_USER, owner
-from survcore.study.study import Study, list_studies
+from survcore.study.study import RECEIVED, Study, list_studies
 from survcore.study.warm import warm_up
 
 STEPS = {
@@ -44,6 +45,8 @@ def stage(study: Study) -> tuple[str, str]:
     """How far the study has got, and the page to carry on from."""
     if (job := find_job(study.id, "training")) and job.running:
         return "training now", "train"
+    if RECEIVED in study:
+        return "from a model file", "patient"
     if "training" in study:
         return "model trained", "patient"
     if "fusion" in study or study.choice("fusing"):
@@ -52,7 +55,9 @@ def stage(study: Study) -> tuple[str, str]:
 
 
 studies, problems = list_studies()
-st.title("Studies" if studies else "Welcome to Survcore", anchor=False)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Studies" if studies else "Welcome to Survcore", anchor=False)
+    open_file()
 alone = owner() == SOLE_USER
 privacy = "Nothing leaves this computer." if alone else "Your studies stay on this server, hidden from its other users."
 st.markdown(f"From a cohort export to a tested survival model, a patient's curve and a PDF. {privacy}")

@@ -8,6 +8,7 @@ from pages.parts.recommender import fitted_or_stop
 from survcore.data.cohort import Cohort
 from survcore.figures.evidence import unlike_a_trial
 from survcore.study import allocation, recommending
+from survcore.study.study import RECEIVED
 from survcore.study.treating import TreatmentDesk
 from survcore.words import listing
 
@@ -39,6 +40,8 @@ def ask_whether_randomised() -> None:
 
 def without_comparison(sentence: str) -> None:
     text.answer(sentence)
+    if received:
+        return
     st.page_link(session.page("data"), label=":blue[**Go to Data**]", icon=":material/arrow_forward:")
     with st.container(border=True):
         st.subheader(trial_form.TITLE, anchor=False)
@@ -48,12 +51,15 @@ def without_comparison(sentence: str) -> None:
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Treatment", anchor=False)
 study = session.require("model")
+received = RECEIVED in study
 with heading:
-    if recommending.published(study):
+    if received:
+        st.caption("From the model's file")
+    elif recommending.published(study):
         st.button("Stop using the published trial", on_click=recommending.drop_trial, args=(study,))
     elif study.load("cohort", Cohort).treatment:
         ask_whether_randomised()
-if not (recommending.published(study) or study.load("cohort", Cohort).treatment):
+if not (received or recommending.published(study) or study.load("cohort", Cohort).treatment):
     without_comparison(
         "This cohort has no treatment column, so it cannot compare treatments. "
         "Choose one on the Data page, or enter the result of a published trial."
@@ -70,8 +76,9 @@ with heading:
     download("Handout", "treatment-handout.pdf", report, primary=True)
 if warning := unlike_a_trial(recommender):
     st.warning(text.escape(warning), icon=":material/warning:")
-if desk.trained.is_recalibrated:
-    st.info("These figures are for your own cohort. Only the Patient page is recalibrated to the other hospital.")
+if desk.model.kind == "recalibrated":
+    cohort = "the cohort that the model was trained on" if received else "your own cohort"
+    st.info(f"These figures are for {cohort}. Only the Patient page is recalibrated to the other hospital.")
 if desk.cohort.modalities:
     further = listing((f'"{name}"' for name in desk.cohort.modalities), joiner="or")
     st.caption(f"Treatments are compared on the clinical values alone, without {text.escape(further)}.")
@@ -93,8 +100,9 @@ st.caption(
 )
 if warnings := [notice for notice in recommender.notices if notice.warning]:
     st.warning(text.bullets(warnings), icon=":material/warning:")
-if recommender.late_starts:
+if recommender.late_starts and not received:
     evidence_view.landmark_offer(desk, max(each.landmark for each in recommender.late_starts))
-text.detail(trial_form.TITLE, trial_form.trial_form, study)
+if not received:
+    text.detail(trial_form.TITLE, trial_form.trial_form, study)
 if recommender.evidence is not None:
     evidence_view.cohort_evidence(desk)

@@ -11,10 +11,11 @@ from pages.parts.kept import wait_for
 from pages.parts.model_choice import model_choice
 from pages.parts.model_report import report_button
 from pages.parts.progress import show_job
+from pages.parts.record_view import record_view
 from survcore.study.hospital import FILE, Hospital, predictions_for
 from survcore.study.recalibrating import job_name, retested, start_recalibration
 from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring
-from survcore.study.study import open_study
+from survcore.study.study import RECEIVED, open_study
 from survcore.study.training import Trained
 from survcore.words import duration
 
@@ -22,7 +23,7 @@ HERE, ELSEWHERE = "Your own cohort", "Another hospital"
 
 
 def turn() -> None:
-    study.save(elsewhere=st.session_state["validated-on"] == ELSEWHERE)
+    study.save(elsewhere=st.session_state["validated-on"] == places[1])
 
 
 def own_cohort() -> None:
@@ -40,8 +41,11 @@ def own_cohort() -> None:
 def other_hospital() -> None:
     if FILE not in study:
         with st.container(border=True):
-            st.subheader("Upload another hospital's patients", anchor=False)
-            st.markdown("A model often does worse away from home. Later patients of your own are a test too.")
+            whose, advice = "another hospital's", "Later patients of your own are a test too."
+            if RECEIVED in study:
+                whose, advice = "your", "Leave out any whom it was trained on: its file cannot recognise them."
+            st.subheader(f"Upload {whose} patients", anchor=False)
+            st.markdown(f"A model often does worse away from home. {advice}")
             hospital_file.upload_hospital(study)
         return
     step = st.session_state.get(hospital_file.STEP)
@@ -65,7 +69,7 @@ def hospital_scores(hospital: Hospital) -> None:
     if mix.seen:
         text.answer(
             "These are the patients that the model was trained on, so scores from them would flatter it and none are "
-            f'shown. "{HERE}" tests it fairly on them. Upload a file of other patients.'
+            f'shown. "{places[0]}" tests it fairly on them. Upload a file of other patients.'
         )
         return
     if in_use.is_recalibrated:
@@ -114,13 +118,17 @@ heading = st.container(horizontal=True, vertical_alignment="bottom")
 heading.title("Validate", anchor=False)
 study = session.require("model")
 in_use = Trained.in_use(study)
+places = ("Its own record", "Your patients") if RECEIVED in study else (HERE, ELSEWHERE)
 with heading:
-    st.session_state["validated-on"] = ELSEWHERE if study.choice("elsewhere") else HERE
-    st.segmented_control("Test it on", (HERE, ELSEWHERE), key="validated-on", required=True, on_change=turn)
+    st.session_state["validated-on"] = places[bool(study.choice("elsewhere"))]
+    st.segmented_control("Test it on", places, key="validated-on", required=True, on_change=turn)
     model_choice(study)
     panel_view.horizon_choice(study, in_use.model.record.unit)
-    report_button(study.id)
+    if RECEIVED not in study:
+        report_button(study.id)
 if study.choice("elsewhere"):
     other_hospital()
+elif RECEIVED in study:
+    record_view(in_use.base)
 else:
     own_cohort()

@@ -14,6 +14,7 @@ TYPES = {
     "csv": "text/csv",
     "json": "application/json",
     "pdf": "application/pdf",
+    "survmodel": "application/octet-stream",
     "svg": "image/svg+xml",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }

@@ -10,7 +10,7 @@ from pages.parts.recommender import fitted_or_stop
 from survcore.figures import evidence as told
 from survcore.study import intake
 from survcore.study.recommending import evidence_fit
-from survcore.study.study import open_study
+from survcore.study.study import RECEIVED, open_study
 from survcore.study.treating import TreatmentDesk
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.late_start import CAUTION
@@ -35,7 +35,7 @@ def cohort_evidence(desk: TreatmentDesk) -> None:
     for title, section, wanted in sections:
         if wanted:
             text.detail(title, _at_horizon, desk, section)
-    if observational and not desk.recommender.late_starts:
+    if observational and not desk.recommender.late_starts and RECEIVED not in desk.study:
         text.detail("Did any treatment start after time zero? (landmark)", _late_start, desk)
 
 

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.parts import session, text
+from pages.parts.model_file import file_button
 from pages.parts.model_report import report_button
 from survcore.study.study import Study
 from survcore.study.training import RECALIBRATED, Trained, models_of
@@ -24,6 +25,7 @@ def next_steps(study: Study) -> None:
         if st.button("Validate it"):
             session.switch(study, "validate")
         report_button(study.id)
+        file_button(study.id)
         if st.button("Go to Patient", type="primary", icon=":material/arrow_forward:", icon_position="right"):
             session.switch(study, "patient")
 

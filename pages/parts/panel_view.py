@@ -38,6 +38,11 @@ def summary(scoring: Scoring, method: str) -> Panel | None:
         return None
     if (panel := wait_for(scoring.panel(horizon))) is None:
         return None
+    overview(panel, method)
+    return panel
+
+
+def overview(panel: Panel, method: str) -> None:
     text.answer(panel.headline)
     text.notices(panel.notices, "Notes on this test")
     curve, scores = st.columns([1, 1.1], gap="medium")
@@ -46,12 +51,15 @@ def summary(scoring: Scoring, method: str) -> Panel | None:
     with scores:
         text.table(told.score_table(panel, told.MAIN_SCORES), "main-scores")
         st.caption(text.escape(f"{told.CALIBRATION_NOTE} {method}"))
-    return panel
+
+
+def scores_in_full(panel: Panel) -> None:
+    text.detail("All scores, and what they mean", lambda: text.table(told.score_table(panel), "scores"))
+    text.detail("Would acting on it help? Decision curves", _decision, panel)
 
 
 def details(scoring: Scoring, panel: Panel, file_name: str) -> None:
-    text.detail("All scores, and what they mean", lambda: text.table(told.score_table(panel), "scores"))
-    text.detail("Would acting on it help? Decision curves", _decision, panel)
+    scores_in_full(panel)
     text.detail("Does it work for every kind of patient?", _subgroups, scoring, panel.horizon)
     text.detail("Download each patient's predictions", _download, scoring, panel.horizon, file_name)
 

@@ -9,7 +9,7 @@ from pages.parts.progress import show_job
 from pages.server import memory
 from survcore.errors import InputError
 from survcore.locations import DASHBOARD
-from survcore.study.study import Study, list_studies, open_study
+from survcore.study.study import RECEIVED, Study, list_studies, open_study
 
 # Every page imports this. Served on its own, a page would have none of app.py's guards before it.
 if config._server_mode == "starlette-managed":
@@ -68,6 +68,8 @@ def require(part: str) -> Study:
     study = current()
     if study is None:
         lacking("No study is open", "Upload a cohort or try a demo to begin.", "studies", "Start a study")
+    if part == "cohort":
+        refuse_received(study)
     if "cohort" not in study:
         lacking("The cohort is not confirmed yet", "Say which columns hold the outcome.", "data", "Go to Data")
     if study.choice("draft") != study.choice("recipe"):
@@ -79,6 +81,16 @@ def require(part: str) -> Study:
         show_job(study, "training")
         lacking("There is no model yet", "Training one takes a click and a few seconds.", "train", "Go to Train")
     return study
+
+
+def refuse_received(study: Study) -> None:
+    """End a page that needs patients, if the study was made from a model file."""
+    if RECEIVED in study:
+        remedy = (
+            "This study was opened from a model file, which holds no patients. Patient, Treatment and Validate work "
+            "without them. For this page, start a study from a cohort of your own."
+        )
+        lacking("This page needs the cohort", remedy, "patient", "Go to Patient")
 
 
 def lacking(title: str, remedy: str, where: str, label: str) -> NoReturn:

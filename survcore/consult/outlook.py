@@ -89,6 +89,7 @@ class Outlook:
     note: str | None
     start: float = 0.0  # the least that `given` can be, since too few patients had entered the cohort before it
     similar_from: float = 0.0  # the same for there to be `similar` patients
+    observed: bool = True  # whether there are any observed curves; a model may come without them
 
     @property
     def competing(self) -> bool:
@@ -138,6 +139,7 @@ def outlook(
         note=unknown_note(values, schema, tables),
         start=reference.start,
         similar_from=similar.start if similar else 0.0,
+        observed=reference.whole.patients > 0,
     )
 
 

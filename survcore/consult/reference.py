@@ -18,6 +18,10 @@ from survcore.stats.rounding import between, nice_step, rounded
 
 SMALLEST_GROUP, MOST_GROUPS = 40, 5
 MOST_ROWS = 5000  # that columns are ranked on
+ALONE = (
+    "This model came without its cohort's curves or any test of it, so nothing here shows that it can be trusted. "
+    "Late in follow-up it may rest on very few patients."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class Reference:
     milestones: tuple[float, ...]  # the usual ones, such as 1, 2, 5 and 10 years
     harrell_c: Score  # on patients whom the model had not seen
     start: float = 0.0  # the first time from which enough patients had entered to predict; groups may start later
+    caution: str = ""  # for one from a model file, whose curves are missing or are another hospital's
 
     @classmethod
     def of(cls, model: Model, cohort: Cohort, percentile: Floats, harrell_c: Score) -> "Reference":
@@ -67,21 +72,21 @@ class Reference:
 
     @classmethod
     def unobserved(cls, model: Model) -> "Reference":
-        """For a model that came alone. It has no observed curves and no test, and ends with its last event."""
+        """For a model that came alone. It has no observed curves and no test, and stops short of its last events."""
         record, schema, nobody = model.record, model.encoder.schema, np.zeros(0)
-        end = record.event_quantiles[-1]
+        end = max(record.event_quantiles[-2], (record.start + record.event_quantiles[-1]) / 2) or record.follow_up
         times = [time for time in round_times(end, record.unit, 7) if time > record.start] or [end]
         numbers = [column for column in schema.columns if not column.levels]
         typical = _typical(numbers, model.encoder.centre[~schema.is_level])
         horizon = min(times, key=lambda time: abs(time - record.event_quantiles[-5]))
         whole = AalenJohansen.estimate(nobody, nobody.astype(np.int64))
         order = tuple(column.name for column in schema.columns)
-        return cls(whole, (), nobody, order, typical, end, horizon, tuple(times), Score(), record.start)
+        return cls(whole, (), nobody, order, typical, end, horizon, tuple(times), Score(), record.start, ALONE)
 
     @property
     def origin(self) -> str:
         """Whose curves these are, where they are not the study's own cohort's."""
-        return ""
+        return self.caution
 
     def group_of(self, risk: float) -> int | None:
         return int(np.searchsorted(self.cuts, risk)) if self.groups else None

@@ -22,6 +22,8 @@ def shared_patients(schema: Schema, training: Cohort, other: Cohort) -> Flags:
     IDs are no guide, since two hospitals both count from 1. Patients are compared by values and outcome, and then by
     values alone, which finds those who have been followed further.
     """
+    if not len(training):  # a study made from a model file
+        return np.zeros(len(other), dtype=bool)
     if len(other) == len(training) and np.array_equal(_outcomes(training), _outcomes(other)):
         return np.ones(len(other), dtype=bool)
     columns = [column for column in schema.columns[:MOST_COLUMNS] if other.features[column.name].notna().any()]

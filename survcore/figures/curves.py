@@ -107,7 +107,7 @@ def curve_figure(
         )
     plot = height - (10 if live else 50)
     table, gap = ROW_HEIGHT * (len(observed) + 1) / plot, 30 / plot
-    names = ["<b>At risk</b>", *(style.text(group.short or group.name, 22) for group in observed)]
+    names = ["<b>At risk</b>" * bool(observed), *(style.text(group.short or group.name, 22) for group in observed)]
     return style.figure(
         [*traces, *over],
         height,

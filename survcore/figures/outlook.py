@@ -24,6 +24,7 @@ def outlook_figure(outlook: Outlook, height: int = 380) -> go.Figure:
     time = style.TimeAxis(outlook.end, record.unit)
     x, curve = time(outlook.curve.times), outlook.curve
     observed = [Observed("Whole cohort", _lead(outlook, outlook.whole), WHOLE, "Cohort", "dot", 1.5, 0.1 * shade)]
+    observed *= outlook.observed
     if outlook.similar is not None:
         similar = _lead(outlook, outlook.similar)
         observed.insert(0, Observed("Similar patients", similar, SIMILAR, "Similar", width=1.5, band=0.09 * shade))
@@ -87,7 +88,9 @@ def similar_note(outlook: Outlook) -> str:
     """How to read the figure."""
     record = outlook.model.record
     similar = "The cohort cannot be divided into groups of similar patients: it is too small, or too alike."
-    if outlook.similar is not None and outlook.group is not None:
+    if not outlook.observed:
+        similar = ""
+    elif outlook.similar is not None and outlook.group is not None:
         place, groups = outlook.group
         similar = (
             f"Similar patients are the {count(outlook.similar.patients, 'patient')} in the cohort in the same group of "
@@ -107,6 +110,8 @@ def similar_note(outlook: Outlook) -> str:
 
 
 def performance(reference: Reference) -> str:
+    if not reference.whole.patients:
+        return "No test came with this model."
     c = reference.harrell_c
     return (
         "Tested on patients it had not seen, the model told which of two would have the event first "
@@ -116,7 +121,7 @@ def performance(reference: Reference) -> str:
 
 def model_warnings(reference: Reference) -> list[str]:
     """What a clinician must know before going by the model."""
-    if reference.harrell_c.low > 0.5:
+    if reference.harrell_c.low > 0.5 or not reference.whole.patients:
         return []
     return ["This model did not clearly beat guessing on patients it had not seen. Go by the whole cohort's curve."]
 
@@ -153,7 +158,8 @@ def milestone_table(outlook: Outlook) -> dict[str, list[str]]:
         table["What if"] = [predicted(outlook.compared.at(time)) for time in times]
     if outlook.similar is not None:
         table["Similar patients"] = observed(outlook.similar)
-    table["Whole cohort"] = observed(outlook.whole)
+    if outlook.observed:
+        table["Whole cohort"] = observed(outlook.whole)
     if outlook.competing:
         chances = [outlook.curve.at(time) for time in times]
         table[f"This patient: {had_instead(record.causes)}"] = [

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 from survcore.consult.outlook import Outlook, outlook
 from survcore.consult.patient import Value, shown
@@ -61,6 +62,11 @@ def _cannot_say(who: str, arm: str, why: str) -> str:
 
 def _without_recommender(desk: Desk, arm: Value) -> str:
     sizes = desk.cohort.features[desk.cohort.treatment].value_counts()
+    if not len(desk.cohort):
+        # The model came from a file, and knows each arm's share of its patients.
+        encoder, arms = desk.model.encoder, desk.columns[str(desk.cohort.treatment)]
+        shares = encoder.centre[[encoder.schema.terms.index(term) for term in arms.terms]]
+        sizes = pd.Series((shares * desk.model.record.patients).round(), arms.levels)
     if (size := int(sizes.get(arm, 0))) < FEWEST_IN_ARM:
         return f"only {count(size, 'patient')} had it"
     unchecked = arm != desk.recorded_arm and (sizes >= FEWEST_IN_ARM).sum() > 1

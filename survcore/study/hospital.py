@@ -56,6 +56,8 @@ def add_hospital(study: Study, file_name: str, content: bytes) -> Study:
     """A file laid out like the study's own starts from the same outcome and eligibility."""
 
     def offer(table: Table) -> Recipe:
+        if not study.choice("recipe"):  # as in a study made from a bare model file
+            return propose(table)
         own, proposed = Recipe.from_json(study.choice("recipe")), propose(table)
         reading = {name: None for name, value in vars(own.reading).items() if value not in (None, (), {})}
         optional = {

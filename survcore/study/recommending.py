@@ -6,9 +6,10 @@ from survcore.data.cohort import Cohort
 from survcore.data.describe import compare
 from survcore.errors import InputError
 from survcore.nets.monitor import Monitor
+from survcore.store.dossier import Dossier
 from survcore.study.allocation import randomised
 from survcore.study.kept import Kept
-from survcore.study.study import Study
+from survcore.study.study import DOSSIER, RECEIVED, Study
 from survcore.treatment.fitting import fit_recommender
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.trial import Trial
@@ -64,6 +65,8 @@ def _kept(study: Study, kind: str, horizon: float | None, entered: Published | N
     by_chance = bool(randomised(study))
 
     def make(monitor: Monitor) -> Fitted:
+        if RECEIVED in study:
+            return _received(study, horizon, entered)
         cohort, report, cancel = study.load("cohort", Cohort), monitor.report, monitor.cancel
         trial, untreated = (entered.trial, entered.untreated) if entered else (None, None)
         try:
@@ -77,3 +80,14 @@ def _kept(study: Study, kind: str, horizon: float | None, entered: Published | N
     basis = ("cohort", TRIAL) if entered else ("cohort",)
     asked = by_chance, horizon or 0.0
     return Kept(study, kind, Fitted, basis, make, "Comparing the treatments", asked, monitored=True)
+
+
+def _received(study: Study, horizon: float | None, entered: Published | None) -> Fitted:
+    """A study made from a model file has no patients to fit, and only what came in the file."""
+    dossier = study.load(DOSSIER, Dossier) if DOSSIER in study else None
+    if horizon is not None:
+        return Fitted(None, "The model's file holds these figures at one horizon only.")
+    if dossier and (recommender := dossier.published if entered else dossier.recommender):
+        return Fitted(recommender, "", dossier.drawn)
+    why = dossier.no_recommender or "Its cohort had no treatment column." if dossier else "It holds the model alone."
+    return Fitted(None, f"This model's file has no comparison of treatments. {why}")

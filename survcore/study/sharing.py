@@ -20,20 +20,27 @@ from survcore.study import hospital, recommending
 from survcore.study.consulting import Consultation
 from survcore.study.kept import Kept
 from survcore.study.recalibrating import retested
-from survcore.study.recommending import Fitted
+from survcore.study.recommending import Fitted, Published
 from survcore.study.scoring import Scoring, offered_horizons
-from survcore.study.study import DOSSIER, RECEIVED, Stored, Study, create_study, open_study
+from survcore.study.study import DOSSIER, RECEIVED, Study, create_study
+from survcore.study.tables import read_by
 from survcore.study.training import Trained, Training
 from survcore.words import count, listing
+
+LOCAL = ("title", "reference", "external", "discreet")  # what recalibrating a received model changes
 
 
 def model_file(study: Study, monitor: Monitor | None = None) -> bytes:
     """The `.survmodel` file of the model in use. A recommender or scores that the study lacks are worked out now."""
-    trained = Trained.in_use(study)
-    if RECEIVED in study:
-        return to_bytes(trained.model, received_dossier(study))
+    trained, monitor = Trained.in_use(study), monitor or Monitor()
     check_fit_to_share(trained.model)
-    return to_bytes(trained.model, _dossier(trained, monitor or Monitor()))
+    if RECEIVED not in study:
+        return to_bytes(trained.model, _dossier(trained, monitor))
+    dossier = received_dossier(study)
+    if trained.is_recalibrated:
+        local = Dossier(trained.title, _reference(trained), external=_external(trained, monitor))
+        dossier = replace(dossier or local, **{name: getattr(local, name) for name in LOCAL})
+    return to_bytes(trained.model, dossier)
 
 
 def receive(file_name: str, content: bytes) -> Study:
@@ -41,11 +48,16 @@ def receive(file_name: str, content: bytes) -> Study:
     model = from_bytes(content, file_name)
     dossier, record = dossier_of(model), model.record
     reference = dossier.reference if dossier else Reference.unobserved(model)
-    nobody = pd.DataFrame(columns=[column.name for column in model.encoder.schema.columns], dtype=float)
+    names, trial = [column.name for column in model.encoder.schema.columns], dossier and dossier.published
+    nobody = Cohort(pd.DataFrame(np.zeros((0, len(names))), columns=names), np.zeros(0), np.zeros(0, np.int64))
+    recipe = dossier.recipe.to_json() if dossier and dossier.recipe else None
     parts = {
         RECEIVED: b"",
         DOSSIER: dossier,
-        "cohort": Cohort(nobody, np.zeros(0), np.zeros(0, np.int64), record.unit, record.causes, record.treatment),
+        "cohort": replace(
+            nobody, unit=record.unit, causes=record.causes, treatment=record.treatment, modalities=read_by(model)
+        ),
+        recommending.TRIAL: Published(trial.trial, trial.arms[0]) if trial and trial.trial else None,
         f"model.{RECEIVED}": model,
         f"reference.{RECEIVED}": reference,
     }
@@ -55,6 +67,8 @@ def receive(file_name: str, content: bytes) -> Study:
         model=RECEIVED,
         titles={RECEIVED: dossier.title if dossier else model.title},
         consult=asdict(Consultation(reference.horizon)),
+        recipe=recipe,
+        draft=recipe,
         size=f"trained on {record.patients:,} patients",
     )
 
@@ -70,7 +84,7 @@ def _dossier(trained: Trained, monitor: Monitor) -> Dossier:
     method = f"Each patient's risk came from a model trained without them ({len(base.held_out.probe)}-fold)."
     return Dossier(
         title=trained.title,
-        reference=Reference(**{field.name: getattr(trained.reference, field.name) for field in fields(Reference)}),
+        reference=_reference(trained),
         held_out=_tested(Scoring.held_out(base), method, monitor),
         external=_external(trained, monitor),
         leaderboard=study.load("training", Training).leaderboard if "training" in study else None,
@@ -82,12 +96,21 @@ def _dossier(trained: Trained, monitor: Monitor) -> Dossier:
     )
 
 
+def _reference(trained: Trained) -> Reference:
+    """A recalibrated model's says whose its curves are, without the name of their file."""
+    plain = Reference(**{field.name: getattr(trained.reference, field.name) for field in fields(Reference)})
+    caution = (
+        'This model was recalibrated to a second hospital. The observed curves and "the cohort" are that '
+        f"hospital's {count(plain.whole.patients, 'patient')}."
+    )
+    return replace(plain, caution=caution) if trained.is_recalibrated else plain
+
+
 def _fitted(wanted: Kept[Fitted], monitor: Monitor) -> Fitted:
     """One that Survcore 0.1.0 fitted holds exact values, so it is fitted again."""
-    if wanted.part in wanted.study:
-        fitted = wanted.study.load(wanted.part, Fitted)
-        if fitted.recommender is None or is_discreet(fitted.recommender.covariates.encoder):
-            return fitted
+    fitted = wanted.result(monitor)
+    if fitted.recommender is None or is_discreet(fitted.recommender.covariates.encoder):
+        return fitted
     return wanted.make(monitor=monitor)
 
 
@@ -107,10 +130,11 @@ def _external(trained: Trained, monitor: Monitor) -> Tested | None:
     if hospital.MATCHING not in trained.study or not (theirs := hospital.Hospital(trained.study)).confirmed:
         return None
     wanted = theirs.matched()
-    matched = _kept(wanted)
+    study = wanted.saved()
+    matched = study.load(wanted.part, wanted.hint)
     if matched.mix.seen:
         return None
-    trained, texts = replace(trained, study=open_study(trained.study.id)), []
+    trained, texts = replace(trained, study=study), []
     if lacking := [f'"{name}"' for name in theirs.reads if name not in theirs.tables]:
         texts.append(f"This test was without {listing(lacking, joiner='or')}.")
     if warnings := sum(notice.warning for notice in matched.mix.notices):
@@ -122,16 +146,9 @@ def _external(trained: Trained, monitor: Monitor) -> Tested | None:
     if trained.is_recalibrated:
         method = "Each patient's risk came from a recalibration made without them, which sets the average risk right."
         return _tested(retested(trained, matched.cohort, notices), method, monitor)
-    _kept(predictions := hospital.predictions_for(trained, wanted))
-    scoring = Scoring(open_study(trained.study.id), predictions.part, matched.cohort, notices)
+    predictions = hospital.predictions_for(trained, wanted)
+    scoring = Scoring(predictions.saved(), predictions.part, matched.cohort, notices)
     return _tested(scoring, "The model was not changed for this test.", monitor)
-
-
-def _kept(wanted: Kept[Stored]) -> Stored:
-    study = wanted.study
-    if wanted.part not in study:
-        study = study.save({wanted.part: wanted.make()}, basis=wanted.basis)
-    return study.load(wanted.part, wanted.hint)
 
 
 def _recipe(study: Study, cohort: Cohort) -> Recipe | None:

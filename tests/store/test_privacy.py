@@ -48,9 +48,10 @@ def test_a_studys_files_hold_nothing_planted():
     assert dossier.recipe.filters == (Filter("age", low="18"),)
     for name in models_of(study):
         model = Trained(study, name).model
-        assert not leaks(data := to_bytes(model), TABLE, [model.encoder]), name
+        opened = from_bytes(data := to_bytes(model), "a")
+        assert not leaks(data, TABLE, [model.encoder]), name
         # The patient with the rare level and arm is among these.
-        assert (opened := from_bytes(data, "a")).survival(TABLE, 1826).equals(model.survival(TABLE, 1826))
+        assert opened.survival(TABLE, 1826).equals(model.survival(TABLE, 1826))
         assert fingerprint(opened) == fingerprint(model)
 
     kept = Trained(study, "blend").reference

@@ -8,10 +8,13 @@ from numpy.testing import assert_allclose
 
 import survcore as sc
 from survcore.store.container import FORMAT
+from survcore.study.sharing import receive
 from survcore.study.study import list_studies
 from survcore.study.training import Trained
 from tests.pages.running import answer
-from tests.store.make_samples import PAGES, SAMPLES, predictions, visit
+from tests.store.make_samples import PAGES, SAMPLES, SINCE_VERSION_2, predictions, visit
+
+FILES = {"file": "sample.survmodel", "shared": "shared.survmodel"}
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -20,9 +23,12 @@ def test_a_stored_study_and_model_open_and_predict_the_same(version, home):
     (study,), problems = list_studies()
     assert not problems
     for name, expected in json.loads((home / "predictions.json").read_text()).items():
-        model = sc.load_model(home / "sample.survmodel") if name == "file" else Trained(study, name).model
+        model = sc.load_model(home / FILES[name]) if name in FILES else Trained(study, name).model
         assert_allclose(predictions(model), expected, atol=1e-6)
-    for page in PAGES:
+    for page in PAGES + SINCE_VERSION_2 * (version > 1):
         app = visit(page)
         assert answer(app), page
         assert not app.error, page
+    if version > 1:
+        receive("shared", (home / FILES["shared"]).read_bytes())
+        assert all(answer(visit(page)) for page in ("patient", "treatment", "validate"))
