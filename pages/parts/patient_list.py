@@ -11,7 +11,6 @@ from pages.parts.kept import wait_for
 from pages.parts.upload import show_refusals, take_files
 from survcore.consult.patient_list import guide
 from survcore.figures.patient_list import on_screen
-from survcore.report.spreadsheet import to_xlsx
 from survcore.study import list_files
 from survcore.study.consulting import Desk
 from survcore.study.list_scoring import Scorer
@@ -19,7 +18,7 @@ from survcore.study.study import Study
 from survcore.words import duration
 
 TITLE = "Score a list of patients"
-MOST_SHOWN, MOST_GUIDED = 1000, 40
+MOST_SHOWN, MOST_GUIDED = 200, 40
 
 
 def view(desk: Desk) -> None:
@@ -39,9 +38,9 @@ def view(desk: Desk) -> None:
     when = duration(desk.horizon, desk.model.record.unit)
     st.markdown(f"{text.escape(scored.sentence)} The chances are at {when} from the start of follow-up.")
     text.notices(scored.notices, "Notes on this list")
+    _table(scored.table, desk.model.record.causes)
     if scored.doubted or about.extrapolate:
         _extrapolation(study, about.extrapolate)
-    _table(scored.table, desk.model.record.causes)
     table_downloads("patient-scores", lambda: scored.table, scored.table.shape)
 
 
@@ -52,9 +51,9 @@ def _start(desk: Desk) -> None:
             "cell means unknown. The list is kept with this study until you remove it.",
             width="stretch",
         )
-        download("Blank list", "patient-list.xlsx", lambda: to_xlsx(Scorer(desk.study).template))
+        download("Blank list", "patient-list.xlsx", lambda: Scorer(desk.study).template())
     take_files("List of patients", partial(list_files.give_list, desk.study))
-    text.table(guide(list(desk.columns.values())[:MOST_GUIDED]))
+    text.table(guide(list(desk.columns.values())[:MOST_GUIDED]), "list-columns")
     if len(desk.columns) > MOST_GUIDED:
         st.caption(f"These are the first {MOST_GUIDED} of {len(desk.columns):,} columns. The blank list has them all.")
 
@@ -70,13 +69,14 @@ def _further_tables(desk: Desk) -> None:
 
 
 def _extrapolation(study: Study, allowed: bool) -> None:
-    label = "I have checked these values and their units. Score them as they are."
+    label = "I have checked the values that are far out of range, and their units. Score those patients too."
     if st.checkbox(label, allowed, key=f"extrapolate-{study.version(list_files.ABOUT)}") != allowed:
         list_files.allow_extrapolation(study, not allowed)
         st.rerun()
 
 
 def _table(table: pd.DataFrame, causes: tuple[str, ...]) -> None:
-    st.dataframe(on_screen(table.head(MOST_SHOWN), causes), hide_index=True, placeholder="")
+    with st.container(height=480 if len(table) > 8 else "content", border=False):
+        st.html(text.table_markup(on_screen(table.head(MOST_SHOWN), causes)))
     first = f"These are the first {MOST_SHOWN:,} rows. " * (len(table) > MOST_SHOWN)
-    st.caption(f"{first}Ranges are 95% intervals. The download has exact figures for everyone, and more columns.")
+    st.caption(f"{first}Ranges are 95% intervals. The download has everyone, with exact figures and reasons.")

@@ -106,12 +106,12 @@ def stem_of(file: str) -> str:
 
 
 def check_fits(path: Path, rows: int) -> None:
-    if _is_workbook(path) and not fits_xlsx(rows, USUAL_COLUMNS):
+    if is_workbook(path) and not fits_xlsx(rows, USUAL_COLUMNS):
         raise InputError(f"{rows:,} rows are too many for a workbook. Name a .csv file.")
 
 
 def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
-    return to_xlsx(table) if _is_workbook(path) else to_csv(table)
+    return to_xlsx(table) if is_workbook(path) else to_csv(table)
 
 
 def write(contents: dict[Path, bytes]) -> None:
@@ -129,7 +129,7 @@ def write(contents: dict[Path, bytes]) -> None:
             path.write_bytes(content)
 
 
-def _is_workbook(path: Path) -> bool:
+def is_workbook(path: Path) -> bool:
     return path.suffix.lower() == ".xlsx"
 
 

@@ -4,7 +4,16 @@ from argparse import Namespace
 
 from survcore.command import cohorts
 from survcore.command.console import Console
-from survcore.command.files import STANDARD_OUTPUT, TABLE, Outputs, check_fits, stem_of, table_bytes, tables_for
+from survcore.command.files import (
+    STANDARD_OUTPUT,
+    TABLE,
+    Outputs,
+    check_fits,
+    is_workbook,
+    stem_of,
+    table_bytes,
+    tables_for,
+)
 from survcore.command.options import choices
 from survcore.command.scratch import scratch_home
 from survcore.consult.list_chances import check_horizons
@@ -30,7 +39,7 @@ def run(options: Namespace) -> None:
             if output != STANDARD_OUTPUT and output.is_file():
                 raise InputError(f'"{output}" exists, and may be a list that is filled in. Name another file.')
             console.table(guide(scorer.columns))
-            return console.write({output: table_bytes(scorer.template, output)})
+            return console.write({output: scorer.template(is_workbook(output))})
         horizons = check_horizons(cohorts.horizons_of(options, scorer.unit), scorer.reference, scorer.unit)
         with console.job("Reading the list") as job:
             patients = read_list(scorer, options.file, options)

@@ -69,17 +69,19 @@ def _from_model_file(study: Study, options: Namespace, console: Console) -> byte
 
 def _from_list(study: Study, options: Namespace, console: Console) -> bytes:
     scorer = Scorer(study := _at_horizon(study, options))
+    source = options.file
     if options.set:
         # Whatever is not given is unknown, and a name that the model lacks is refused.
-        options.column = [(each.name, "") for each in scorer.columns] + [(name, name) for name, _ in options.set]
-    source = pd.DataFrame([dict(options.set)], dtype=object) if options.set else options.file
+        options.column = [(name, name) for name, _ in options.set]
+        source = pd.DataFrame([{each.name: None for each in scorer.columns} | dict(options.set)], dtype=object)
     patients = read_list(scorer, source, options)
     row = _row(patients.values.index, options.patient)
     patient = patients.take(np.array([row]))
     refuse_if_none_is_usable(patient, console)
     notes = [patient.notes.texts[patient.notes.codes[0]]] * int(patient.notes.grades[0] == CAUTION)
-    # A handout has no place for a caution, and no curve may be drawn for a treatment that the cohort never had.
-    if (options.handout and notes) or (scorer.treatment and patient.values[scorer.treatment].iloc[0] == UNSEEN):
+    # An unseen level may be left unknown in a prognosis, but not in a comparison, nor if it is the treatment.
+    critical = patient.values if options.handout else patient.values.filter(items=[scorer.treatment])
+    if UNSEEN in critical.iloc[0].tolist():
         raise InputError(f"These data cannot say how this patient would do with a treatment. {notes[0]}")
     known = without_unseen(patient.values)
     console.notices(Notice(note, warning=True) for note in notes)
@@ -97,9 +99,8 @@ def _page(desk: Desk, title: str, notes: list[str], options: Namespace) -> bytes
         return patient_pdf(desk, recommending.own_fit(study).result() if has_arm else None, title, notes)
     from survcore.report.handout import handout
 
-    fitted = recommending.fit_in_use(study).result() if Scorer(study).adviser else None
-    if fitted is None or fitted.recommender is None:
-        raise InputError("This model has no recommender, so there is no handout. Train it with --treatment.")
+    if (fitted := recommending.fit_in_use(study).result()).recommender is None:
+        raise InputError(f"There is no handout. {fitted.problem}")
     if options.horizon:
         fitted.recommender.checked(desk.horizon)
     treating = TreatmentDesk(study.save(worthwhile=options.worthwhile), fitted.recommender, fitted.drawn)

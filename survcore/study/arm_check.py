@@ -37,12 +37,12 @@ def checked_outlook(desk: Desk, fitted: Fitted | None) -> Checked:
     if fitted is None or arm is None:
         return Checked(desk.outlook())
     if (recommender := fitted.recommender) is None:
-        why = _without_recommender(desk, arm)
-        return Checked(None, _cannot_say("this patient", shown(arm), why)) if why else Checked(desk.outlook())
+        why = without_recommender(desk, arm, arm == desk.recorded_arm)
+        return Checked(None, cannot_say("this patient", shown(arm), why)) if why else Checked(desk.outlook())
 
     name = recommender.basis.names.get(shown(arm), shown(arm))
     if why := _obstacle(recommender, arm, tuple(desk.values.items()), state.horizon):
-        return Checked(None, _cannot_say("this patient", name, why))
+        return Checked(None, cannot_say("this patient", name, why))
     why = _obstacle(recommender, arm, tuple((desk.values | state.changes).items()), state.horizon)
     end = min(desk.reference.end, float(recommender.overlap.reach[arm_number(arm, recommender.arms)]))
     milestones = tuple(time for time in desk.reference.milestones if time <= end)
@@ -51,16 +51,17 @@ def checked_outlook(desk: Desk, fitted: Fitted | None) -> Checked:
         outlook(
             desk.model, reference, desk.values, state.horizon, state.given, {} if why else state.changes, desk.tables
         ),
-        why and _cannot_say("the what-if patient", name, why),
+        why and cannot_say("the what-if patient", name, why),
         _effect(recommender, arm, desk.recorded_arm, tuple(desk.values.items()), state.horizon),
     )
 
 
-def _cannot_say(who: str, arm: str, why: str) -> str:
+def cannot_say(who: str, arm: str, why: str) -> str:
     return f"These data cannot say how {who} would do with {arm}, because {why}."
 
 
-def _without_recommender(desk: Desk, arm: Value) -> str:
+def without_recommender(desk: Desk, arm: Value, recorded: bool) -> str:
+    """Why there is no estimate, if so. An arm is `recorded` if the patient really had it."""
     sizes = desk.cohort.features[desk.cohort.treatment].value_counts()
     if not len(desk.cohort):
         # The model came from a file, and knows each arm's share of its patients.
@@ -69,7 +70,7 @@ def _without_recommender(desk: Desk, arm: Value) -> str:
         sizes = pd.Series((shares * desk.model.record.patients).round(), arms.levels)
     if (size := int(sizes.get(arm, 0))) < FEWEST_IN_ARM:
         return f"only {count(size, 'patient')} had it"
-    unchecked = arm != desk.recorded_arm and (sizes >= FEWEST_IN_ARM).sum() > 1
+    unchecked = not recorded and (sizes >= FEWEST_IN_ARM).sum() > 1
     return "the treatments could not be compared (the Treatment page says why)" * bool(unchecked)
 
 

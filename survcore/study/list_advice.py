@@ -1,19 +1,24 @@
 """The recommender's part in scoring a list: its advice, and the arms under which no estimate may be given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 
-from survcore.consult.row_notes import kinds_of
+from survcore.consult.row_notes import as_column, kinds_of
 from survcore.data.schema import Column
-from survcore.stats.arrays import Flags, Integers
+from survcore.impute.spread import DRAWS
+from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.treatment.hazards import SAMPLES
 from survcore.treatment.overlap import SUPPORTED
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.sample import FEWEST_IN_ARM
 from survcore.treatment.verdicts import Standing
 
+Compared = tuple[Standing, Flags]  # with patients x columns: which values are unlike the cohort's
+
+CACHED_VALUES = 2**18  # held at once
 RARE_ARM = -1  # beside the overlap rule's codes: an arm that the recommender left out
 
 
@@ -23,7 +28,7 @@ def obstacles(recommender: Recommender, patients: pd.DataFrame, arms: pd.Series,
     codes = np.repeat(np.where(place == -2, RARE_ARM, SUPPORTED)[:, None], len(horizons), axis=1)
     if len(treated := np.flatnonzero(place >= 0)):
         known, unseen = recommender.covariates.standardise(patients.iloc[treated])
-        for rows, x in recommender.fillings(known):
+        for rows, x in _designs(recommender, known):
             for step, horizon in enumerate(horizons):
                 found = recommender.overlap.obstacles(recommender.covariates, x, unseen[rows] & False, horizon)
                 codes[treated[rows], step] = found[np.arange(len(rows)), place[treated[rows]]]
@@ -37,22 +42,44 @@ def obstacle_text(recommender: Recommender, arm: str, code: int) -> str:
     return recommender.overlap.why(recommender.covariates, place, code, recommender.basis.unit)
 
 
-def advice(recommender: Recommender, patients: pd.DataFrame, horizon: float, worthwhile: float) -> pd.DataFrame:
-    """What `recommend` gives, with each distinct verdict worded once."""
+def compared(recommender: Recommender, patients: pd.DataFrame, horizon: float) -> Compared:
     known, unseen = recommender.covariates.standardise(patients)
-    unlike = unseen | recommender.covariates.beyond(known)
-    blocks = [(rows, recommender.standing(x, unlike[rows], horizon)) for rows, x in recommender.fillings(known)]
-    order = np.argsort(np.concatenate([rows for rows, _ in blocks]))
-    names = [field.name for field in fields(Standing)]
-    standing = Standing(*(np.concatenate([getattr(each, name) for _, each in blocks])[order] for name in names))
+    unlike, places, parts = unseen | recommender.covariates.beyond(known), [], []
+    size = 1 + CACHED_VALUES // (SAMPLES * len(recommender.arms) * len(recommender.basis.causes))
+    for rows, x in _designs(recommender, known):
+        places.append(rows)
+        for start in range(0, len(rows), size):
+            parts.append(recommender.standing(x[start : start + size], unlike[rows[start : start + size]], horizon))
+    return _of(parts, np.argsort(np.concatenate(places))), unlike
+
+
+def advice(recommender: Recommender, blocks: Sequence[Compared], horizon: float, worthwhile: float) -> pd.DataFrame:
+    """What `recommend` gives, with each distinct verdict worded once."""
+    standing, unlike = _of([each for each, _ in blocks], slice(None)), np.concatenate([each for _, each in blocks])
     first, kind = kinds_of(*_said(standing, unlike, worthwhile).T)
-    examples = Standing(*(getattr(standing, name)[first] for name in names))
-    verdicts = recommender.verdicts(examples, unlike[first], horizon, worthwhile)
+    verdicts = recommender.verdicts(_of([standing], first), unlike[first], horizon, worthwhile)
     labels = [(each.best, "yes" if each.clear else "no", each.kind, each.rival, each.reason) for each in verdicts]
-    table = pd.DataFrame(np.array(labels, dtype=object)[kind], columns=["best", "clear", "verdict", "rival", "reason"])
+    columns = zip(("best", "clear", "verdict", "rival", "reason"), zip(*labels, strict=True), strict=True)
+    table = pd.DataFrame({name: as_column(texts, kind) for name, texts in columns})
     table[["lead", "lead_low", "lead_high"]] = standing.lead
     table[[f"free:{arm}" for arm in recommender.arms]] = np.where(standing.obstacles, np.nan, standing.free)
     return table
+
+
+def _designs(recommender: Recommender, known: Floats) -> Iterator[tuple[Integers, Floats]]:
+    """As `fillings`, in the larger blocks that make a long list quick."""
+    gappy = np.isnan(known).any(axis=1)
+    for rows, fillings in ((np.flatnonzero(~gappy), 1), (np.flatnonzero(gappy), DRAWS)):
+        size = 1 + CACHED_VALUES // (fillings * len(recommender.covariates.centre))
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size], recommender.design(known[rows[start : start + size]])
+
+
+def _of(parts: Sequence[Standing], rows: Integers | slice) -> Standing:
+    """These patients of all the parts together."""
+    return Standing(
+        *(np.concatenate([getattr(each, field.name) for each in parts])[rows] for field in fields(Standing))
+    )
 
 
 def _said(standing: Standing, unlike: Flags, worthwhile: float) -> Integers:

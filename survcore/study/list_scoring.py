@@ -1,10 +1,11 @@
 """Scoring a list of patients with a study's model in use, for the Patient page and for `survcore predict`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,13 +26,14 @@ from survcore.figures.outlook import model_warnings
 from survcore.fusion.encoder import JoinedEncoder
 from survcore.models.model import Model
 from survcore.nets.monitor import Monitor, Progress
-from survcore.stats.arrays import Flags
+from survcore.report.spreadsheet import to_csv
+from survcore.stats.arrays import Flags, Integers
 from survcore.study import list_advice, recommending
-from survcore.study.arm_check import _cannot_say as cannot_say
-from survcore.study.arm_check import _without_recommender as without_recommender
+from survcore.study.arm_check import cannot_say, without_recommender
 from survcore.study.consulting import Desk
+from survcore.study.list_template import blank_workbook
 from survcore.study.sharing import received_dossier
-from survcore.study.study import Study
+from survcore.study.study import DOSSIER, RECEIVED, Study
 from survcore.study.tables import clinical_encoder, read_by
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.verdicts import CANNOT_SAY
@@ -40,6 +42,7 @@ from survcore.words import count, duration, listing
 BLOCK = 2**13  # patients between two reports of progress
 MOST_THREADS = 4
 DECIMALS = 6
+UNCHECKED = "The model file has no recommender to check that similar patients had this treatment."
 IN_DOUBT = "No advice is given, because of the values in the note."
 
 
@@ -53,12 +56,17 @@ class Scored:
     doubted: bool  # some values look mistaken
 
 
+class _Block(NamedTuple):
+    frames: list[pd.DataFrame]  # one for each horizon, and the ranking
+    obstacles: Integers
+    compared: list[list_advice.Compared]  # none without advice
+
+
 class Scorer:
     """It reads nothing of the study's own patients but their number in each arm, so a model file's study serves too."""
 
     def __init__(self, study: Study) -> None:
         self.desk = desk = Desk(study)
-        desk.state = replace(desk.state, patient=None, values={}, changes={}, given=0.0, without=[])
         self.model, self.reference, self.recipe = desk.model, desk.reference, recipe_of(study)
         self.unit, self.tables = self.model.record.unit, read_by(self.model)
         self.treatment = self.model.record.treatment if self.model.record.treatment in desk.columns else None
@@ -66,8 +74,6 @@ class Scorer:
     @cached_property
     def own(self) -> Recommender | None:
         """From the cohort's arms. It decides under which of them a patient can be given an estimate."""
-        if dossier := received_dossier(self.desk.study):
-            return dossier.recommender
         return recommending.own_fit(self.desk.study).result().recommender if self.desk.cohort.treatment else None
 
     @cached_property
@@ -81,11 +87,10 @@ class Scorer:
         others = [column for each in (self.own, self.adviser) if each for column in each.schema.columns]
         return list((self.desk.columns | {each.name: each for each in others} | self.desk.columns).values())
 
-    @property
-    def template(self) -> pd.DataFrame:
-        """A list with no patients."""
-        names = [column.name for column in self.columns]
-        return pd.DataFrame(columns=[self.recipe.id or "patient_id", *names])
+    def template(self, workbook: bool = True) -> bytes:
+        """A list with no patients, as a workbook or as CSV."""
+        identity, names = self.recipe.id or "patient_id", [column.name for column in self.columns]
+        return blank_workbook(identity, self.columns) if workbook else to_csv(pd.DataFrame(columns=[identity, *names]))
 
     def read(
         self,
@@ -131,27 +136,23 @@ class Scorer:
             advised_at = adviser.checked(max(reached, default=adviser.horizon), worthwhile)
         first, kind = kinds_of(*(column for _, column in patients.values.items()))
 
-        def block(start: int) -> tuple[list[pd.DataFrame], np.ndarray]:
+        def block(start: int) -> _Block:
             values = patients.values.iloc[first[start : start + BLOCK]]
-            known = without_unseen(values)
-            parts = [*chances(self.model, self.reference, known, horizons, intervals)]
-            frames = [pd.DataFrame(each) for each in (*parts, ranking(self.model, self.reference, known))]
-            if adviser:
-                frames.append(list_advice.advice(adviser, values, advised_at, worthwhile))
-            if own is None:
-                return frames, np.zeros((len(values), len(horizons)), dtype=np.int64)
-            return frames, list_advice.obstacles(own, values, values[self.treatment], horizons)
+            known, no_obstacles = without_unseen(values), np.zeros((len(values), len(horizons)), dtype=np.int64)
+            columns = chances(self.model, self.reference, known, horizons, intervals)
+            return _Block(
+                [pd.DataFrame(each) for each in (*columns, ranking(self.model, self.reference, known))],
+                list_advice.obstacles(own, values, values[self.treatment], horizons) if own else no_obstacles,
+                [list_advice.compared(adviser, values, advised_at)] if adviser else [],
+            )
 
-        blocks, starts = [], range(0, len(first), BLOCK)
-        pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
-        try:
-            for each in pool.map(block, starts):
-                blocks.append(each)
-                monitor.report(Progress(len(blocks) / len(starts)))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        frames = [_spread(parts, kind) for parts in zip(*(each for each, _ in blocks), strict=True)]
-        notes, blocked = self._arm_notes(patients, np.concatenate([each for _, each in blocks])[kind], horizons)
+        blocks = _in_parallel(block, range(0, len(first), BLOCK), monitor)
+        frames = [pd.concat(parts) for parts in zip(*(each.frames for each in blocks), strict=True)]
+        if adviser:
+            frames.append(list_advice.advice(adviser, [each.compared[0] for each in blocks], advised_at, worthwhile))
+        frames = [frame.round(DECIMALS).take(kind).reset_index(drop=True) for frame in frames]
+        obstacles = np.concatenate([each.obstacles for each in blocks])[kind]
+        notes, blocked = self._arm_notes(patients, obstacles, horizons)
         mistaken = patients.notes.grades == WITHHELD
         for frame, rows in zip(frames, [*blocked.T, blocked.all(axis=1)], strict=False):
             frame.loc[rows | mistaken] = np.nan
@@ -181,12 +182,14 @@ class Scorer:
         return PatientList(values, notes, (*patients.notices, *notices), doubted), np.any([*has.values()], axis=0)
 
     def _arm_notes(
-        self, patients: PatientList, obstacles: np.ndarray, horizons: Sequence[float]
+        self, patients: PatientList, obstacles: Integers, horizons: Sequence[float]
     ) -> tuple[RowNotes, Flags]:
         """The notes, and patients x horizons: where the patient's own arm rules an estimate out."""
         if self.treatment is None:
             return patients.notes, obstacles != 0
         arms = patients.values[self.treatment]
+        # A model saved from Python has no recommender to ask, so its arms are taken as the ones that patients had.
+        bare = RECEIVED in self.desk.study and DOSSIER not in self.desk.study
         first, kind = kinds_of(arms, *obstacles.T)
         blocked, texts = np.zeros((len(first), len(horizons)), dtype=bool), []
         for place, row in enumerate(first.tolist()):
@@ -194,13 +197,13 @@ class Scorer:
             if arm == UNSEEN:
                 name, whys = "that treatment", ["nobody in the cohort had it"] * len(horizons)
             elif arm is None or self.own is None:
-                name, whys = arm or "", [without_recommender(self.desk, arm) if arm else ""] * len(horizons)
+                name, whys = arm or "", [without_recommender(self.desk, arm, bare) if arm else ""] * len(horizons)
             else:
                 name = self.own.basis.names.get(arm, arm)
                 whys = [list_advice.obstacle_text(self.own, arm, code) for code in obstacles[row].tolist()]
             blocked[place] = [bool(why) for why in whys]
             texts.append(" ".join(cannot_say("this patient", name, why) for why in dict.fromkeys(whys) if why))
-        notes = patients.notes.adding(kind, texts, CAUTION)
+        notes = patients.notes.adding(kind, texts, CAUTION).where(arms.notna().to_numpy() & bare, UNCHECKED, CAUTION)
         return replace(notes, grades=np.where(blocked.all(axis=1)[kind], WITHHELD, notes.grades)), blocked[kind]
 
     def _notices(self, adviser: Recommender | None, advised_at: float, horizons: Sequence[float]) -> list[Notice]:
@@ -236,11 +239,15 @@ def _has_tables(model: Model, values: pd.DataFrame) -> dict[str, Flags]:
     return {name: encoder.has(name, terms) for name in read_by(model)}
 
 
-def _spread(parts: Sequence[pd.DataFrame], kind: np.ndarray) -> pd.DataFrame:
-    """From blocks of the distinct patients to every row of the list."""
-    frame = pd.concat(parts, ignore_index=True).round(DECIMALS)
-    frame = frame.astype(dict.fromkeys(frame.select_dtypes(object), "category"))
-    return frame.take(kind).reset_index(drop=True)
+def _in_parallel(block: Callable[[int], _Block], starts: range, monitor: Monitor) -> list[_Block]:
+    blocks, pool = [], ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
+    try:
+        for each in pool.map(block, starts):
+            blocks.append(each)
+            monitor.report(Progress(len(blocks) / len(starts)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return blocks
 
 
 def _abstaining(advice: pd.DataFrame, rows: Flags) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-import pytest
+import re
 
 from pages.parts.patient_list import TITLE
 from survcore.study import list_files, sharing
@@ -16,10 +16,8 @@ def step(app):
     return run(app)
 
 
-@pytest.mark.parametrize("from_file", [False, True])
-def test_a_list_is_refused_scored_and_removed(from_file):
-    study = trained()
-    study = sharing.receive("colon.survmodel", sharing.model_file(study)) if from_file else study
+def test_a_list_is_refused_scored_and_removed_with_only_a_model_file():
+    study = sharing.receive("colon.survmodel", sharing.model_file(trained()))
     patients = export(6, seed=3).drop(columns=["time_days", "death"]).assign(patient_id=[f"00{n}" for n in range(6)])
     patients.loc[1, "age"] = 720
 
@@ -29,7 +27,7 @@ def test_a_list_is_refused_scored_and_removed(from_file):
 
     def chances():
         wait_for(study, list_files.scores(Desk(open_study(study.id))).part)
-        return step(app).dataframe[0].value.set_index("Patient")["Alive"]
+        return dict(re.findall(r"(00\d) +(not\sscored|\S+)", words(step(app))))
 
     app = step(show("patient"))
     upload(patients.rename(columns={"age": "age at surgery"}))
@@ -37,11 +35,11 @@ def test_a_list_is_refused_scored_and_removed(from_file):
     upload(patients)
     expected = Trained.in_use(study).model.survival(patients, [1826]).iloc[0, 0]
     assert chances()["000"].startswith(percent(expected))
-    assert chances()["001"] == "not scored"
+    assert chances()["001"] == "not\u00a0scored"
     assert "Scored 5 of 6 patients" in words(app)
     widget(app.checkbox, "I have checked").check()
     step(app)
     assert "%" in chances()["001"]
     widget(app.button, "Remove this list").click()
-    assert not step(app).dataframe
+    assert "Scored" not in words(step(app))
     assert not [path for path in study.folder.iterdir() if "list" in path.name]

@@ -1,6 +1,9 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
 from survcore.data.recipe import Filter
 from survcore.errors import InputError
@@ -159,7 +162,8 @@ def test_a_list_that_would_need_a_guess_is_refused(study, table, words):
 
 def test_a_filled_in_template_of_one_patient_scores_the_same_from_the_model_file(study):
     received = sharing.receive("colon.survmodel", sharing.model_file(study))
-    one = CLEAN[Scorer(received).template.columns][:1]
+    names = CalamineWorkbook.from_filelike(io.BytesIO(Scorer(received).template())).get_sheet_by_index(0).to_python()[0]
+    one = CLEAN[names][:1]
     pd.testing.assert_frame_equal(
         scores(received, to_xlsx(one)).astype(object), scores(study, CLEAN)[:1].astype(object)
     )
