@@ -12,6 +12,7 @@ from survcore.data.schema import Column
 from survcore.data.values import is_missing, label_text
 from survcore.evaluate.horizons import model_limit
 from survcore.evaluate.mapping import every_column
+from survcore.evaluate.scales import other_scales
 from survcore.models.model import Model
 from survcore.models.recalibrated import Recalibrated
 from survcore.stats.arrays import Floats
@@ -59,12 +60,15 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
     schema, record = model.encoder.schema, model.record
     patients = model.encoder.select(every_column(cohort))
     matrix = schema.matrix(patients)
-    lines, unseen, suspicious, notices = [], {}, [], []
+    lines, unseen, suspicious, notices = [], {}, [], _table_notices(model, patients)
+    in_tables = {name for names in model.encoder.table_columns.values() for name in names}
     for position, (column, start) in enumerate(zip(schema.columns, schema.starts, strict=True)):
         known = ~np.isnan(matrix[:, start])
         for term, level in enumerate(column.levels or ("",), start):
             training = float(model.encoder.centre[term]), float(model.encoder.scale[term])
             lines.append(_line(column, level, *training, matrix[known, term], float(1 - known.mean())))
+        if column.name in in_tables:
+            continue
         if column.levels and (new := _unseen(column, patients.iloc[:, position])):
             unseen[column.name] = tuple(new)
             levels = listing(f'"{level}"' for level in new)
@@ -101,6 +105,20 @@ def in_other_unit(column: Column, centre: float, scale: float, values: Floats) -
     """For a number's values, without gaps, given its mean and standard deviation in training."""
     outside = float(np.mean((values < column.low) | (values > column.high)))
     return _other_unit(column, _line(column, "", centre, scale, values, 0.0), outside, len(values))
+
+
+def _table_notices(model: Model, patients: pd.DataFrame) -> list[Notice]:
+    """A further table, such as genes, is judged as a whole."""
+    texts = []
+    for name, columns in model.encoder.table_columns.items():
+        empty = int(patients[list(columns)].isna().all().sum())
+        if empty == len(columns):
+            texts.append(f'No patient here has "{name}", so this shows how the model does without that table.')
+            continue
+        if empty:
+            texts.append(f'In "{name}", {empty:,} of the {count(len(columns), "column")} are empty for every patient.')
+        texts += other_scales(model.encoder, patients, {name: columns})
+    return [Notice(text, warning=True) for text in texts]
 
 
 def _line(column: Column, level: str, centre: float, scale: float, values: Floats, missing: float) -> Line:

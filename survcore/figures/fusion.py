@@ -14,12 +14,12 @@ from survcore.figures import style
 from survcore.figures.curves import band, line
 from survcore.figures.intervals import Row, forest_figure
 from survcore.fusion.model import Fused
-from survcore.fusion.results import Comparison, Entry
+from survcore.fusion.results import Comparison, Entry, base_name
 from survcore.stats.influence import Score
 from survcore.words import capitalised, count, duration, listing, percent, percent_range, shortened
 
 FINDINGS = {
-    "adds": ("{} adds to the clinical data.", "{} each add to the clinical data."),
+    "adds": ("{} adds{}.", "{} each add{}."),
     "nothing": ("{} adds little or nothing{}.", "{} add little or nothing{}."),
     "unclear": ("It is not clear that {} adds anything{}.", "It is not clear that {} add anything{}."),
     "too few": ("There are too few patients or events to judge {}.",) * 2,
@@ -84,18 +84,16 @@ def verdict(comparison: Comparison) -> str:
     sentences: list[str] = []
     for finding, wordings in FINDINGS.items():
         if names := [f'"{each.modality}"' for each in comparison.additions if each.finding == finding]:
-            to = " to the clinical data" * (not sentences)
+            to = f" to {base_name(comparison.has_clinical)}" * (not sentences)
             sentences.append(wordings[len(names) > 1].format(listing(names, 20), to))
     return " ".join(sentences)
 
 
 def addition_figure(comparison: Comparison) -> go.Figure:
     colour = colours([each.modality for each in comparison.additions])
-    rows = [
-        _row(f"clinical + {each.modality}", each.c_gain, "+z.3f", colour[each.modality])
-        for each in comparison.additions
-    ]
-    return forest_figure(rows, "Gain in held-out C over the clinical data alone, with its 95% interval", 0.0)
+    before, base = "clinical + " * comparison.has_clinical, base_name(comparison.has_clinical)
+    rows = [_row(before + each.modality, each.c_gain, "+z.3f", colour[each.modality]) for each in comparison.additions]
+    return forest_figure(rows, f"Gain in held-out C over {base}, with its 95% interval", 0.0)
 
 
 def comparison_figure(comparison: Comparison, unit: str | None, by_auc: bool = False) -> go.Figure:

@@ -20,7 +20,7 @@ from survcore.fusion.judging import TITLES, Judge
 from survcore.fusion.learning import learn
 from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison
-from survcore.fusion.rivals import JOINED, Rival, rival_risks
+from survcore.fusion.rivals import Rival, rival_risks
 from survcore.models.training import record_of
 from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor, Progress
@@ -80,7 +80,7 @@ def compare_fusion(
     # A table that some fold could not learn from has no fair score.
     scored = {rival for rival, times in answered.items() if times == folds}
     entries = tuple(judges.get(rival.modality, everyone).entry(rival) for rival in rivals if rival in scored)
-    additions = tuple(addition(name, judges[name], Rival(JOINED, name) in scored) for name in cohort.modalities)
+    additions = tuple(addition(name, judges[name], scored) for name in cohort.modalities)
     monitor.report(Progress(1.0))
     fold_weights = {name: tuple(float(each[name]) for each in weights) for name in judges}
     return Comparison(

@@ -122,6 +122,10 @@ class JoinedEncoder(Encoder):
     def schemas(self) -> dict[str, Schema]:
         return {CLINICAL: self.clinical.schema} | {table.name: table.scaling.schema for table in self.tables}
 
+    @property
+    def table_columns(self) -> dict[str, tuple[str, ...]]:
+        return {table.name: tuple(column.name for column in table.scaling.schema.columns) for table in self.tables}
+
     @cached_property
     def spans(self) -> dict[str, slice]:
         """Where each modality's terms are."""

@@ -1,5 +1,6 @@
 """One modality's ensemble: its projection, the single columns that its members picked, and their networks."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -16,6 +17,7 @@ from survcore.stats.arrays import Flags, Floats, Integers
 MOST_PICKS = 12
 FALSE_PICKS = 0.05  # that a member would make, on average, in a table of noise
 PICK_SCALE = 0.35  # the deviation of a picked column, where the leading component has 1
+HIDDEN_COLUMNS = 0.5  # in a wide table, that are expected to have an effect just too small to be picked
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,15 @@ class Ensemble:
     def inputs(self, terms: Floats, has: Flags) -> MemberInputs:
         return _member_inputs(*self.projection(terms, has), self.picks)
 
+    def unlearnt(self, learnt: float, events: int) -> float:
+        """The variance in log hazard that a fit to so few events has missed, if it has found `learnt`.
+
+        A ridge fit of d inputs to E events learns the share v / (v + d / E) of a signal whose variance is v.
+        """
+        noise, columns = self.width / events, len(self.projection.axes)
+        hidden = HIDDEN_COLUMNS * _threshold(columns) ** 2 / events if columns else 0.0
+        return (math.sqrt(learnt**2 + 4 * learnt * noise) - learnt) / 2 + hidden
+
     @property
     def width(self) -> int:
         """The inputs that each member has."""
@@ -64,6 +75,10 @@ def _member_inputs(shared: Floats, columns: Floats, picks: Integers) -> MemberIn
     candidates, places = np.unique(picks, return_inverse=True)
     pool = PICK_SCALE * columns.take(candidates, axis=1) * (candidates >= 0)
     return MemberInputs(*(torch.from_numpy(part) for part in (shared, pool, places.reshape(picks.shape))))
+
+
+def _threshold(tests: int) -> float:
+    return -NormalDist().inv_cdf(FALSE_PICKS / 2 / tests)
 
 
 def _screen(columns: Floats, split: Split) -> Integers:
@@ -90,5 +105,5 @@ def _screen(columns: Floats, split: Split) -> Integers:
     variance = summed(expected, squares).maximum(summed(residual**2, squares))
     z = (summed(residual, x).abs() / (variance + 1e-6).sqrt()).amax(1)
     best, tests = z.topk(min(MOST_PICKS, z.shape[1])), z.shape[1] * split.timeline.causes
-    passes = (best.values > -NormalDist().inv_cdf(FALSE_PICKS / 2 / tests)).numpy()
+    passes = (best.values > _threshold(tests)).numpy()
     return np.where(passes, best.indices.numpy(), -1)[:, passes.any(axis=0)]

@@ -17,13 +17,13 @@ def chance_by(horizon: float, baseline: Baseline, scores: Floats) -> Floats:
     return leaving(0 * hazard, hazard)[..., 0]
 
 
-def wrong_shares(learnt: Learnt, baselines: list[Baseline], horizon: float) -> tuple[Floats, Flags]:
+def wrong_shares(learnt: Learnt, horizon: float) -> tuple[Floats, Flags]:
     """The paper's e, patients x modalities: the share of held-out members that are wrong about the event by the
     horizon, and where that is known. Like the paper, it knows nothing of those censored before then."""
     time, code = learnt.timeline.time, learnt.timeline.code
     happened, known = (code == 1) & (time <= horizon), (code > 0) | (time >= horizon)
     wrong = np.zeros(learnt.has.shape)
-    for place, (baseline, unseen) in enumerate(zip(baselines, learnt.unseen, strict=True)):
+    for place, (baseline, unseen) in enumerate(zip(learnt.baselines, learnt.unseen, strict=True)):
         for scores, theirs in zip(learnt.member_scores[place], unseen, strict=True):
             wrong[theirs, place] += (chance_by(horizon, baseline, scores[theirs]) > 0.5) != happened[theirs]
         wrong[:, place] /= unseen.sum(0).clip(min=1)

@@ -15,8 +15,8 @@ from survcore.fusion.encoder import CLINICAL
 from survcore.fusion.errors import chance_by, error_correlation, error_matrix, wrong_shares
 from survcore.fusion.learning import FEWEST_EVENTS, FEWEST_PATIENTS, Learnt, learn
 from survcore.fusion.model import Fused, Modality, combined
+from survcore.fusion.presence import presence_cautions
 from survcore.fusion.weights import WEIGHTINGS, Mix, averaged, closed_form, non_negative, stacked
-from survcore.models.baseline import Baseline
 from survcore.models.model import Record
 from survcore.models.training import record_of
 from survcore.nets.batches import FOLDS
@@ -87,18 +87,19 @@ def weigh(cohort: Cohort, learnt: Learnt, record: Record, weighting: str, horizo
     timeline, modalities, chances = learnt.timeline, {}, []
     for place, (name, ensemble) in enumerate(learnt.ensembles.items()):
         own = stacked_mixes(learnt, [place])
+        own = own if weighting == "stacked" else tuple(averaged(weighting, np.ones((1, 1)), best) for best in own)
         scores = combined(own, learnt.scores[:, [place]], learnt.has[:, [place]])
         events = np.bincount(timeline.code[learnt.has[:, place]], minlength=timeline.causes + 1)
         modalities[name] = Modality(
-            ensemble, int(events.sum()), tuple(events[1:].tolist()), own, _baseline(learnt, scores)
+            ensemble, int(events.sum()), tuple(events[1:].tolist()), own, learnt.baseline(scores)
         )
         chances.append(chance_by(horizon, modalities[name].baseline, scores))
     mixes, draws = mixes_by(weighting, learnt, horizon, record.seed)
     return Fused(
         record=record,
         encoder=learnt.encoder,
-        notices=(*entry_cautions(cohort), *learnt.left_out.values()),
-        baseline=_baseline(learnt, combined(mixes, learnt.scores, learnt.has)),
+        notices=(*entry_cautions(cohort), *learnt.left_out.values(), *presence_cautions(learnt)),
+        baseline=learnt.baseline(combined(mixes, learnt.scores, learnt.has)),
         modalities=modalities,
         mixes=mixes,
         left_out=tuple(learnt.left_out),
@@ -121,26 +122,16 @@ def stacked_mixes(learnt: Learnt, places: list[int]) -> tuple[Mix, ...]:
 def mixes_by(weighting: str, learnt: Learnt, horizon: float, seed: int) -> tuple[tuple[Mix, ...], Floats]:
     """Each cause's mix of all the modalities, and the event's weights as other samples of patients might give them."""
     size, random = len(learnt.ensembles), np.random.default_rng(seed)
+    mixes = stacked_mixes(learnt, list(range(size)))
     if weighting == "stacked":
-        mixes = stacked_mixes(learnt, list(range(size)))
         curvature = np.linalg.inv(mixes[0].slope_covariance).astype(float)
         noise = random.standard_normal((RESAMPLES, size)) @ np.linalg.cholesky(curvature).T
         drawn = np.stack([non_negative(curvature, curvature @ mixes[0].slopes + each) for each in noise])
         return mixes, mixes[0].shares(drawn + 1e-12)
     errors, draws = np.eye(size), np.full((1, size), 1 / size)
     if weighting == "published":
-        baselines = [_baseline(learnt, learnt.scores[:, place]) for place in range(size)]
-        wrong, known = wrong_shares(learnt, baselines, horizon)
+        wrong, known = wrong_shares(learnt, horizon)
         errors = error_matrix(wrong, known)
         resampled = (error_matrix(wrong, known, random.exponential(size=len(wrong))) for _ in range(RESAMPLES))
         draws = np.stack([closed_form(each) for each in resampled])
-    sets, causes = learnt.timeline.sets, range(learnt.timeline.causes)
-    return tuple(
-        averaged(weighting, errors, learnt.scores[..., cause], learnt.has, sets[cause]) for cause in causes
-    ), draws
-
-
-def _baseline(learnt: Learnt, scores: Floats) -> Baseline:
-    """scores: patients x causes. Members share it, since their log hazards are centred alike."""
-    members = len(learnt.unseen[0])
-    return learnt.timeline.baseline(torch.from_numpy(scores.T.copy()), lambda totals: np.ones((members, *totals.shape)))
+    return tuple(averaged(weighting, errors, best) for best in mixes), draws

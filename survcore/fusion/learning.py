@@ -1,6 +1,7 @@
 """The modalities' ensembles on one cohort, with the out-of-fold predictions that every weighting starts from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from survcore.fusion.encoder import CLINICAL, JoinedEncoder, Table, who_has
 from survcore.fusion.ensemble import Ensemble
 from survcore.fusion.networks import Split
 from survcore.fusion.projection import Projection
-from survcore.models.baseline import Timeline
+from survcore.models.baseline import Baseline, Timeline
 from survcore.models.encoder import Encoder
 from survcore.models.prepared import latest_first
 from survcore.nets.monitor import Monitor
@@ -36,6 +37,16 @@ class Learnt:
     unseen: list[Flags]  # for each modality: members x patients
     scores: Floats  # patients x modalities x causes: the mean of the members that were trained without the patient
     left_out: dict[str, Notice]
+
+    def baseline(self, scores: Floats) -> Baseline:
+        """scores: patients x causes. Members share it, since their log hazards are centred alike."""
+        members = len(self.unseen[0])
+        return self.timeline.baseline(torch.from_numpy(scores.T.copy()), lambda sums: np.ones((members, *sums.shape)))
+
+    @cached_property
+    def baselines(self) -> list[Baseline]:
+        """For each ensemble as it is, without recalibration."""
+        return [self.baseline(self.scores[:, place]) for place in range(len(self.ensembles))]
 
 
 def learn(cohort: Cohort, members: int, seed: int, device: torch.device, monitor: Monitor) -> Learnt:

@@ -1,4 +1,4 @@
-"""The fused model: the modalities' ensembles, combined on the scale of the log hazard."""
+"""The fused model: the modalities' ensembles, combined on the scale of the log hazard, or averaged as published."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,18 +8,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survcore.fusion.encoder import JoinedEncoder
+from survcore.fusion.averaging import mean_hazard
+from survcore.fusion.encoder import CLINICAL, JoinedEncoder
 from survcore.fusion.ensemble import Ensemble
 from survcore.fusion.weights import Mix, patterns
 from survcore.models.baseline import Baseline
 from survcore.models.model import Patients
-from survcore.models.proportional import Proportional
+from survcore.models.proportional import LARGEST_SCORE, Proportional
 from survcore.stats.arrays import Flags, Floats
 from survcore.stats.kaplan_meier import Z95
 
 # Members that each lack a fifth of the patients vary a quarter as much as repeated studies would (the jackknife).
 JACKKNIFE = 4.0
 LEAST_SIGNAL = 0.02  # the variance in log hazard that any modality may hold unseen
+MOST_DOUBT = 0.9  # of what a modality has been seen to say: having it always tells something
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,7 @@ class Fused(Proportional):
     def weights_for(self, patients: Patients) -> pd.DataFrame:
         """patients x modalities: the weights, solved again over the modalities that each patient has."""
         has, mix = self.has(patients), self.mixes[0]
-        slopes = _slopes(self.mixes[:1], has.to_numpy())[..., 0]
+        slopes = slopes_of(self.mixes[:1], has.to_numpy())[..., 0]
         return pd.DataFrame(mix.shares(slopes + 1e-12 * has.to_numpy()), has.index, has.columns).fillna(0.0).round(9)
 
     def curves(self, patient: Patients, times: ArrayLike, *, given: float = 0.0) -> dict[str, pd.DataFrame]:
@@ -125,30 +127,40 @@ class Fused(Proportional):
         # Matrix products round differently in different batches, which would break ties between identical patients.
         return combined(self.mixes, self.by_modality(terms, has).mean(0), has).round(11)
 
+    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+        if self.weighting == "stacked":
+            return super()._hazard(terms, times)
+        has = self.has_of(terms)
+        ratios = np.exp(self.by_modality(terms, has).mean(0).round(11).clip(-LARGEST_SCORE, LARGEST_SCORE))
+        # A modality that a patient lacks gives the average curve, which is all there is for one who lacks them all.
+        weights = slopes_of(self.mixes, has | ~has.any(1, keepdims=True))[..., 0]
+        return mean_hazard([each.baseline for each in self.modalities.values()], ratios, weights, self.horizon, times)
+
+    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+        if self.weighting == "stacked":
+            return super()._member_hazards(terms, times)
+        scores = self._member_scores(terms)
+        return np.exp(scores - scores.mean(0))[:, :, None] * self._hazard(terms, times)
+
     def _member_scores(self, terms: Floats) -> Floats:
         has = self.has_of(terms)
-        each, slopes = self.by_modality(terms, has), _slopes(self.mixes, has)
-        mean, members = each.mean(0), (each * slopes).sum(2)
-        variance = np.stack(
-            [
-                self._doubt(cause, slopes[..., cause], mean[..., cause], each[..., cause].var(0), has)
-                for cause in range(len(self.mixes))
-            ],
-            axis=-1,
-        )
+        each = self.by_modality(terms, has)
+        mean, spread, members = each.mean(0), each.var(0), (each * slopes_of(self.mixes, has)).sum(2)
+        causes = range(len(self.mixes))
+        variance = np.stack([self._doubt(cause, mean[..., cause], spread[..., cause], has) for cause in causes], -1)
         departures = members - members.mean(0) + 1e-3 * np.linspace(-1, 1, self.members)[:, None, None]
         return members.mean(0) + departures / departures.std(0, ddof=1) * np.sqrt(variance)
 
-    def _doubt(self, cause: int, slopes: Floats, mean: Floats, spread: Floats, has: Flags) -> Floats:
+    def _doubt(self, cause: int, mean: Floats, spread: Floats, has: Flags) -> Floats:
         """The variance of the true log hazard about each patient's estimate. Arguments are patients x modalities."""
         mix = self.mixes[cause]
-        learnt = (mix.slopes**2 + mix.slope_covariance.diagonal()) * mix.covariance.diagonal() + LEAST_SIGNAL
-        # A ridge fit of d inputs to E events learns the share v / (v + d / E) of a signal whose variance is v.
-        noise = np.array([each.ensemble.width / max(each.events[cause], 1) for each in self.modalities.values()])
-        unlearnt = (np.sqrt(learnt**2 + 4 * learnt * noise) - learnt) / 2
-        of_weights = (mean @ mix.slope_covariance * mean).sum(1)
-        own = np.maximum(JACKKNIFE * slopes**2 * spread, unlearnt)
-        return of_weights + np.where(has, own, unlearnt + learnt).sum(1)
+        of_slopes = mix.slope_covariance.diagonal()
+        learnt = (mix.slopes**2 + of_slopes) * mix.covariance.diagonal() + LEAST_SIGNAL
+        pairs = zip(self.modalities.values(), learnt, strict=True)
+        unlearnt = np.array([each.ensemble.unlearnt(signal, max(each.events[cause], 1)) for each, signal in pairs])
+        own = np.maximum(JACKKNIFE * mix.slopes**2 * spread, unlearnt) + of_slopes * mean**2
+        own = np.where(self._index == CLINICAL, own, np.minimum(own, unlearnt + MOST_DOUBT * learnt))
+        return np.where(has, own, unlearnt + learnt).sum(1)
 
     def _reach(self) -> float:
         return Z95
@@ -169,10 +181,10 @@ class Fused(Proportional):
 
 def combined(mixes: tuple[Mix, ...], scores: Floats, has: Flags) -> Floats:
     """patients x modalities x causes -> patients x causes"""
-    return (scores * _slopes(mixes, has)).sum(1)
+    return (scores * slopes_of(mixes, has)).sum(1)
 
 
-def _slopes(mixes: tuple[Mix, ...], has: Flags) -> Floats:
+def slopes_of(mixes: tuple[Mix, ...], has: Flags) -> Floats:
     """patients x modalities x causes"""
     slopes = np.zeros((*has.shape, len(mixes)))
     for pattern, rows in patterns(has):

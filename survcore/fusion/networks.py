@@ -17,6 +17,7 @@ from survcore.nets.risk_sets import RiskSets, cox_loss
 from survcore.stats.arrays import Integers
 
 HIDDEN = 16
+BRANCH = 50  # units for each modality in intermediate fusion, as published
 BATCH = 256  # patients; with up to twice as many, an epoch is two steps on them all
 MOST_PATIENTS = 10_000  # that one ensemble is trained on
 # Plain descent learns a table's widest directions first, so that stopping early shrinks as a ridge penalty would.
@@ -32,8 +33,8 @@ class Network(nn.Module):
     def __init__(self, members: int, widths: Sequence[int], causes: int, generator: torch.Generator | None) -> None:
         super().__init__()
         self.widths = list(widths)
-        self.branches = nn.ModuleList(Linear(members, width, HIDDEN, generator) for width in widths if len(widths) > 1)
-        self.head = Perceptron(members, (HIDDEN * len(self.branches) or widths[0], HIDDEN, causes), generator)
+        self.branches = nn.ModuleList(Linear(members, width, BRANCH, generator) for width in widths if len(widths) > 1)
+        self.head = Perceptron(members, (BRANCH * len(self.branches) or widths[0], HIDDEN, causes), generator)
         self.head.layers[-1] = Linear(members, HIDDEN, causes, None)
         self.skip = nn.Parameter(torch.zeros(members, sum(widths), causes))
 
@@ -51,6 +52,7 @@ class Split:
     training: Tensor
     held: Tensor
     seed: int
+    offset: Tensor | None = None  # patients x causes: a part of the log hazard that is known, and so is not learnt
 
     @classmethod
     def of(cls, timeline: Timeline, rows: Integers, twins: Tensor | None, members: int, seed: int) -> "Split":
@@ -103,13 +105,14 @@ def train_ensemble(inputs: Sequence[MemberInputs], split: Split, device: torch.d
     generator, causes = seeded(split.seed + 1), split.timeline.causes
     network = Network(len(split.held), [each.width for each in inputs], causes, generator).to(device)
     ranks, inputs = split.timeline.ranks.to(device), [each.to(device) for each in inputs]
-    training = split.training.to(device)
+    training, offset = split.training.to(device), None if split.offset is None else split.offset.float().to(device)
 
-    def gather(rows: Tensor) -> tuple[Tensor, RiskSets]:
-        return _side_by_side(inputs, rows), ranks.sets(rows, causes, torch.float32)
+    def gather(rows: Tensor) -> tuple[Tensor, RiskSets, Tensor | None]:
+        known = None if offset is None else offset[rows]
+        return _side_by_side(inputs, rows), ranks.sets(rows, causes, torch.float32), known
 
-    def loss(x: Tensor, sets: RiskSets) -> Tensor:
-        return cox_loss(network(x).transpose(1, 2), sets)
+    def loss(x: Tensor, sets: RiskSets, known: Tensor | None) -> Tensor:
+        return cox_loss((network(x) if known is None else network(x) + known).transpose(1, 2), sets)
 
     held, whole = gather(split.held.to(device)), gather(training) if training.shape[1] <= 2 * BATCH else None
 

@@ -6,7 +6,13 @@ import pandas as pd
 
 from survcore.data.cohort import Notice
 from survcore.evaluate.predictions import Predictions
+from survcore.fusion.encoder import CLINICAL
 from survcore.stats.influence import Score
+
+
+def base_name(has_clinical: bool) -> str:
+    """What a table is said to add to."""
+    return "the clinical data" if has_clinical else "a blind guess"
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,11 @@ class Comparison:
     @property
     def verdict(self) -> str:
         return " ".join(addition.sentence for addition in self.additions)
+
+    @property
+    def has_clinical(self) -> bool:
+        """Without any clinical predictor, each table is set against guessing."""
+        return any(each.modality == CLINICAL for each in self.entries)
 
     @property
     def fused(self) -> Entry:

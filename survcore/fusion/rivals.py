@@ -1,6 +1,7 @@
 """Every way of fusing that is compared, trained on one fold's patients and asked about others."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from survcore.fusion.ensemble import Ensemble
 from survcore.fusion.errors import chance_by
 from survcore.fusion.fitting import mixes_by, stacked_mixes
 from survcore.fusion.learning import Learnt
-from survcore.fusion.model import Fused, combined
+from survcore.fusion.model import Fused, combined, slopes_of
 from survcore.fusion.networks import MemberInputs, Split, outputs, train_ensemble
+from survcore.fusion.presence import Presence
 from survcore.fusion.projection import Projection
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
@@ -39,14 +41,13 @@ def rival_risks(
     scores = {}
     for place, name in enumerate(names):
         scores[Rival("modality", name, False)], scores[Rival("modality", name)] = first[:, place], mean[:, place]
-        if CLINICAL not in names:
-            scores[Rival(JOINED, name)] = mean[:, place]
-        elif name != CLINICAL:
-            scores[Rival(JOINED, name)] = combined(
-                stacked_mixes(learnt, [0, place]), mean[:, [0, place]], has[:, [0, place]]
-            )
+        # The clinical data alone are stacked too, or a table would get the credit for recalibrating competing causes.
+        places = sorted({place, *([0] if CLINICAL in names else [])})
+        scores[Rival(JOINED, name)] = combined(stacked_mixes(learnt, places), mean[:, places], has[:, places])
 
+    # These two can see who lacks a table. With its effect as an offset, they gain nothing by learning that.
     split = Split.of(learnt.timeline, np.arange(len(learnt.has)), learnt.twins, model.members, seed)
+    split = replace(split, offset=torch.from_numpy(learnt.has @ Presence.of(learnt).effects))
     # Early fusion treats all the columns as one table, in which a modality that a patient lacks is at its mean.
     table, everyone = np.nan_to_num(learnt.terms), np.ones(len(learnt.has), dtype=bool)
     projection = Projection.learn(table, learnt.encoder.schema, clinical=False)
@@ -58,14 +59,17 @@ def rival_risks(
     scores[Rival("intermediate")], scores[Rival("intermediate", "", False)] = _ends(
         len(has), lambda rows: outputs(branched, _inputs(learnt, terms[rows], has[rows])).double().numpy()
     )
-    for method in ("equal", "published"):
-        scores[Rival(method)] = combined(mixes_by(method, learnt, model.horizon, seed)[0], mean, has)
     scores[Rival("stacked")] = combined(model.mixes, mean, has)
     # With one cause the log hazard ranks as the chance does, and cannot round to 1.
     risks = {
         rival: each[:, 0] if each.shape[1] == 1 else chance_by(model.horizon, model.baseline, each)
         for rival, each in scores.items()
     }
+
+    chances = np.stack([chance_by(model.horizon, each, mean[:, at]) for at, each in enumerate(learnt.baselines)], 1)
+    for method in ("equal", "published"):
+        weights = slopes_of(mixes_by(method, learnt, model.horizon, seed)[0], has | ~has.any(1, keepdims=True))
+        risks[Rival(method)] = (chances * weights[..., 0]).sum(1)
 
     timeline = learnt.timeline
     outcome = weighting(timeline.time, timeline.code, timeline.entry, timeline.start).at(model.horizon)

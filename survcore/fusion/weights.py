@@ -11,8 +11,9 @@ from survcore.stats.arrays import Flags, Floats
 
 WEIGHTINGS = ("stacked", "published", "equal")
 PRIOR_MEAN, PRIOR_DEVIATION = 0.5, 0.5  # of a slope; an ensemble that is right on its own has a slope of 1
-# A further table's slope is cut by up to HURDLE standard errors, and by less as its own z comes nearer to CONVINCING.
-HURDLE, CONVINCING = 1.0, 2.5
+# A further table is taken to be as likely noise as real. Its z then has a mean of 0 or REAL_Z, and varies more than a
+# plain z does, because each fold is predicted from the others.
+REAL_Z, Z_DEVIATION = 3.0, 1.2
 LEAST_SLOPE = 1e-3  # so that there are weights, and a ranking, where nothing predicts
 MOST_STEPS = 20
 LEAST_OVERLAP = 20  # imagined patients, in whom two modalities are unrelated
@@ -37,7 +38,7 @@ class Mix:
             # The best stand-in for the whole sum: a modality takes over what it shares with the absent ones.
             slopes[has] = non_negative(self.covariance[own], self.covariance[has] @ self.slopes)
         else:
-            slopes[has] = self.slopes.sum() * closed_form(self.errors[own])
+            slopes[has] = closed_form(self.errors[own])
         return slopes
 
     @property
@@ -85,22 +86,17 @@ def stacked(scores: Floats, has: Flags, sets: RiskSets, clinical: Flags) -> Mix:
     for pattern, rows in patterns(has):
         reach = np.linalg.solve(covariance[np.ix_(pattern, pattern)], covariance[np.ix_(pattern, ~pattern)])
         filled[np.ix_(rows, ~pattern)] = scores[np.ix_(rows, pattern)] @ reach
-    slopes, doubt = _slopes(filled, sets, ~clinical)
+    slopes, doubt = _slopes(filled, sets, clinical)
     if not slopes.any():
         slopes = LEAST_SLOPE * np.where(clinical.any(), clinical, True)
     return Mix("stacked", slopes, doubt, covariance, np.zeros((0, 0)))
 
 
-def averaged(weighting: str, errors: Floats, scores: Floats, has: Flags, sets: RiskSets) -> Mix:
-    """The closed form's weighted mean. A mean of weak predictions is too timid, so one slope recalibrates it."""
+def averaged(weighting: str, errors: Floats, best: Mix) -> Mix:
+    """The closed form's weights. Their distance from the `best` slopes counts as doubt, since a mean is too timid."""
     weights = closed_form(errors)
-    plain, mean = Mix(weighting, weights, errors * 0, score_covariance(scores, has), errors), np.zeros((len(scores), 1))
-    for pattern, rows in patterns(has):
-        mean[rows, 0] = scores[rows] @ plain.given(pattern)
-    slope, doubt = _slopes(mean, sets, np.zeros(1, dtype=bool))
-    return Mix(
-        weighting, weights * max(slope[0], LEAST_SLOPE), doubt * np.outer(weights, weights), plain.covariance, errors
-    )
+    doubt = best.slope_covariance + np.diag((best.slopes - weights) ** 2)
+    return Mix(weighting, weights, doubt, best.covariance, errors)
 
 
 def patterns(has: Flags) -> list[tuple[Flags, Flags]]:
@@ -110,7 +106,7 @@ def patterns(has: Flags) -> list[tuple[Flags, Flags]]:
     return [(has[row], kind == each) for each, row in enumerate(first)]
 
 
-def _slopes(scores: Floats, sets: RiskSets, must_earn: Flags) -> tuple[Floats, Floats]:
+def _slopes(scores: Floats, sets: RiskSets, clinical: Flags) -> tuple[Floats, Floats]:
     """The posterior mode and its covariance, by Newton's method with each step held to slopes of 0 or more."""
     precision, slopes = np.eye(scores.shape[1]) / PRIOR_DEVIATION**2, np.zeros(scores.shape[1])
     if not sets.event.any():
@@ -122,14 +118,22 @@ def _slopes(scores: Floats, sets: RiskSets, must_earn: Flags) -> tuple[Floats, F
         return point.gradient.numpy(), point.information.numpy()
 
     gradient, information = derivatives()
-    size = np.sqrt(information.diagonal().clip(min=1e-12))
-    z = np.linalg.solve(information + 0.05 * np.diag(size**2), gradient) * size
-    prior_pull = PRIOR_MEAN / PRIOR_DEVIATION**2 - HURDLE * must_earn * size * (1 - z / CONVINCING).clip(0, 1)
+    # This ridge multiplies a slope by the chance that its table is real. It leaves the doubt about the slope as it is.
+    ridge = np.diag((information + precision).diagonal() * _odds_of_noise(gradient, information, clinical))
+    prior_pull = PRIOR_MEAN / PRIOR_DEVIATION**2
     for _ in range(MOST_STEPS):
-        move = non_negative(information + precision, information @ slopes + gradient + prior_pull) - slopes
+        move = non_negative(information + precision + ridge, information @ slopes + gradient + prior_pull) - slopes
         reach = (scores @ move).std()
         slopes = slopes + move / max(1, reach)
         if reach < 1e-5:
             break
         gradient, information = derivatives()
     return slopes, np.linalg.inv(information + precision).astype(float)
+
+
+def _odds_of_noise(gradient: Floats, information: Floats, clinical: Flags) -> Floats:
+    """By each table's score test beside the clinical data alone, so that two tables alike do not hide each other."""
+    shared = information[:, clinical] / information.diagonal()[clinical].clip(min=1e-12)
+    left = information.diagonal() - (shared * information[:, clinical]).sum(1)
+    z = (gradient - shared @ gradient[clinical]) / np.sqrt(left.clip(min=1e-9))
+    return ~clinical * np.exp((REAL_Z * (REAL_Z / 2 - z) / Z_DEVIATION**2).clip(max=10))

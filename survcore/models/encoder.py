@@ -44,6 +44,11 @@ class Encoder:
         return self.imputer.scaling.schema
 
     @property
+    def table_columns(self) -> dict[str, tuple[str, ...]]:
+        """The columns of each further table, such as genes, that it reads."""
+        return {}
+
+    @property
     def centre(self) -> Floats:
         return self.imputer.scaling.centre
 

@@ -53,8 +53,7 @@ def new_upload(name: str, file_name: str) -> Upload:
 
 def read_by(model: Model) -> dict[str, tuple[str, ...]]:
     """The columns of each further table that a model reads."""
-    schemas = model.encoder.schemas if isinstance(model.encoder, JoinedEncoder) else {}
-    return {name: tuple(each.name for each in schema.columns) for name, schema in schemas.items() if name != CLINICAL}
+    return model.encoder.table_columns
 
 
 def clinical_encoder(model: Model) -> Encoder:

@@ -149,8 +149,24 @@ def test_a_list_of_mutations_becomes_a_matrix(sequenced):
     assert list(found.index) == TCGA[:3]
 
 
+def test_a_category_becomes_a_column_for_each_level():
+    kinds = np.resize(["Basal", "LumA", "LumB"], N)
+    fate = np.where(clinical()["death"], "Died of disease", "Living")
+    cohort = read(pd.DataFrame({"subtype": kinds, "project": "BRCA", "x": fate}, PLAIN))
+    assert cohort.modalities["genes"] == ("genes:subtype=Basal", "genes:subtype=LumA", "genes:subtype=LumB")
+    np.testing.assert_array_equal(cohort.features.filter(like="genes:")[:3], np.eye(3))
+    new = pd.DataFrame({"subtype": ["LumB", "Her2"]}, PLAIN[:2])
+    rows, (match,) = join_patients(clinical().set_index("patient_id")[:2], {"genes": new}, cohort.modalities)
+    np.testing.assert_array_equal(rows.filter(like="genes:"), [[0, 0, 1], [np.nan] * 3])
+    assert "training never saw for 1 patient" in match.notices[-1].text
+
+
+def test_reads_that_belong_to_no_gene_are_not_a_gene():
+    assert list(joined(matrix().assign(__no_feature=1.0, N_ambiguous=2.0).T)) == GENES
+
+
 def test_calls_in_words_become_0_and_1():
-    calls = {"BRAF": ["V600E", "WT", "NA"], "KRAS": ["0", "G12D", "0"], "MET": ["yes", "no", "no"], "site": list("abc")}
+    calls = {"BRAF": ["V600E", "WT", "NA"], "KRAS": ["0", "G12D", "0"], "MET": ["yes", "no", "no"], "note": list("abc")}
     found = joined(csv(pd.DataFrame(calls, PLAIN[:3])))[:3]
     np.testing.assert_array_equal(found, [[1, 0, 1], [0, 1, 0], [np.nan, 0, 0]])
 

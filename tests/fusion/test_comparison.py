@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survcore as sc
+from survcore.figures.fusion import verdict
 from survcore.fusion.results import Comparison
 from survcore.store.container import pack, unpack
 from tests.fusion.cohorts import multimodal, with_table, without
@@ -63,6 +64,26 @@ def test_nothing_leaks_from_a_wide_table_of_noise():
     assert found.table["harrell_c"].between(0.38, 0.6).all()
     assert [each.finding for each in found.additions] == ["unclear", "unclear"]
     assert "AUCs can say little" in found.notices[0].text
+
+
+def test_no_method_gains_from_only_survivors_being_scanned():
+    noise = with_table(
+        multimodal(300, clinical=0, pathway=0, scan=0)[0], "ct", np.random.default_rng(0).random((300, 8))
+    )
+    biased = replace(noise, features=noise.features.filter(regex="^x0|ct:"), modalities={"ct": noise.modalities["ct"]})
+    biased = without(biased, "ct", biased.time < 2)
+    assert sc.compare_fusion(biased, **QUICK).table["harrell_c"].max() < 0.58
+    (caution,) = sc.fuse(biased, members=5, device="cpu").notices
+    assert "too high for these patients" in caution.text
+    assert not any("times the rate" in each.text for each in sc.fuse(cohort(), members=5, device="cpu").notices)
+
+
+def test_without_clinical_columns_nothing_is_said_to_add_to_them():
+    some = multimodal(150, scan=1.5)[0]
+    some = replace(some, features=some.features.filter(like="scan:"), modalities={"scan": some.modalities["scan"]})
+    found = sc.compare_fusion(some, **QUICK)
+    assert found.verdict.startswith('"scan" adds to a blind guess: C goes from 0.500')
+    assert verdict(found) == '"scan" adds to a blind guess.'
 
 
 def test_refusing_and_cancelling():

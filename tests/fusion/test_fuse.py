@@ -122,6 +122,30 @@ def test_the_other_weightings(weighting):
     assert ranks(model, without(new()[0], "scan", slice(300))) > 0.66
 
 
+def test_the_published_model_averages_probabilities():
+    model, rows = fuse(training(), weighting="published", horizon=5, members=5), without(new()[0], "scan", slice(9))
+    each = np.hstack([part.survival(rows, [5]) for part in model.parts.values()])
+    assert_allclose(model.survival(rows, [5])[5], (each * model.weights_for(rows)).sum(axis=1), atol=1e-6)
+    wild = replace(model, mixes=(replace(model.mixes[0], slopes=np.array([3.0, -3, 1])),))
+    curves = wild.survival(rows, np.linspace(0, 9, 200)).to_numpy()
+    assert (curves[:, 0].min(), curves.min() >= 0, np.diff(curves).max() <= 0) == (1, True, True)
+
+
+def test_even_an_odd_scan_narrows_the_interval():
+    cohort = multimodal(120, scan=0.1)[0]
+    model, odd = fuse(cohort), replace(cohort, features=cohort.features.copy())
+    odd.features[list(cohort.modalities["scan"])] *= 4
+    assert (reach(model, without(odd, "scan")) > reach(model, odd)).all()
+
+
+def test_a_cohort_without_a_table_is_warned_once():
+    patients = without(new()[0], "scan")
+    patients.features[list(patients.modalities["genes"])] += 20
+    genes, scan = sc.validate(fitted(), patients, 3).notices
+    assert "measured and scaled in the same way" in genes.text
+    assert scan.text.startswith('No patient here has "scan"')
+
+
 def test_a_table_too_small_or_constant_is_left_out_with_a_warning():
     cohort = with_table(multimodal(100)[0], "flat", np.ones((100, 40)))
     model = fuse(without(cohort, "scan", slice(95)))

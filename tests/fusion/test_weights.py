@@ -40,6 +40,23 @@ def test_stacking_finds_the_true_slopes_through_censoring_and_missing_tables():
     assert_allclose(mix.given(np.array([True, False, True])), [1, 0, 0], atol=0.05)
 
 
+def test_faint_noise_seldom_gets_weight_on_few_events():
+    def weight(seed):
+        scores = np.random.default_rng([seed, 1]).normal(size=(100, 2)) * [0.5, 0.25]
+        return stack(scores, scores[:, 0], np.ones(scores.shape, dtype=bool), seed).weights[1]
+
+    assert np.mean([weight(seed) > 0.15 for seed in range(100)]) <= 0.1
+
+
+def test_a_twin_does_not_hide_a_modest_table():
+    scores = np.random.default_rng(5).normal(size=(300, 2)) * [0.5, 0.25]
+    once, twice = (
+        stack(scores[:, each], scores.sum(1), np.ones((300, len(each)), bool), 0) for each in ([0, 1], [0, 1, 1])
+    )
+    assert twice.weights[1:].sum() == pytest.approx(once.weights[1], abs=0.05)
+    assert once.weights[1] > 0.2
+
+
 @given(st.integers(0, 1000), st.integers(1, 5), st.booleans())
 def test_stacked_weights_are_shares_for_any_patient(seed, modalities, twin):
     random = np.random.default_rng(seed)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.files.source import Source
+from survcore.data.leaks import by_name
 from survcore.data.modalities.layout import read_layout
 from survcore.data.modalities.measurements import Measurements, measure
 from survcore.data.modalities.outcomes import outcome_columns
@@ -20,6 +21,7 @@ from survcore.words import count, listing
 TAKEN = ("clinical", "fused")  # names that results use
 # With fewer of a model's features than this, a table is of another kind, or names its features in another way.
 LEAST_SHARED = 0.5
+PATIENTS_A_LEVEL = 5  # on average, for a column of words to be a category and not a remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +61,9 @@ def read_modality(
         values, notices = _by_patient(table, len(ids))
         names = [f"{name}:{each}" for each in table.names]
         if columns is not None:
-            names, values = list(columns), _as_trained(names, values, columns, table.unlisted, notices)
+            names, values = list(columns), _as_trained(name, table, values, columns, notices)
         elif cohort is not None:
-            leaks = outcome_columns(table.names, values, cohort)
-            if told := [f'"{table.names[place]}"' for place in np.flatnonzero(leaks)]:
-                notices.append(Notice(f"Kept out, since they may give away the outcome: {listing(told, 20)}."))
-            kept = ~leaks & ~np.isnan(values).all(axis=0)
+            kept = _usable(table, values, cohort, notices)
             if not kept.all():
                 names, values = [names[place] for place in np.flatnonzero(kept)], values[:, kept]
         if not (has := np.asarray(~np.isnan(values).all(axis=1))).any():
@@ -165,10 +164,31 @@ def _by_patient(table: Measurements, patients: int) -> tuple[Floats, list[Notice
     return values, notices
 
 
+def _usable(table: Measurements, values: Floats, cohort: Cohort, notices: list[Notice]) -> Flags:
+    """The columns to train on. The levels of a category stand or fall together."""
+    leaks, shown = outcome_columns(table.names, values, cohort), np.array(table.names, dtype=object)
+    kept, idle = ~np.isnan(values).all(axis=0), np.zeros(len(leaks), dtype=bool)
+    for category, levels in table.categories.items():
+        labels = pd.Categorical([table.names[place][len(category) + 1 :] for place in levels])
+        leaks[levels], shown[levels] = leaks[levels].any() or bool(by_name(category, labels)), category
+        sizes = np.nansum(values[:, levels], axis=0)
+        kept[levels] = found = sizes > 0
+        idle[levels] = not 2 <= found.sum() <= sizes.sum() / PATIENTS_A_LEVEL
+    for which, why in (
+        (leaks, "Kept out, since they may give away the outcome"),
+        (idle & ~leaks, "Left out, since their words are all alike or seldom repeat"),
+        ((shown != table.names) & ~idle & ~leaks, "Read as categories"),
+    ):
+        if told := [f'"{each}"' for each in dict.fromkeys(shown[which])]:
+            notices.append(Notice(f"{why}: {listing(told, 20)}."))
+    return kept & ~idle & ~leaks
+
+
 def _as_trained(
-    names: Sequence[str], values: Floats, columns: Sequence[str], unlisted: float, notices: list[Notice]
+    name: str, table: Measurements, values: Floats, columns: Sequence[str], notices: list[Notice]
 ) -> Floats:
     """The values under a model's columns. R rewrites the punctuation of names, so that is let differ."""
+    names, unlisted = [f"{name}:{each}" for each in table.names], table.unlisted
     places = pd.Index(names).get_indexer(pd.Index(columns))
     if (places < 0).any():
         given, wanted = (
@@ -176,6 +196,16 @@ def _as_trained(
         )
         alike = pd.Series(range(len(names)), given)[~given.duplicated(keep=False)].reindex(wanted, fill_value=-1)
         places = np.where(places < 0, np.where(wanted.duplicated(keep=False), -1, alike), places)
+    for category, levels in table.categories.items():
+        # A level that none of these patients has is 0. One that training never saw leaves the category unknown.
+        own = pd.Index(columns).str.startswith(f"{name}:{category}=")
+        seen = (values[:, places[own & (places >= 0)]] > 0).any(axis=1)
+        if own.any() and (strange := int((~seen & ~np.isnan(values[:, levels[0]])).sum())):
+            text = f'"{category}" holds a value that training never saw for {count(strange, "patient")}.'
+            notices.append(Notice(f"{text} It counts as unknown.", warning=True))
+        values = np.column_stack([values, np.zeros(len(values))])
+        places[own & (places < 0)] = values.shape[1] - 1
+        values[np.ix_(~seen, places[own])] = np.nan
     absent = [f'"{columns[place].partition(":")[2]}"' for place in np.flatnonzero(places < 0).tolist()]
     if absent and (np.isnan(unlisted) or len(absent) == len(columns)):
         lacks = f"It lacks {len(absent):,} of the {count(len(columns), 'feature')} that the model reads"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,13 @@ from survcore.stats.arrays import Flags, Floats
 from survcore.words import count, listing
 
 MOST_SAMPLES = 8  # of the usual patient
-_BOOKKEEPING = re.compile(r"diagnostics[_.]|general_info_|(?:Image|Mask|Label|Label_channel|Reader)$|Unnamed: \d+$")
+MOST_LEVELS = 20  # of a category, such as a subtype
+_BOOKKEEPING = re.compile(
+    r"diagnostics[_.]|general_info_|(?:Image|Mask|Label|Label_channel|Reader)$|Unnamed: \d+$"
+    # HTSeq's and STAR's counts of the reads that belong to no gene
+    r"|__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
+    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)$"
+)
 _TISSUE = re.compile(r"(?:sample|tissue|specimen)(?: (?:type|class|id|name))?|tumou?r (?:or )?normal")
 _TISSUE_CODE = re.compile(r"sample type(?: (?:id|code))?")  # TCGA's, in which 10 to 29 are not tumours
 _TUMOUR = re.compile(r"(?:primary )?(?:solid )?(?:tumou?r|cancer)(?: tissue)?|肿瘤|癌")
@@ -42,7 +48,10 @@ _PRESENT = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """`values` is samples x names. `unlisted` is the value of a feature that the table does not name."""
+    """`values` is samples x names. `unlisted` is the value of a feature that the table does not name.
+
+    `categories` has each column of words that was read, with the places of its levels' columns of 0 and 1.
+    """
 
     names: list[str]
     values: Floats
@@ -50,6 +59,7 @@ class Measurements:
     owners: list[Owner | None]
     notices: tuple[Notice, ...] = ()
     unlisted: float = np.nan
+    categories: dict[str, range] = field(default_factory=dict)
 
 
 def measure(layout: Layout) -> Measurements:
@@ -82,27 +92,32 @@ def _normal_rows(name: str, cells: Cells) -> Flags | None:
 def _matrix(layout: Layout) -> Measurements:
     grid = layout.grid
     decimal = grid.decimal or usual_mark(text for cells in grid.columns for text in cells.texts[:100])
-    names, columns, unread, slips = [], [], [], []
+    names: list[str] = []
+    columns, unread, slips, categories = [], [], [], {}
     for name, cells in zip(grid.names, grid.columns, strict=True):
         if not name or _BOOKKEEPING.match(name) or _normal_rows(name, cells) is not None:
             continue
         column = Column(name, cells, decimal)
         numbers = cells.numbers if cells.codes is None else _numbers(column)
-        if numbers is None:
+        if numbers is None and name not in categories and (levels := _levels(column)):
+            categories[name] = range(len(names), len(names) + len(levels))
+            names += [f"{name}={level}" for level in levels]
+            columns += levels.values()
+        elif numbers is None:
             unread.append(f'"{name}"')
         else:
             names.append(name)
             columns.append(numbers)
             slips += column.number_notices() if cells.texts and numbers is column.numbers else []
     if not names:
-        raise InputError("It holds no measurements: beside the IDs, no column has numbers or yes and no.")
+        raise InputError("It holds no measurements: beside the IDs, no column has numbers or a few categories.")
     unique, _ = tidy.unique_names(names)
     notices = few(slips)
     if repeated := [f'"{new}"' for new, old in zip(unique, names, strict=True) if new != old]:
         notices.append(Notice(f"Some names repeat. The later ones are called {listing(repeated)}."))
     if unread:
         notices.append(Notice(f"Left out {count(len(unread), 'column')} of words, dates or IDs: {listing(unread)}."))
-    return Measurements(unique, np.array(columns).T, layout.samples, layout.owners, tuple(notices))
+    return Measurements(unique, np.array(columns).T, layout.samples, layout.owners, tuple(notices), np.nan, categories)
 
 
 def _numbers(column: Column) -> Floats | None:
@@ -117,6 +132,14 @@ def _numbers(column: Column) -> Floats | None:
     # NHS is a gene as well as a kind of ID.
     is_id = says(IDENTIFIER, column.name) and not column.name.isalpha() and not (column.numbers % 1 > 0).any()
     return None if is_id or (column.kind != "number" and column.has_words) else column.numbers
+
+
+def _levels(column: Column) -> dict[str, Floats]:
+    """A column of 0 and 1 for each level, if this is a category."""
+    if column.kind != "category" or says(IDENTIFIER, column.name) or len(column.labels.categories) > MOST_LEVELS:
+        return {}
+    codes, levels = column.labels.codes, column.labels.categories
+    return {level: np.where(codes < 0, np.nan, codes == code) for code, level in enumerate(levels)}
 
 
 def _long_list(layout: Layout, genes: Cells) -> Measurements:

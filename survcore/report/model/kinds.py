@@ -16,9 +16,9 @@ from survcore.words import count, listing, number
 
 ACTIVATIONS = {"silu": "SiLU", "relu": "ReLU", "selu": "SELU"}
 WEIGHTINGS = {
-    "stacked": "by a shrunk, non-negative Cox regression on their out-of-fold predictions",
-    "published": "by the inverse of the matrix of their out-of-fold errors",
-    "equal": "with equal weights",
+    "stacked": "log hazards are combined by a shrunk, non-negative Cox regression on their out-of-fold predictions",
+    "published": "probabilities are averaged, weighted by the inverse of the matrix of their out-of-fold errors",
+    "equal": "probabilities are averaged with equal weights",
 }
 
 
@@ -126,6 +126,6 @@ def _fused(model: Fused) -> str:
         f"{count(model.members, 'neural network')} with {HIDDEN} hidden units and a linear path, trained on Cox's "
         "partial likelihood among the patients who have it. "
         "A wide table is reduced to its leading principal components, plus the few single columns that pass Cox's "
-        "score test with Bonferroni's correction in each network's own training patients. The tables' log hazards are "
-        f"combined {WEIGHTINGS[model.weighting]}, which gave {weights}."
+        "score test with Bonferroni's correction in each network's own training patients. The tables' "
+        f"{WEIGHTINGS[model.weighting]}, which gave {weights}."
     )
