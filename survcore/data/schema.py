@@ -120,8 +120,7 @@ class Schema:
             if category:
                 present = features[name].value_counts(sort=False)
                 if levels := tuple(str(level) for level in present.index[present > 0]):
-                    fewest = np.clip(LEAST_NAMED * len(features), 2, FEWEST_NAMED)
-                    rare = tuple(np.flatnonzero(present[present > 0] < fewest).tolist())
+                    rare = tuple(np.flatnonzero(present[present > 0] < too_few(len(features))).tolist())
                     columns.append(Column(name, label, levels, notation=notation, rare=rare))
             elif not np.isnan((seen := next(ranges))[0]):
                 columns.append(Column(name, label, (), *seen, notation))
@@ -195,6 +194,11 @@ class Schema:
         if repeated := [f'"{name}"' for name in names if len(positions[label_text(name)]) > 1]:
             raise InputError(f"The patients have more than one column {listing(repeated)}. Keep only the right one.")
         return patients.iloc[:, [positions[label_text(name)][0] for name in names]]
+
+
+def too_few(patients: int) -> float:
+    """A value that fewer than this many of a cohort's patients have would single them out."""
+    return min(max(LEAST_NAMED * patients, 2), FEWEST_NAMED)
 
 
 def _columns(patients: pd.DataFrame, positions: Integers) -> Iterator[tuple[int, pd.Series | np.ndarray]]:

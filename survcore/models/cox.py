@@ -16,6 +16,7 @@ from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import Estimate, estimate
 from survcore.models.cox_pooling import MOST_TERMS, Pooled, pool, repeats_where_known
 from survcore.models.encoder import Encoder
+from survcore.models.lone_patients import lone_terms, unlinked
 from survcore.models.model import Record
 from survcore.models.proportional import Proportional
 from survcore.nets.device import seeded, with_float64
@@ -95,7 +96,8 @@ class Cox(Proportional):
                 notices += _notices(found, np.array(encoder.schema.terms)[used], cohort, cause)
         coefficients[used] = fitted.T[own]
         scores = torch.from_numpy(fitted) @ x.T
-        baseline = timeline.baseline(scores, lambda totals: np.exp(-drift / totals), settings.exact)
+        moved = _unlink(draws, x.numpy()[:, own], used, encoder, generator)[:, None]
+        baseline = timeline.baseline(scores, lambda totals: np.exp(-drift / totals - moved), settings.exact)
 
         pooled = None
         if gappy is not None and settings.pool:
@@ -151,6 +153,30 @@ def _estimable(schema: Schema) -> Flags:
     used = np.ones(len(schema.terms), dtype=bool)
     used[schema.starts] = ~schema.is_level[schema.starts]
     return used
+
+
+def _unlink(draws: Floats, x: Floats, used: Flags, encoder: Encoder, generator: torch.Generator) -> Floats:
+    """Draw again, in place, the ratios that rest on a handful of patients. x: patients x estimable terms.
+
+    Gives members x causes: how far that moved everyone else's log hazard, which the baseline must take back.
+    """
+    moved, schema, scale = np.zeros(draws.shape[::2]), encoder.schema, encoder.scale
+    if x.shape[1] >= len(x) - 1:
+        return moved
+    lone, usual = lone_terms(x)
+    terms = np.flatnonzero(used)[lone]
+    for cause, own in enumerate(draws.transpose(2, 0, 1)):
+        change = unlinked(own[:, terms], generator) - own[:, terms]
+        own[:, terms] += change
+        moved[:, cause] += change @ usual
+        # Where the first level is the rare one, it is the other levels' ratios together that rest on it.
+        for place in (place for place, each in enumerate(schema.columns) if 0 in each.rare and len(each.levels) > 2):
+            first, *others = encoder.imputer.scaling.terms_of(place)
+            common = others[int(encoder.centre[others].argmax())]
+            change = (unlinked(own[:, [common]], generator) - own[:, [common]]) / scale[common]
+            own[:, others] += change * scale[others]
+            moved[:, cause] += change[:, 0] * encoder.centre[first]
+    return moved
 
 
 def unknown_arm(encoder: Encoder, cohort: Cohort) -> Floats:

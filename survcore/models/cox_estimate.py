@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from survcore.models.lone_patients import roughly
 from survcore.models.newton import Likelihood, Point, Solution, maximise, redundant
 from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
@@ -68,7 +69,7 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
     solution, precision = _ridge(likelihood, likelihood.at(x.new_zeros(basis.shape[1])), monitor)
     inside = normal_draws(solution.covariance, members, generator)
     outside = torch.randn(members, x.shape[1], generator=generator, dtype=x.dtype).to(x.device) / math.sqrt(precision)
-    draws = outside + (inside - outside @ basis) @ basis.T
+    draws = roughly(outside + (inside - outside @ basis) @ basis.T)
     variance = ((basis @ solution.covariance) * basis).sum(1) + (1 - (basis**2).sum(1)).clamp(min=0) / precision
     none = torch.zeros(x.shape[1], dtype=torch.bool)
     parts = (basis @ solution.point.coefficients, variance.sqrt(), draws, solution.point.drift, inside.T)

@@ -13,6 +13,7 @@ from survcore.models.cox import CoxSettings
 from survcore.models.cox_estimate import normal_draws
 from survcore.models.held_out import HeldOut, judges
 from survcore.models.inputs import Inputs
+from survcore.models.lone_patients import lone_terms, roughly, unlinked
 from survcore.models.model import Record
 from survcore.models.prepared import Prepared
 from survcore.models.proportional import Proportional
@@ -69,6 +70,9 @@ class SplineCox(Proportional):
             if (timeline.code == cause + 1).any():
                 ridges[cause] = fit_ridge(x, timeline.sets[cause], groups.to(x.device), monitor)
                 coefficients[cause], draws[:, cause] = _on_terms(ridges[cause], axes, generator)
+        if axes is None and len(lone := lone_terms(design.numpy())[0]):
+            for own_draws in draws.numpy().swapaxes(0, 1):
+                own_draws[:, lone] = unlinked(own_draws[:, lone], generator)
         member_scores = (score for some in (coefficients + draws).split(8) for score in some @ design.T)
         baseline = timeline.ensemble_baseline(coefficients @ design.T, member_scores)
         effects = Effects(inputs, coefficients.T[:own].numpy(), draws.transpose(1, 2)[:, :own].numpy())
@@ -105,7 +109,7 @@ def _on_terms(ridge: Ridge, axes: Tensor | None, generator: torch.Generator) -> 
         return ridge.coefficients, draws
     prior = torch.randn(MEMBERS, len(axes), generator=generator, dtype=axes.dtype).to(axes.device)
     prior /= ridge.penalty[0].sqrt()
-    return axes @ ridge.coefficients, prior + (draws - prior @ axes) @ axes.T
+    return axes @ ridge.coefficients, roughly(prior + (draws - prior @ axes) @ axes.T)
 
 
 def _held_out(prepared: Prepared, x: Tensor, ridges: dict[int, Ridge], members: int, monitor: Monitor) -> HeldOut:

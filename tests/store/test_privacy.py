@@ -14,6 +14,7 @@ from survcore.data.recipe import Filter
 from survcore.data.schema import Schema
 from survcore.impute.gaussian import Gaussian
 from survcore.impute.imputer import Imputer
+from survcore.models import cox, spline_cox
 from survcore.nets.monitor import Monitor
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.life_table import on_round_times
@@ -98,6 +99,28 @@ def test_a_rare_levels_covariances_are_not_its_patients_row(discreet):
     own, others = covariance[np.setdiff1d(levels, common)[0]], -learnt.scaling.scale[common] @ covariance[common]
     for guess in (own, others):
         assert (np.abs(guess).max() > 1e-9 and np.corrcoef(guess, terms[ODD, :30])[0, 1] > 0.9) != discreet
+
+
+@pytest.mark.parametrize(("kind", "level"), [("cox", "A"), ("cox", "Z"), ("spline", "Z")])
+def test_a_rare_levels_draws_are_not_its_patients_row(kind, level, monkeypatch):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(200, 20))
+    stage = pd.Categorical([level, *random.choice(["I", "II", "III"], 199)])
+    features = pd.DataFrame(values).add_prefix("x").assign(stage=stage)
+    cohort = sc.Cohort(features, np.append(1.0, random.exponential(size=199)), np.ones(200, int))
+
+    def attack(model):
+        draws = (model.draws if kind == "cox" else model.effects.draws)[..., 0]
+        slopes = np.linalg.lstsq(draws[:, :20], draws[:, 23 if level == "Z" else 22])[0]
+        return abs(np.corrcoef(slopes, values[0])[0, 1]), model.survival_interval(features[1:], 1)[0]
+
+    now, limits = attack(sc.train(cohort, kind))
+    for module in (cox, spline_cox):
+        monkeypatch.setattr(module, "unlinked", lambda draws, _: draws)
+    linked, before = attack(sc.train(cohort, kind))
+    assert now < 0.5
+    assert linked > 0.8 or kind == "spline"  # whose penalty hides much of it anyway
+    assert_allclose(limits, before, atol=1e-3)
 
 
 def test_no_factor_of_a_wide_or_tiny_table_is_one_patients_row():

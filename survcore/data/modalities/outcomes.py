@@ -19,7 +19,8 @@ _BARE_OUTCOME = re.compile(r"status|time|days|months|(?:time|status) (?:days|mon
 
 def outcome_columns(names: Sequence[str], values: Floats, cohort: Cohort) -> Flags:
     """Which columns of `values` (patients x names) tell the outcome, by their names or by their values."""
-    measured = ~np.isnan(values).all(axis=1)
+    if not (measured := ~np.isnan(values).all(axis=1)).any():
+        return np.zeros(len(names), dtype=bool)
     outcome = Outcome(cohort.time[measured], cohort.event[measured], len(names))
     found = np.array([_named_so(name, values[:, place]) for place, name in enumerate(names)], dtype=bool)
     for start in range(0, len(names), _BLOCK):
