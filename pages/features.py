@@ -8,12 +8,14 @@ from pages.parts.cohort_view import group_by
 from pages.parts.downloads import table_downloads
 from pages.parts.kept import wait_for
 from pages.parts.progress import show_job
-from survcore.data.cohort import Cohort
 from survcore.figures import selection as told
 from survcore.study import selecting
-from survcore.study.selecting import REDUCTION, SELECTION, STABLE, job_name
+from survcore.study.selecting import REDUCTION, SELECTION, STABLE, WITH_TABLES, job_name
+from survcore.study.tables import uploads
 from survcore.study.training import JOINED, Trained
 from survcore.words import listing
+
+AMONG = {WITH_TABLES: "With the further tables", SELECTION: "Clinical features only"}
 
 
 def ranking() -> None:
@@ -26,7 +28,7 @@ def ranking() -> None:
 
 def subgroups() -> None:
     by = group_by("Subgroups by", cohort, "selected-by", "Choose a column")
-    if by is not None and (patterns := wait_for(selecting.by_subgroup(study, by))) is not None:
+    if by is not None and (patterns := wait_for(selecting.by_subgroup(study, part, by), alone=False)) is not None:
         chart(told.heatmap(patterns), "subgroup-heatmap")
         st.caption("The mean chance of selection in each subgroup. A difference between them is not a tested finding.")
 
@@ -52,7 +54,13 @@ def downloads() -> None:
 
 
 def smaller_model() -> None:
-    show_job(study, job_name(study, REDUCTION))
+    if part == WITH_TABLES:
+        st.caption(
+            f'For a smaller model, choose "{AMONG[SELECTION]}". Further tables enter a model on the Fusion page.'
+        )
+        return
+    if show_job(study, job_name(study, REDUCTION), alone=False):
+        return
     if (reduction := selecting.reduction_of(study)) is None:
         with st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center"):
             st.markdown("**A smaller model** asks for fewer values. Your other models are kept.", width="stretch")
@@ -72,14 +80,26 @@ def smaller_model() -> None:
 
 st.title("Causal features", anchor=False)
 study = session.require("cohort")
-cohort = study.load("cohort", Cohort)
+part = SELECTION
+if JOINED in study:
+    st.session_state.setdefault(
+        "select-among", SELECTION if SELECTION in study and WITH_TABLES not in study else WITH_TABLES
+    )
+    part = st.radio(
+        "Select among", AMONG, 0, AMONG.__getitem__, "select-among", horizontal=True, label_visibility="collapsed"
+    )
+elif uploads(study):
+    st.caption(
+        "These are the clinical features. To select among your further tables too, fuse them on the Fusion page."
+    )
+cohort = selecting.cohort_of(study, part)
 selecting.resume(study)
-show_job(study, job_name(study, SELECTION))
-if (selected := selecting.selected_of(study)) is None:
+show_job(study, job_name(study, part))
+if (selected := selecting.selected_of(study, part)) is None:
     text.answer("Find which features are needed to predict the outcome, and for which patients.")
     st.markdown(f"Survcore checks what it finds against planted noise, and on patients it has not seen. {told.CAUSAL}")
     if st.button("Find the features", type="primary"):
-        selecting.start(study, SELECTION)
+        selecting.start(study, part)
         st.rerun()
     text.detail("What does the model in use rely on?", shap_view.cohort_view, study)
     st.stop()
@@ -89,8 +109,6 @@ text.answer(selection.sentence)
 if len(cohort.causes) > 1:
     about = f"The outcome is {selection.outcome}, among patients still free of {listing(cohort.causes[1:])}."
     st.caption(text.escape(about))
-if JOINED in study:
-    st.caption("These are the clinical features. The Fusion page says what the further tables add.")
 if selection.signal:
     chart(told.heatmap(selected.patterns), "heatmap")
     st.caption(text.escape(f"{told.heatmap_note(selection, selected.patterns, cohort.treatment)} {told.CAUSAL}"))

@@ -10,15 +10,16 @@ from survcore.study.study import Stored, open_study
 PATIENCE = 1.0  # seconds, before a progress bar takes the result's place
 
 
-def wait_for(wanted: Kept[Stored]) -> Stored | None:
-    """The result, or None with the reason on the page. While it takes long, its progress is the rest of the page."""
+def wait_for(wanted: Kept[Stored], alone: bool = True) -> Stored | None:
+    """The result, or None with the reason on the page. `alone` is that of `show_job`."""
     study, part = wanted.study, wanted.part
     if part not in study:
         job = find_job(study.id, part)
         if job is None or job.error is None:
             job = wanted.start()
         job.finished.wait(PATIENCE)
-        show_job(study, part)
+        if show_job(study, part, alone=alone):
+            return None
         if job.error:
             if st.button("Try again", key=f"again-{part}"):
                 wanted.start()

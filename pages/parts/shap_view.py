@@ -26,12 +26,11 @@ def patient_view(desk: Desk, end: float) -> None:
 
 
 def cohort_view(study: Study) -> None:
-    """While the values are worked out, their progress is the rest of the page, so draw this last."""
     if not models_of(study):
         st.caption("Once there is a model, this shows how far each feature moves its predictions.")
         st.page_link(session.page("train"), label=":blue[**Go to Train**]", icon=":material/arrow_forward:")
         return
-    if (found := wait_for(cohort_explanation(study))) is None:
+    if (found := wait_for(cohort_explanation(study), alone=False)) is None:
         return
     st.markdown(text.escape(f"{Trained.in_use(study).title} model. {swarm.summary(found)}"))
     chart(swarm.beeswarm(found), "beeswarm")

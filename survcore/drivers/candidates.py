@@ -9,14 +9,12 @@ import torch
 from torch import Tensor
 
 from survcore.data.schema import Schema
+from survcore.drivers.links import closest_links, joint_links
 from survcore.impute.scaling import Scaling
 from survcore.models.inputs import FULL_WIDTH, Inputs
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 
 FEWEST_PLANTED = 10
-SHUFFLES, SHUFFLED_AT_ONCE = 1000, 50
-CURVED = 0.85  # a U must go with the outcome more closely than a line, since it more often does by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +66,13 @@ class Candidates:
     def shortlist(self, training: Tensor, residuals: Floats, most: int) -> "Shortlist":
         """Each refit's `most` candidates that go most closely with the outcome, in its own training rows."""
         count, lists = self.known.shape[1], []
+        owners, firsts = np.unique(self.owner, return_index=True)
         for rows in training:
             strength = np.zeros(count)
             if count > most:
-                links = (_shapes(self.x[rows]).T @ _unit(torch.from_numpy(residuals).float()[rows])).abs().amax(1)
-                np.maximum.at(strength, np.tile(self.owner, 2), links.numpy())
+                x, outcome = self.x[rows], torch.from_numpy(residuals).float()[rows]
+                np.maximum.at(strength, self.owner, closest_links(x, outcome).numpy())
+                np.maximum.at(strength, owners, joint_links(x[:, firsts], outcome)[0].numpy())
             lists.append(np.sort(np.argsort(-strength, kind="stable")[:most]))
         columns = [np.flatnonzero(np.isin(self.owner, each)) for each in lists]
         width = max(map(len, columns))
@@ -80,21 +80,6 @@ class Candidates:
         for refit, (features, own) in enumerate(zip(lists, columns, strict=True)):
             places[refit, : len(own)], spread[refit, :, : len(own)] = own, features[:, None] == self.owner[own]
         return Shortlist(np.stack(lists), places, spread)
-
-    def beats_shuffles(self, residuals: Floats, generator: torch.Generator, monitor: Monitor) -> bool:
-        """Whether the closest link of a real feature with the outcome is closer than in every shuffle of the outcome.
-
-        This is Westfall and Young's test. Unrelated features pass 1 time in SHUFFLES + 1, however many they are.
-        """
-        shapes = _shapes(self.x[:, : int((self.owner < self.real).sum())]).T
-        outcome = _unit(torch.from_numpy(residuals).float())
-        closest = (shapes @ outcome).abs().max()
-        for _ in range(SHUFFLES // SHUFFLED_AT_ONCE):
-            monitor.check()
-            orders = (torch.randperm(len(outcome), generator=generator) for _ in range(SHUFFLED_AT_ONCE))
-            if (shapes @ torch.cat([outcome[order] for order in orders], 1)).abs().max() >= closest * (1 - 1e-5):
-                return False
-        return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,13 +107,3 @@ class Shortlist:
         result = np.zeros((len(values), candidates))
         np.put_along_axis(result, self.features, values, 1)
         return result
-
-
-def _unit(columns: Tensor) -> Tensor:
-    centred = columns - columns.mean(0)
-    return centred / centred.square().sum(0).sqrt().clamp(min=1e-3)
-
-
-def _shapes(x: Tensor) -> Tensor:
-    """Each input as a line and as a U, ready to be correlated."""
-    return torch.cat([_unit(x), CURVED * _unit(x.abs())], 1)

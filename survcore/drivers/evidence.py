@@ -17,6 +17,9 @@ SLACK = (0.005, 0.03)  # of what the best gate gains over knowing nothing: a los
 CLEAR = 3.5  # standard errors
 # Each fold is scored by networks that learnt from the others, which doubles the variance where there is no signal.
 WIDER = math.sqrt(2)
+# Features are weighed under fixed penalties, since the chosen one changes with the seed. A low one keeps weak features.
+# A high one keeps just one of several that say the same, each of which is worth little beside the others.
+WEIGHED_AT = (0, 3)
 MOST_WEIGHED = 1000  # of each refit's held-out patients, on whom the features are weighed
 
 
@@ -83,8 +86,8 @@ class Evidence:
             few, full = (each.widened(wider).proportion(rows.size) for each in (selected, everything))
             performance = Performance(outcome.measure, few, full, (selected - everything).widened(WIDER).plain())
         every = slice(None, None, 1 + x.shape[1] // MOST_WEIGHED)
-        worth = _worth(networks, refits, x[:, every], masks[chosen][:, every]) * refits.training.shape[1]
-        return cls(trials, chosen, performance, predicts, worth)
+        worths = [_worth(networks, refits, x[:, every], masks[min(place, tried - 1)][:, every]) for place in WEIGHED_AT]
+        return cls(trials, chosen, performance, predicts, np.max(worths, 0) * refits.training.shape[1])
 
 
 def _sparsest(losses: list[Estimate], ignorant: Estimate) -> int:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from survcore.drivers.links import joint_links
 from survcore.drivers.outcomes import Outcome
 from survcore.drivers.switches import Switches
 from survcore.nets.batches import FOLDS, epoch_batches
@@ -29,6 +30,7 @@ FEWEST_STEPS, MOST_STEPS = 16, 36  # in the gate's epoch: one for every 100 pati
 
 RESTRAINTS = ((0.5, 0.0), (0.8, 10.0))  # the baseline's lasso in standard errors, and its hidden layers' ridge
 AMPLE = 10_000  # training patients, from whom only the first is needed
+PAIRS = 6  # of the first hidden units can start on a pair of inputs
 KNEE = 0.5  # weights longer than this are shrunk less and less
 
 # A penalty is the greater of a share of the variance of the baseline's scores, and a chi-squared over the cohort.
@@ -110,6 +112,7 @@ def _train_baseline(refits: Refits, generator: torch.Generator, monitor: Monitor
     network = Switches(len(tried) * members, sizes, generator).to(device)
     for weights in network.entrances:
         weights.data[:, inputs:] = 0
+    _start_on_pairs(network, refits)
     lasso, ridge = torch.tensor(tried).repeat_interleave(members, 0).to(device).T
     lasso, ridge = lasso * (float(outcome.residuals.var(0).sum()) / patients) ** 0.5, ridge / patients
     spread, inner = refits.spread.repeat(len(tried), 1, 1), network.inner
@@ -138,6 +141,21 @@ def _train_baseline(refits: Refits, generator: torch.Generator, monitor: Monitor
     best = Switches(members, sizes, None).to(device)
     best.load_state_dict({name: weights[kept] for name, weights in network.state_dict().items()})
     return best
+
+
+def _start_on_pairs(network: Switches, refits: Refits) -> None:
+    """Two features that act only together have no slope to follow, and the lasso would remove them before one grew.
+
+    So where a refit's training rows show such a pair, a unit starts as one of them switched by the other.
+    """
+    residuals = torch.from_numpy(refits.outcome.residuals).float().to(refits.x.device)
+    for refit, rows in enumerate(refits.training.to(refits.x.device)):
+        links, partner = joint_links(refits.x[refit, rows], residuals[rows])
+        found, first = links.topk(min(PAIRS, len(links)))
+        for weights, inputs in zip(network.entrances, (first, partner[first]), strict=False):
+            units = weights.data[refit :: len(refits.x), :, : len(first)]
+            start = torch.arange(units.shape[1], device=units.device)[:, None] == inputs
+            units.copy_(torch.where(found > 0, 1.5 * start, units))
 
 
 def _train_predictor(

@@ -1,6 +1,7 @@
 """Shapley values of a game, by the shap package's kernel explainer. Its others take seconds to compile."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from threading import Lock
 
 import numpy as np
@@ -18,13 +19,27 @@ def shapley_values(worth: Callable[[Flags], Floats], players: int, coalitions: i
     """
     import shap
 
-    nobody, everybody = np.zeros((1, players)), np.ones(players)
-    explainer = shap.KernelExplainer(lambda present: worth(present > 0), nobody)
-    # shap samples from NumPy's global generator, so that is seeded meanwhile and then put back as it was.
+    with ExitStack() as sampling:
+
+        def game(present: Floats) -> Floats:
+            """shap asks what everybody is worth, samples its coalitions, and then asks for them all at once."""
+            sampling.close()
+            found = worth(present > 0)
+            if present.all():
+                sampling.enter_context(_seeded())
+            return found
+
+        explainer = shap.KernelExplainer(game, np.zeros((1, players)))
+        return explainer.shap_values(np.ones(players), nsamples=coalitions, l1_reg=0, silent=True).reshape(players, -1)
+
+
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """shap samples from NumPy's global generator, so that is seeded meanwhile and then put back as it was."""
     with _borrowing:
         users_own = np.random.get_state(legacy=False)  # noqa: NPY002
         np.random.seed(0)  # noqa: NPY002
         try:
-            return explainer.shap_values(everybody, nsamples=coalitions, l1_reg=0, silent=True).reshape(players, -1)
+            yield
         finally:
             np.random.set_state(users_own)  # noqa: NPY002

@@ -22,6 +22,7 @@ class Outcome(Protocol):
     code: Integers  # each patient's stratum
     outputs: int
     residuals: Floats  # patients x outputs: observed less expected, knowing nothing of the patient
+    exposure: Floats  # for each patient, in proportion to the variance of their residuals
 
     def of(self, rows: Tensor) -> Any:
         """The outcomes at `rows`, ... x members x patients, rising. They can be indexed along the first axis."""
@@ -51,7 +52,8 @@ class Hazard:
         self.time, self.code, self.entry, self.share = time, code, entry, float(code.mean())
         timeline = Timeline(time, code, 1, entry)
         self.ranks, sets, flat = timeline.ranks.to(device), timeline.sets, torch.ones(1, len(time), dtype=torch.float64)
-        self.residuals = (sets.event - sets.expected(flat, sets.totals(flat))).numpy().T
+        self.exposure = sets.expected(flat, sets.totals(flat))[0].numpy()
+        self.residuals = (code - self.exposure)[:, None]
 
     def of(self, rows: Tensor) -> RiskSets:
         return self.ranks.sets(rows, 1, torch.float32)
@@ -84,7 +86,7 @@ class Classes:
         shares = np.bincount(code) / len(code)
         self.code, self.outputs, self.residuals = code, len(shares), np.eye(len(shares))[code] - shares
         self.labels, self.shares = torch.tensor(code, device=device), torch.tensor(shares).float().to(device)
-        self.prior = np.log(shares)
+        self.prior, self.exposure = np.log(shares), np.ones(len(code))
 
     def of(self, rows: Tensor) -> Tensor:
         return (self.labels[rows][..., None, :] == torch.arange(self.outputs, device=rows.device)[:, None]).float()

@@ -51,7 +51,7 @@ def _patterns(selection: Selection, chances: Floats, sizes: Integers, groups: tu
 
 def _shown(selection: Selection) -> tuple[Feature, ...]:
     """Rows for features that no gate ever opened would be blank."""
-    used = sum(each.worth > 0 for each in selection.features)
+    used = sum(each.worth > 0 or each.linked for each in selection.features)
     return selection.features[: min(max(used, FEWEST_FEATURES), MOST_FEATURES)]
 
 

@@ -12,6 +12,7 @@ from survcore.data.cohort import Cohort
 from survcore.drivers.candidates import Candidates, Reader
 from survcore.drivers.evidence import Evidence
 from survcore.drivers.gate import Refits, train_networks
+from survcore.drivers.links import chances_of_links
 from survcore.drivers.published import train_published
 from survcore.drivers.sample import Sample
 from survcore.drivers.selection import Selection
@@ -23,6 +24,7 @@ from survcore.nets.monitor import Monitor, Progress
 
 MOST_REFITS = 50
 FEWEST_SLOTS, MOST_SLOTS, EVENTS_FOR_A_SLOT = 24, 128, 40
+LINKED = 0.05  # the chance that any unrelated feature is said to go with the outcome
 MOST_PLANTED = 50  # that the result lists
 
 
@@ -74,10 +76,14 @@ def select_features(
         networks = train_published(views, generator, share) if preset else train_networks(views, generator, share)
 
     evidence = Evidence.of(networks, views, shortlist.features < candidates.real)
-    signal = evidence.predicts or candidates.beats_shuffles(outcome.residuals, generator, monitor)
+    chances = chances_of_links(candidates.x[:, : len(reader.owner)], outcome, not evidence.predicts, generator, monitor)
+    signal = evidence.predicts or bool((chances == 0).any())
+    linked = signal & np.isin(np.arange(candidates.real), reader.owner[chances <= LINKED])
     labels = {column.name: column.label for column in sample.schema.columns}
     worth = shortlist.scattered(evidence.worth, candidates.known.shape[1])
-    features, planted = rank_features(worth, candidates, labels, signal and refits >= FOLDS)
+    levels = np.array([max(len(column.levels), 2) for column in sample.schema.columns])
+    freedom = (levels - 1) * max(outcome.outputs - 1, 1)
+    features, planted = rank_features(worth, candidates, labels, signal and refits >= FOLDS, linked, freedom)
     empty = tuple(Feature(name, shown, 0.0, 0.0) for name, shown in sample.labels.items() if name not in labels)
     chosen = slice(evidence.chosen, None, len(evidence.trials))
     monitor.report(Progress(1.0))

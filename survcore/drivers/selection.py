@@ -55,13 +55,15 @@ class Selection:
 
     @property
     def stability(self) -> pd.DataFrame:
-        """By feature: the share of refits that selected it, its worth as a chi-squared, and whether it is stable."""
-        rows = {each.name: (each.frequency, each.worth, each.stable) for each in self.features}
-        return pd.DataFrame.from_dict(rows, "index", columns=["frequency", "worth", "stable"]).rename_axis("feature")
+        """By feature: the share of refits that selected it, its worth as a chi-squared, and the two verdicts."""
+        rows = {each.name: (each.frequency, each.worth, each.stable, each.linked) for each in self.features}
+        columns = ["frequency", "worth", "stable", "linked"]
+        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("feature")
 
     @property
     def sentence(self) -> str:
         labels = [each.label for each in self.features if each.stable]
+        others = [each.label for each in self.features if each.linked and not each.stable]
         if self.refits < FOLDS:
             return f"It takes {FOLDS} refits to tell which features are stable, and this selection has {self.refits}."
         if not self.signal:
@@ -73,11 +75,15 @@ class Selection:
             return (
                 "The features say something about the outcome, but no single one was picked steadily enough to beat "
                 "the planted noise."
-            )
+            ) + f" Taken one at a time, these go with it: {listing(others, most=5)}." * bool(others)
         verb = "predicts" if len(labels) == 1 else "predict"
+        rest = " The others may still matter, by less than these data can show." * (len(labels) < len(self.features))
+        if others:
+            words = "also goes with it, but adds" if len(others) == 1 else "also go with it, but add"
+            rest = f" Taken alone, {listing(others, most=4)} {words} less once the rest are known."
         return (
             f"{len(labels):,} of the {count(len(self.features), 'feature')} steadily {verb} the outcome, ahead of all "
-            f"the planted noise: {listing(labels, most=8)}."
+            f"the planted noise: {listing(labels, most=8)}.{rest}"
         )
 
     def probabilities(self, patients: pd.DataFrame | Cohort) -> pd.DataFrame:

@@ -78,7 +78,7 @@ def contributions(
     given: float = 0.0,
     *,
     quick: bool = False,
-    suspects: tuple[str, ...] = (),
+    suspects: tuple[str, ...] | None = None,
     monitor: Monitor | None = None,
 ) -> Contributions:
     """An unknown value counts as the estimate that the model puts in its place.
@@ -93,12 +93,13 @@ def contributions(
     # These are unknown and have no estimate either, like the columns of a table that the patient is not in.
     blank = np.isnan(encoder.schema.matrix(encoder.select(frame))) & (np.nan_to_num(patients) == 0)
     absent = np.logical_and.reduceat(blank, encoder.schema.starts, axis=1)
-    steepness = slopes(model, suspects) if features > MOST_PLAYED else None
+    monitor = monitor or Monitor()
+    steepness = slopes(model, suspects, monitor) if features > MOST_PLAYED else None
     least = QUICK_COALITIONS if quick or features > MOST_PLAYED else 2**MOST_EXACT
     values = np.zeros((len(patients), features, len(risks.times)))
     for row, patient in enumerate(patients):
         values[row] = _Game(risks, patient, typical, own[row], usual, least).values(absent[row], steepness)
-        (monitor or Monitor()).report(Progress((row + 1) / len(patients)))
+        monitor.report(Progress((row + 1) / len(patients)))
     method = "pooled" if features > MOST_PLAYED else "exact" if 2**features <= least else "sampled"
     return Contributions(values, own, usual.mean(axis=0), method)
 

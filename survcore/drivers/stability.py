@@ -6,10 +6,11 @@ import numpy as np
 import torch
 
 from survcore.drivers.candidates import Candidates
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Flags, Floats, Integers
 
-CHANCE = 3.0  # the chi-squared that a feature must be worth to a refit, after shrinkage, to count as selected
+CHANCE = 2.5  # the chi-squared that a feature must be worth to a refit, after shrinkage, to count as selected
 AGREED = 0.8  # the share of refits that must select a stable feature
+UNLUCKY = 0.1  # the chance that the best of the features would pass the bar, were worth a plain chi-squared
 ALIKE = 0.7  # the correlation from which one feature can stand in for another
 
 
@@ -26,16 +27,20 @@ class Feature:
     worth: float
     stable: bool = False
     stand_ins: tuple[str, ...] = ()  # labels
+    linked: bool = False  # whether, taken alone, it clearly goes with the outcome
 
 
 def rank_features(
-    worth: Floats, candidates: Candidates, labels: dict[str, str], signal: bool
+    worth: Floats, candidates: Candidates, labels: dict[str, str], signal: bool, linked: Flags, freedom: Integers
 ) -> tuple[tuple[Feature, ...], tuple[Feature, ...]]:
     """The real and the planted features, best first. worth: refits x candidates. `labels` are by name, in order.
+    So are `linked`, and each feature's degrees of `freedom`.
 
     Of two features that say the same, each refit takes one, and neither would seem stable. So the better is credited
     with the refits that took the other in its place. Planted features have the same correlations, and the same help.
     """
+    from scipy.special import chdtri
+
     names, worth = list(labels), worth.copy()
     stand_ins: dict[int, list[str]] = {}
     used = [int(each) for each in np.argsort(-worth.mean(0), kind="stable") if worth[:, each].max() >= CHANCE]
@@ -46,13 +51,17 @@ def rank_features(
                 worth[instead, best], worth[instead, other] = worth[instead, other], 0.0
                 stand_ins.setdefault(best, []).append(labels[names[other % len(names)]])
     frequency, strength = (worth >= CHANCE).mean(0), worth.mean(0)
-    stable = signal & (frequency >= AGREED) & (strength > strength[candidates.real :].max())
+    # The best idle feature beats every planted one half the time. So it takes a link of its own too, or a high worth.
+    alone = np.pad(linked, (0, len(strength) - len(names)))
+    credible = alone | (strength > np.resize(chdtri(freedom, UNLUCKY / len(names)), len(strength)))
+    stable = signal & credible & (frequency >= AGREED) & (strength > strength[candidates.real :].max())
 
     def feature(place: int) -> Feature:
         name, others = names[place % len(names)], tuple(stand_ins.get(place, ()))
-        return Feature(name, labels[name], float(frequency[place]), float(strength[place]), bool(stable[place]), others)
+        found = float(frequency[place]), float(strength[place]), bool(stable[place])
+        return Feature(name, labels[name], *found, others, bool(alone[place]))
 
-    order = np.lexsort((-strength, -frequency, ~stable)).tolist()
+    order = np.lexsort((-strength, -frequency, ~alone & ~stable, ~stable)).tolist()
     real, planted = ([feature(each) for each in order if (each < candidates.real) == side] for side in (True, False))
     return tuple(real), tuple(planted)
 

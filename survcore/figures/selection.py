@@ -58,7 +58,7 @@ def heatmap_note(selection: Selection, patterns: Patterns, treatment: str | None
         "lowers it. Pale means that it says little, is typical, or is unknown."
     )
     if patterns.stable:
-        notes.append("Bold features are stable; the other rows may be chance.")
+        notes.append("Bold features are stable, though a weak one can be pale. The others may or may not matter.")
     if any(each.name == treatment for each in selection.features[: len(patterns.labels)]):
         notes.append("The treatment's row does not show whom it helps: see the Treatment page.")
     if 2 * len(patterns.sizes) <= patients:
@@ -71,7 +71,7 @@ def heatmap_note(selection: Selection, patterns: Patterns, treatment: str | None
 def stability_figure(selection: Selection) -> go.Figure:
     """How often the refits selected the leading features, and the planted ones that did best."""
     real, planted = selection.features[:MOST_BARS], selection.planted[:PLANTED_BARS]
-    kinds = [("Stable", style.BLUE) if each.stable else ("Not stable", style.GREY) for each in real]
+    kinds = [_verdict(each) for each in real]
     kinds += [("Planted noise", style.ORANGE)] * len(planted)
     shares = [each.frequency for each in (*real, *planted)]
     traces: list[style.Trace] = []
@@ -89,6 +89,12 @@ def stability_figure(selection: Selection) -> go.Figure:
         xaxis=style.percent_axis("Refits that selected it", 1.15, tickvals=np.linspace(0, 1, 6).tolist()),
         yaxis=_rows([*(each.label for each in real), *(f"Shuffled {each.label}" for each in planted)]),
     )
+
+
+def _verdict(feature: Feature) -> tuple[str, str]:
+    if feature.stable:
+        return "Stable", style.BLUE
+    return ("Goes with the outcome, but not stable", style.SKY) if feature.linked else ("Not stable", style.GREY)
 
 
 def stability_note(selection: Selection) -> str:

@@ -22,9 +22,10 @@ from survcore.stats.influence import Estimate
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.kept import Kept
 from survcore.study.study import Study, open_study
-from survcore.study.training import Trained, model_parts, models_of, titled
+from survcore.study.training import JOINED, Trained, model_parts, models_of, titled
 
-SELECTION, REDUCTION = "selection", "reduction"  # parts
+SELECTION, WITH_TABLES, REDUCTION = "selection", "selection-with-tables", "reduction"  # parts
+SOURCES = {SELECTION: "cohort", WITH_TABLES: JOINED, REDUCTION: "cohort"}  # the patients that each is made from
 STABLE, TITLE = "stable", "Stable features"  # the model
 FOLDS = 5
 
@@ -35,9 +36,13 @@ class Selected:
     patterns: Patterns
 
 
-def selected_of(study: Study) -> Selected | None:
+def selected_of(study: Study, part: str = SELECTION) -> Selected | None:
     """The selection for the study's present cohort, if it has been made."""
-    return study.load(SELECTION, Selected) if SELECTION in study else None
+    return study.load(part, Selected) if part in study else None
+
+
+def cohort_of(study: Study, part: str) -> Cohort:
+    return study.load(SOURCES[part], Cohort)
 
 
 def reduction_of(study: Study) -> Reduction | None:
@@ -46,16 +51,16 @@ def reduction_of(study: Study) -> Reduction | None:
 
 def job_name(study: Study, part: str) -> str:
     """A failure is shown only beside the cohort that it came from."""
-    return f"{part} of {study.version('cohort')}"
+    return f"{part} of {study.version(SOURCES[part])}"
 
 
 def start(study: Study, part: str) -> Job:
-    """Make the SELECTION or the REDUCTION. The request is saved first, so that it can be taken up after a restart."""
+    """Make one of the SOURCES' parts. The request is saved first, so that it can be taken up after a restart."""
     study = study.save(basis=["cohort"], selecting=job_name(study, part))
 
     def work(job: Job) -> None:
         try:
-            (run_selection if part == SELECTION else run_reduction)(study, job)
+            run_reduction(study, job) if part == REDUCTION else run_selection(study, job, part)
         finally:
             if not job.abandoned:
                 study.save(selecting=None)
@@ -64,24 +69,24 @@ def start(study: Study, part: str) -> Job:
 
 
 def resume(study: Study) -> None:
-    for part in (SELECTION, REDUCTION):
+    for part in (part for part, source in SOURCES.items() if source in study):
         name = job_name(study, part)
         if study.choice("selecting") == name and part not in study and find_job(study.id, name) is None:
             start(study, part)
 
 
-def run_selection(study: Study, job: Job) -> Study:
-    job.step, cohort = "Finding the features that matter for each patient", study.load("cohort", Cohort)
+def run_selection(study: Study, job: Job, part: str = SELECTION) -> Study:
+    job.step, cohort = "Finding the features that matter for each patient", cohort_of(study, part)
     monitor = Monitor(job.follow, job.cancel)
     selection = select_features(cohort, progress=monitor.part(0.0, 0.9).report, cancel=job.cancel)
     selected = Selected(selection, patient_patterns(selection, cohort))
     monitor.check()
-    return study.save({SELECTION: selected}, basis=["cohort"])
+    return study.save({part: selected}, basis=[SOURCES[part]])
 
 
-def by_subgroup(study: Study, by: str) -> Kept[Patterns]:
-    make = partial(subgroup_patterns, study.load(SELECTION, Selected).selection, study.load("cohort", Cohort), by)
-    return Kept(study, "selected-by", Patterns, (SELECTION,), make, "Averaging over each subgroup", (by,))
+def by_subgroup(study: Study, part: str, by: str) -> Kept[Patterns]:
+    make = partial(subgroup_patterns, study.load(part, Selected).selection, cohort_of(study, part), by)
+    return Kept(study, "selected-by", Patterns, (part,), make, "Averaging over each subgroup", (by,))
 
 
 def shared_patient(study: Study) -> str:

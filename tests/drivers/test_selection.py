@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 import survcore as sc
-from survcore.drivers import candidates, gate, sample
+from survcore.drivers import gate, links, sample
 from survcore.drivers.candidates import Candidates
 from survcore.drivers.outcomes import Classes, Hazard
 from survcore.drivers.patterns import MOST_COLUMNS, patient_patterns, subgroup_patterns
@@ -84,11 +84,6 @@ def test_each_patient_gets_the_feature_that_matters_for_them():
     assert roc_auc_score(ill[1500:], found.predict(table.iloc[1500:])["ill"]) > 0.85
 
 
-def test_heart_failure_gives_the_three_known_predictors():
-    cohort = sc.read_cohort(public("cohorts/heart_failure.csv"), time="time_days", event="death")
-    assert set(sc.select_features(cohort).stable) == {"age", "ejection_fraction", "serum_creatinine"}
-
-
 @pytest.mark.parametrize("shape", [(40, 1), (150, 1000)])
 def test_nothing_is_stable_in_noise_even_when_every_row_comes_thrice(shape, hurried):
     found = sc.select_features(unrelated(*shape, seed=1).take(np.tile(np.arange(shape[0]), 3)))
@@ -96,15 +91,53 @@ def test_nothing_is_stable_in_noise_even_when_every_row_comes_thrice(shape, hurr
     assert found.sentence.startswith("No feature beats the planted noise")
 
 
-def test_noise_beats_the_shuffles_as_seldom_as_stated(monkeypatch):
-    """With 9 shuffles that is 1 time in 10, however skewed and many the features."""
-    monkeypatch.setattr(candidates, "SHUFFLES", 9)
-    monkeypatch.setattr(candidates, "SHUFFLED_AT_ONCE", 9)
+@pytest.mark.parametrize("follow_up_differs", [False, True])
+def test_noise_beats_the_shuffles_as_seldom_as_stated(follow_up_differs, monkeypatch):
+    """With 9 shuffles that is 1 time in 10 at most, however skewed the features and whoever is followed for longest."""
+    for name in ("SHUFFLES", "FEWEST_SHUFFLES", "SHUFFLED_AT_ONCE"):
+        monkeypatch.setattr(links, name, 9)
     random, passed = np.random.default_rng(0), 0
-    for seed in range(400):
-        x, residuals = torch.tensor(random.lognormal(size=(50, 40))).float(), 1 - random.exponential(size=(50, 1))
-        passed += Candidates(x, x > 0, np.arange(40), 40).beats_shuffles(residuals, seeded(seed), Monitor())
-    assert 22 <= passed <= 60
+    for seed in range(200):
+        followed = random.random(100) < (0.25 if follow_up_differs else 1)
+        x = random.lognormal(size=(100, 20)) * np.where(followed, 1, 0.1)[:, None]
+        death, leaving = random.exponential(size=100), np.where(followed, 3, 0.05)
+        time = np.minimum(death, leaving)
+        order = np.argsort(-time)
+        outcome = Hazard(time[order], (death < leaving)[order].astype(np.int64), None, CPU)
+        passed += (
+            links.chances_of_links(torch.tensor(x[order]).float(), outcome, True, seeded(seed), Monitor()).min() == 0
+        )
+    assert 1 <= passed <= 28
+
+
+def test_two_features_that_act_only_together_are_found_among_many(hurried):
+    cohort = unrelated(1000, 60, 0)
+    time = cohort.time * np.exp(-cohort.features["x30"] * cohort.features["x42"]).to_numpy()
+    found = sc.select_features(replace(cohort, time=time, event=np.ones(1000, np.int64)))
+    assert set(found.stable[:2]) == {"x30", "x42"}
+    assert found.performance.selected.low > 0.6
+
+
+def test_heart_failure_gives_the_three_known_predictors():
+    cohort = sc.read_cohort(public("cohorts/heart_failure.csv"), time="time_days", event="death")
+    assert set(sc.select_features(cohort).stable) == {"age", "ejection_fraction", "serum_creatinine"}
+
+
+def test_pbc_keeps_the_mayo_scores_features_in_view():
+    cohort = sc.read_cohort(
+        public("cohorts/pbc.csv"), time="time_days", event="status", event_value="dead", censored="censored"
+    )
+    found = sc.select_features(cohort)
+    assert {"bili", "protime", "edema"} <= set(found.stable)
+    assert found.stability["linked"][["age", "albumin"]].all()
+    assert "also go with it" in found.sentence
+
+
+def test_a_modest_worth_needs_a_link_of_its_own_and_a_category_needs_more():
+    x, worth = torch.zeros(9, 5), np.tile([4.0, 4.0, 12.0, 12.0, 1.0], (5, 1))
+    pool, labels = Candidates(x, x > 0, np.arange(5), 4), {name: name for name in "abcd"}
+    features, _ = rank_features(worth, pool, labels, True, np.arange(4) == 0, np.array([1, 1, 1, 7]))
+    assert {each.name for each in features if each.stable} == {"a", "c"}
 
 
 def test_twins_that_split_the_refits_leave_one_stable_and_noise_sets_the_bar():
@@ -112,7 +145,8 @@ def test_twins_that_split_the_refits_leave_one_stable_and_noise_sets_the_bar():
     x[:, 1] = x[:, 0] + 0.3 * x[:, 1]
     worth = np.array([[50, 50, 50, 0, 0], [0, 0, 0, 40, 40], [5] * 5, [0, 0, 0, 30, 30], [0, 0, 10, 10, 10]], float).T
     pool, labels = Candidates(x, x > 0, np.arange(5), 4), {name: name for name in "abcd"}
-    features, planted = rank_features(worth, pool, labels, signal=True)
+    linked, freedom = np.ones(4, bool), np.ones(4, int)
+    features, planted = rank_features(worth, pool, labels, True, linked, freedom)
     assert [(each.name, each.frequency, each.stable) for each in features] == [
         ("a", 1.0, True),
         ("c", 1.0, False),
@@ -120,7 +154,7 @@ def test_twins_that_split_the_refits_leave_one_stable_and_noise_sets_the_bar():
         ("b", 0.0, False),
     ]
     assert (features[0].stand_ins, planted[0].worth) == (("b",), 6.0)
-    assert not any(each.stable for each in rank_features(worth, pool, labels, signal=False)[0])
+    assert not any(each.stable for each in rank_features(worth, pool, labels, False, linked, freedom)[0])
 
 
 def test_row_order_does_not_matter(hurried):

@@ -11,9 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import survcore as sc
 from benchmarks.cohorts import linear_cohort
-from survcore.drivers import shapley, slopes
+from survcore.drivers import kernel, shapley, slopes
 from survcore.drivers.background import background
 from survcore.drivers.kernel import shapley_values
+from survcore.nets.monitor import Monitor
 from tests.fusion.cohorts import multimodal, without
 from tests.simulated import competing_export, export, late_export
 from tests.store.make_samples import SAMPLES
@@ -143,9 +144,21 @@ def test_the_sampled_coalitions_tell_every_player_apart(least):
         assert_allclose(found, gains, atol=1e-8)
 
 
-@pytest.mark.parametrize("most_measured", [slopes.MOST_MEASURED, 100])
-def test_a_wide_model_is_near_its_fully_played_values(most_measured, monkeypatch):
-    monkeypatch.setattr(slopes, "MOST_MEASURED", most_measured)
+def test_nobody_waits_while_anothers_model_predicts():
+    np.random.seed(1)  # noqa: NPY002
+    before, seen = np.random.get_state()[1].copy(), []  # noqa: NPY002
+
+    def worth(present):
+        seen.append(kernel._borrowing.locked() or (np.random.get_state()[1] != before).any())  # noqa: NPY002
+        return present @ np.ones((12, 1))
+
+    shapley_values(worth, 12, 96)
+    assert seen == [False] * 3
+
+
+def test_a_wide_model_is_near_its_fully_played_values(monkeypatch):
+    """Only a page may skip slopes, and it keeps the steepest."""
+    monkeypatch.setattr(slopes, "MOST_MEASURED", 100)
     monkeypatch.setattr(slopes, "ROUNDS", ((600, 60), (300, 15)))
     narrow = linear_cohort(600, 3)
     noise = linear_cohort(600, 157, seed=1).features.add_prefix("gene ").assign(constant=1.0)
@@ -157,9 +170,11 @@ def test_a_wide_model_is_near_its_fully_played_values(most_measured, monkeypatch
     assert found.attrs["method"] == "pooled"
     assert not found["constant"].any()
     assert_array_equal(found.abs().idxmax(axis=1), played.abs().idxmax(axis=1))
-    steepest = found.columns[np.argsort(-abs(slopes.slopes(model)))[:15]]
-    checked = found.columns if most_measured > 100 else steepest
-    assert_allclose(found[checked], played[checked], atol=0.005)
+    assert_allclose(found, played, atol=0.005)
+    every, few = (slopes.slopes(model, suspects, Monitor()) for suspects in (None, ("gene x5",)))
+    assert np.count_nonzero(every) == 160
+    assert np.count_nonzero(few) <= 16
+    assert_allclose(few[[5, -3, -2, -1]], every[[5, -3, -2, -1]], atol=1e-4)
 
 
 @pytest.mark.parametrize("genes", [10, 200])
