@@ -26,7 +26,7 @@ def check_horizons(horizons: Sequence[float], reference: Reference, unit: str | 
     return tuple(sorted({min(float(horizon), reference.end) for horizon in horizons})) or (reference.horizon,)
 
 
-def horizon_names(horizons: Sequence[float], unit: str | None) -> list[str]:
+def _horizon_names(horizons: Sequence[float], unit: str | None) -> list[str]:
     """`5_years`. Where that would give two of them one name, all are exact: `1826_days`."""
     spoken = [duration(horizon, unit) for horizon in horizons]
     if len(set(spoken)) < len(spoken):
@@ -54,7 +54,7 @@ def chances(
         found |= {f"{name}_{{}}": each for name, each in (competing | {"survival": free}).items()}
     return [
         {when.join(name.rsplit("{}", 1)): values[:, place] for name, values in found.items()}
-        for place, when in enumerate(horizon_names(horizons, model.record.unit))
+        for place, when in enumerate(_horizon_names(horizons, model.record.unit))
     ]
 
 

@@ -67,7 +67,7 @@ def read_patients(
     """`recipe` is the cohort's, with this table's ID column. `extrapolate` scores even values that look mistaken."""
     flow, patients = Flow(table, recipe.id), len(table)
     values: dict[str, Floats | pd.Categorical] = {}
-    unknown, unread, outside, wild, converted = ({} for _ in range(5))  # type: ignore[var-annotated]
+    unknown, unread, outside, wild, converted = (dict[str, Flags]() for _ in range(5))
     notices: list[Notice] = []
     moments = dict(zip(model.encoder.schema.terms, np.c_[model.encoder.centre, model.encoder.scale], strict=True))
     for column in columns:
@@ -91,7 +91,9 @@ def read_patients(
     if absent := [f'"{name}"' for name, source in sources.items() if source is None]:
         text = f"The file has no column {listing(absent, joiner='or')}, which counts as unknown for everyone."
         notices.insert(0, Notice(text, absent != [f'"{model.record.treatment}"']))
-    if flow.ids is not None and (again := flow.ids.codes[flow.ids.codes >= 0]).size > len(flow.ids.categories):
+    if flow.ids is None:
+        notices.append(Notice("No column seems to hold IDs, so the patients are numbered by their rows."))
+    elif (again := flow.ids.codes[flow.ids.codes >= 0]).size > len(flow.ids.categories):
         text = f"An earlier row's ID is repeated in {count(again.size - len(flow.ids.categories), 'row')}."
         notices.append(Notice(f"{text} Each row is scored by itself.", warning=True))
     lacking = {name: unknown.pop(name) for name, source in sources.items() if source is None}
@@ -162,9 +164,14 @@ def _range(column: Column) -> str:
     return f"{number(column.low)} to {number(column.high)}"
 
 
+def _is_coded(column: Column) -> bool:
+    return column.whole and (column.low, column.high) in ((0, 1), (1, 2))
+
+
 def _far(column: Column, values: Floats) -> Flags:
     """Beyond the cohort's range by over half its width, or under a tenth of the least value of a positive measure."""
-    margin = (column.high - column.low) / 2
+    # The next step of a scale, such as grade 1 beside 2 and 3, is not far. A third code for yes or no is.
+    margin = max((column.high - column.low) / 2, column.whole and not _is_coded(column))
     least = max(column.low - margin, column.low / 10) if column.low >= 0 else column.low - margin
     return (values > column.high + margin) | (values < least)
 
@@ -173,7 +180,7 @@ def _in_other_unit(column: Column, values: Floats, far: Flags, centre: float, sc
     """Then even the values that happen to lie within the range are wrong."""
     kept = ~np.isnan(values) & ~(far & np.isin(values, [*HIGH, *LOW]))
     values, far = values[kept], far[kept]
-    if column.whole and column.high - column.low == 1 and not (values % 1).any():
+    if _is_coded(column) and not (values % 1).any():
         # 1 and 2 for 0 and 1, or the reverse.
         shifted = ({column.high, column.high + 1}, {column.low - 1, column.low})
         if set(np.unique(values).tolist()) in shifted:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from survcore.consult.list_chances import chances, check_horizons, horizon_names, ranking
+from survcore.consult.list_chances import chances, check_horizons, ranking
 from survcore.consult.list_columns import Sources, find_columns, find_id, list_table
 from survcore.consult.patient_list import UNSEEN, PatientList, read_patients, without_unseen
 from survcore.consult.row_notes import CAUTION, FINE, SCORED, WITHHELD, RowNotes, as_column, kinds_of
@@ -43,6 +43,7 @@ BLOCK = 2**13  # patients between two reports of progress
 MOST_THREADS = 4
 DECIMALS = 6
 UNCHECKED = "The model file has no recommender to check that similar patients had this treatment."
+IN_COMPARISON = "In the cohort behind the advice:"
 IN_DOUBT = "No advice is given, because of the values in the note."
 
 
@@ -204,7 +205,7 @@ class Scorer:
             blocked[place] = [bool(why) for why in whys]
             texts.append(" ".join(cannot_say("this patient", name, why) for why in dict.fromkeys(whys) if why))
         notes = patients.notes.adding(kind, texts, CAUTION).where(arms.notna().to_numpy() & bare, UNCHECKED, CAUTION)
-        return replace(notes, grades=np.where(blocked.all(axis=1)[kind], WITHHELD, notes.grades)), blocked[kind]
+        return replace(notes, grades=np.where(blocked[kind].all(axis=1), WITHHELD, notes.grades)), blocked[kind]
 
     def _notices(self, adviser: Recommender | None, advised_at: float, horizons: Sequence[float]) -> list[Notice]:
         """What the Patient and Treatment pages say beside any patient's figures."""
@@ -215,9 +216,11 @@ class Scorer:
             when = duration(landmark, self.unit)
             warnings.append(f"Times count from the landmark at {when}, for patients who were free of any event then.")
         if adviser:
-            warnings += [unlike_a_trial(adviser) or "", *(each.text for each in adviser.notices if each.warning)]
+            warnings.append(unlike_a_trial(adviser) or "")
+            warnings += [f"{IN_COMPARISON} {each}" for each in adviser.notices if each.warning]
             if advised_at not in horizons:
-                warnings.append(f"Treatments cannot be compared at {listing(horizon_names(horizons, self.unit))}.")
+                asked = [duration(each, self.unit) for each in horizons]
+                warnings.append(f"Treatments cannot be compared at {listing(asked, joiner='or')}.")
             others.append(
                 f"{adviser.source} The prognosis is made apart from this comparison, so its figure for the same "
                 "treatment can differ. To choose between treatments, go by the advice."
@@ -259,6 +262,7 @@ def _abstaining(advice: pd.DataFrame, rows: Flags) -> pd.DataFrame:
 
 def _table(ids: pd.Index, notes: RowNotes, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     table = pd.concat(frames, axis=1)
+    table = table.astype(dict.fromkeys(table.filter(regex="^risk_group"), "Int8"))
     table.insert(0, "scored", as_column(SCORED, notes.grades))
     table["note"] = as_column(notes.texts, notes.codes)
     name = "row" if ids.name is None else "patient_id" if ids.name in table else str(ids.name)

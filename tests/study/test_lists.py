@@ -8,9 +8,10 @@ from python_calamine import CalamineWorkbook
 from survcore.data.recipe import Filter
 from survcore.errors import InputError
 from survcore.report.spreadsheet import to_xlsx
-from survcore.study import list_scoring, recommending, sharing
+from survcore.study import fusing, list_files, list_scoring, recommending, sharing, tables
 from survcore.study.arm_check import checked_outlook
 from survcore.study.consulting import Desk
+from survcore.study.jobs import Job
 from survcore.study.list_scoring import Scorer
 from survcore.study.study import open_study
 from tests import studies
@@ -180,3 +181,24 @@ def test_where_events_compete_the_chances_add_up():
     assert table["incidence_5_years"].tolist() == pytest.approx(model.incidence(CLEAN, [1826])[1826].tolist(), abs=2e-6)
     assert table.filter(regex="_5_years$").sum(axis=1).tolist() == pytest.approx([1] * 40, abs=3e-6)
     assert (table["incidence_5_years_low"] < table["incidence_5_years"]).all()
+
+
+def test_a_further_table_is_joined_by_id_and_not_used_on_another_scale():
+    genes = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 8)).round(2), export()["patient_id"]).add_prefix(
+        "G"
+    )
+    study = tables.add_table(
+        studies.confirmed(export().drop(columns="treatment")), "genes.csv", genes.to_csv().encode()
+    )
+    study = fusing.run_fusion(study, fusing.Request(members=3, folds=2), Job())
+    study = list_files.give_list(study, "new.csv", CLEAN.to_csv(index=False).encode())
+
+    def scored(table):
+        desk = Desk(list_files.give_table(open_study(study.id), "genes", "g.csv", table.to_csv().encode()))
+        return list_files.scores(desk).result().table
+
+    table, joined = scored(genes[29::-1]), CLEAN.join(genes[:30].add_prefix("genes:"), on="patient_id")
+    expected = Scorer(study).model.survival(joined, [1826])[1826]
+    assert table["survival_5_years"].tolist() == pytest.approx(expected.tolist(), abs=1e-6)
+    assert 'Without "genes"' in table["note"][30]
+    assert scored(genes[:30] * 100)["scored"].tolist() == ["no"] * 30 + ["yes"] * 10
