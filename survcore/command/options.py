@@ -85,7 +85,7 @@ def add_training(parser: ArgumentParser) -> None:
     group.add_argument(
         "--seed", type=whole(0, 10**9), metavar="N", help="the same seed gives the same model (default: 0)"
     )
-    group.add_argument("--members", type=whole(2, 1000), metavar="N", help="networks in each ensemble")
+    group.add_argument("--members", type=whole(5, 500), metavar="N", help="networks in each ensemble")
     group.add_argument("--epochs", type=whole(1, 10**5), metavar="N", help="the most epochs that a network trains for")
     group.add_argument("--search", type=float, metavar="SECONDS", help="search this long for settings, in each round")
     group.add_argument("--device", help="auto, cpu, cuda or mps (default: auto)")

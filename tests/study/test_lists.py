@@ -190,7 +190,7 @@ def test_a_further_table_is_joined_by_id_and_not_used_on_another_scale():
     study = tables.add_table(
         studies.confirmed(export().drop(columns="treatment")), "genes.csv", genes.to_csv().encode()
     )
-    study = fusing.run_fusion(study, fusing.Request(members=3, folds=2), Job())
+    study = fusing.run_fusion(study, fusing.Request(members=5, folds=2), Job())
     study = list_files.give_list(study, "new.csv", CLEAN.to_csv(index=False).encode())
 
     def scored(table):
