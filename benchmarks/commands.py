@@ -37,11 +37,11 @@ def measure(line: str, size: int, folder: str) -> None:
     if status:
         raise SystemExit(f"survcore {line} failed")
     seconds = (f"{each:.1f}" for each in (time.perf_counter() - start, used.ru_utime + used.ru_stime))
-    row(f"`survcore {line.removesuffix(' -q')}`", f"{size:,}", *seconds, f"{used.ru_maxrss / 1024:,.0f}")
+    row(f"`survcore {line.removesuffix(' -q')}`", f"{size:,}", *seconds)
 
 
 def main() -> None:
-    header("Command", "Patients", "Seconds", "CPU seconds", "Peak MB")
+    header("Command", "Patients", "Seconds", "CPU seconds")
     with tempfile.TemporaryDirectory() as folder:
         measure("--help", 0, folder)
         for cohort, listed in zip(COHORTS, LISTS, strict=True):
