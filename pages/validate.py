@@ -124,8 +124,7 @@ with heading:
     st.segmented_control("Test it on", places, key="validated-on", required=True, on_change=turn)
     model_choice(study)
     panel_view.horizon_choice(study, in_use.model.record.unit)
-    if RECEIVED not in study:
-        report_button(study.id)
+    report_button(study.id)
 if study.choice("elsewhere"):
     other_hospital()
 elif RECEIVED in study:

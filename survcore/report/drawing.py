@@ -121,7 +121,7 @@ def _label(panel: Axes, layout: Spec, x: str, y: str, first: Axes) -> None:
         if labelled:
             drawn.set_label_text(plain(spec["title"]["text"]))
         if side := spec.get("side"):
-            drawn.set_ticks_position(side)  # type: ignore[attr-defined]
+            drawn.set_ticks_position(side)
             drawn.set_label_position(side)
         if labelled and "linecolor" in spec:
             panel.spines["bottom"].set(visible=True, linewidth=0.6)
@@ -164,7 +164,7 @@ def _shape(panel: Axes, shape: Spec) -> None:
     if shape.get("xref") == "paper":
         across = panel.figure.transFigure
     (left, right), (bottom, top) = ((shape[f"{name}0"], shape[f"{name}1"]) for name in "xy")
-    place = {"transform": blended_transform_factory(across, up), "clip_on": False}
+    place: Spec = {"transform": blended_transform_factory(across, up), "clip_on": False}
     if shape["type"] == "line":
         panel.plot([left, right], [bottom, top], **marks.stroke(shape["line"]), **place)
     else:

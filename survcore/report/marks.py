@@ -11,10 +11,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.offsetbox import AnnotationBbox, TextArea, VPacker
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from numpy.typing import ArrayLike
 
 from survcore.figures import style
 from survcore.figures.style import Trace
-from survcore.stats.arrays import Floats
 
 POINT = 0.62  # printed points to a screen pixel
 SHADES = 24  # of a heatmap. Cells of one shade are one path, which keeps thousands of them quick and small.
@@ -166,7 +166,7 @@ def _heatmap(panel: Axes, trace: Trace) -> None:
         key.set_title(plain(bar["title"]["text"]), loc="left", size=8, color=style.MUTED)
 
 
-def _cells(panel: Axes, left: Floats, right: Floats, bottom: Floats, top: Floats, shade: Any) -> None:
+def _cells(panel: Axes, left: ArrayLike, right: ArrayLike, bottom: ArrayLike, top: ArrayLike, shade: Any) -> None:
     corners = np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)
     panel.add_artist(PathPatch(Path.make_compound_path_from_polys(corners), facecolor=shade, linewidth=0, zorder=2))
 

@@ -7,6 +7,7 @@ from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
 from survcore.fusion.model import Fused
 from survcore.models.cox import Cox
+from survcore.models.recalibrated import Recalibrated
 from survcore.nets.monitor import Monitor, Progress
 from survcore.report.model.document import write_report
 from survcore.report.model.findings import Findings, Scored
@@ -42,7 +43,7 @@ def findings(study: Study, monitor: Monitor | None = None) -> Findings:
         study=study.name, title=trained.title, model=trained.model, reference=trained.reference, on_stable=on_stable
     )
     if RECEIVED in study:
-        return _received(found, study)
+        return _tested_here(_received(found, trained), trained)
     steps = (
         ("Describing the cohort", _described),
         ("Scoring the model", _own_test),
@@ -55,27 +56,39 @@ def findings(study: Study, monitor: Monitor | None = None) -> Findings:
     return replace(found, absent=_absent(found, study))
 
 
-def _received(found: Findings, study: Study) -> Findings:
+def _received(found: Findings, trained: Trained) -> Findings:
     """What came with the model in its file."""
-    base = found.base
+    study, base = trained.study, found.base
+    came_recalibrated = isinstance(trained.base.model, Recalibrated)
     found = replace(found, cox=base if isinstance(base, Cox) and not base.pooling_skipped else None)
     found = replace(found, fused=base if isinstance(base, Fused) else None)
     if (dossier := received_dossier(study)) is None:
         return replace(found, unscored=("The model's file holds no record of any test.",))
     own, other = (
-        tested and Scored(tested.nearest(shared_horizon(study)), tested.method)
+        Scored(tested.nearest(shared_horizon(study)), tested.method) if tested else None
         for tested in (dossier.held_out, dossier.external)
     )
     return replace(
         found,
         leaderboard=dossier.leaderboard,
         own=own,
-        external=other if found.model is base else None,
-        retested=None if found.model is base else other,
+        external=None if came_recalibrated else other,
+        retested=other if came_recalibrated else None,
         recommender=dossier.recommender,
         drawn=dossier.drawn,
         published=dossier.published,
     )
+
+
+def _tested_here(found: Findings, trained: Trained) -> Findings:
+    """A test of a received model on this study's own patients takes the place of its file's other hospital."""
+    here = _hospital_tests(replace(found, external=None, retested=None), trained)
+    if here.mix is None:
+        return replace(found, unscored=here.unscored)
+    earlier = found.external or found.retested
+    told = [f"The model's file also records a test at a further hospital. {earlier.panel.headline}"] if earlier else []
+    as_received = isinstance(trained.base.model, Recalibrated)
+    return replace(here, unscored=(*here.unscored, *told), external_as_received=as_received)
 
 
 def _described(found: Findings, trained: Trained) -> Findings:

@@ -39,6 +39,12 @@ def keep(wanted):
     return wanted.study.save({wanted.part: wanted.make(monitor=Monitor())}, basis=wanted.basis)
 
 
+def abroad(study, table):
+    hospital = Hospital(intake.confirm(add_hospital(study, "b.csv", table.to_csv(index=False).encode()), HOSPITAL))
+    hospital.confirm()
+    return hospital
+
+
 def blocks(study):
     return sections(findings(study))
 
@@ -57,7 +63,7 @@ def squeezed(text):
 
 
 def test_a_full_report_is_literal_vector_and_names_no_patient():
-    table = export().rename(columns=AWKWARD)
+    table = export(150).rename(columns=AWKWARD)
     table.loc[:2, "time_days"] = np.nan
     chosen = Filter("patient_id", tuple(table["patient_id"][:-5]))
     study = trained(table, filters=(chosen,), treatment="treatment").save(model="cox")
@@ -73,11 +79,11 @@ def test_a_full_report_is_literal_vector_and_names_no_patient():
         found.recommender.evidence.headline,
         found.selection.sentence,
         fingerprint(found.model),
-        "240 rows",
+        "150 rows",
         "5 left out",
         "3 left out",
-        "232 patients",
-        '"patient_id" is one of 235 chosen values',
+        "142 patients",
+        '"patient_id" is one of 145 chosen values',
         "Nobody has said",
         "does not show that a paper complies",
         f"Page {len(pages)} of {len(pages)}",
@@ -134,9 +140,7 @@ def test_another_hospital_a_recalibration_and_a_model_file():
     theirs["time_days"] = np.ceil(theirs["time_days"] * 0.5)
     theirs.loc[:20, "stage"] = "see Mrs Lovelace"
     study = trained(complete()).save(model="cox", horizon=1096.0)
-    study = add_hospital(study, "b.csv", theirs.to_csv(index=False).encode())
-    hospital = Hospital(intake.confirm(study, HOSPITAL))
-    hospital.confirm()
+    hospital = abroad(study, theirs)
     study, matched = hospital.study, hospital.matched()
     assert "Lovelace" in str(matched.make().mix.notices)
     assert "Lovelace" not in told(study)
@@ -157,20 +161,25 @@ def test_another_hospital_a_recalibration_and_a_model_file():
     assert not keys(received) & {"characteristics", "missing", "external"}
     assert "came in a model file" in " ".join(pdf_pages(model_report(received)))
 
+    text = told(abroad(received, export(200, seed=9)).study)
+    assert "of the recalibrated model, as it came" in text
+    assert "200 patients it had not seen" in text
+    assert "records a test at a further hospital" in text
+
 
 def test_a_model_that_came_alone_claims_no_test(tmp_path):
     sc.train(sc.read_cohort(complete(), time="time_days", event="death"), "spline").save(
         path := tmp_path / "a.survmodel"
     )
-    text = " ".join(pdf_pages(model_report(sharing.receive(path.name, path.read_bytes()))))
+    text = told(sharing.receive(path.name, path.read_bytes()))
     assert "have not been checked" in text
     assert "cross-validation" not in text.lower()
 
 
 def test_a_fused_model_needs_no_other():
     study = run_fusion(intake.start_demo(DEMOS["simulated"]), FusionRequest(members=5, folds=2), Job())
-    text = " ".join(pdf_pages(model_report(study)))
-    assert squeezed(findings(study).fusion.verdict) in squeezed(text)
+    text = told(study)
+    assert findings(study).fusion.verdict in text
     assert "ensemble of 5 neural networks" in text
     assert not keys(study) & {"leaderboard", "ratios"}
 

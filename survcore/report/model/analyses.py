@@ -12,18 +12,8 @@ from survcore.figures import swarm
 from survcore.figures import training as ranked
 from survcore.figures.benefit import arm_colours, usual_comparator
 from survcore.models.cox import Cox
-from survcore.report.model.blocks import (
-    Block,
-    answer,
-    cautions,
-    figure,
-    joined,
-    listed,
-    paragraph,
-    section,
-    subsection,
-    table,
-)
+from survcore.report.model import blocks
+from survcore.report.model.blocks import Block, answer, cautions, figure, joined, paragraph, section, subsection, table
 from survcore.report.model.findings import Findings
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.recommender import Recommender
@@ -50,10 +40,10 @@ def treatment(found: Findings) -> Iterator[Block]:
                 arms.balance_sentence(evidence.balance, weighted),
                 arms.unlike_a_trial(recommender),
             )
-            balance = listed(arms.balance_figure(evidence.balance, weighted))
+            balance = blocks.listed(arms.balance_figure(evidence.balance, weighted))
             yield figure("Balance of the arms", balance, note=arms.BALANCE_NOTE)
         if evidence.free:
-            yield paragraph(evidence.personalising_sentence, evidence.followed and evidence.followed.sentence)
+            yield paragraph(evidence.personalising_sentence, evidence.followed.sentence if evidence.followed else None)
     if found.published:
         yield paragraph(found.published.source, lead="For consultations, a published trial is in use.")
 
@@ -83,7 +73,7 @@ def features(found: Findings) -> Iterator[Block]:
         yield answer(selection.sentence)
         among = f"The outcome is {selection.outcome}, among patients still free of {listing(found.causes[1:])}."
         yield paragraph(among * (len(found.causes) > 1), gate.performance_sentence(selection), gate.CAUSAL)
-        stability, note = listed(gate.stability_figure(selection)), gate.stability_note(selection)
+        stability, note = blocks.listed(gate.stability_figure(selection)), gate.stability_note(selection)
         yield figure("How often each feature was selected", stability, note=note)
         if selection.signal:
             note = gate.heatmap_note(selection, found.patterns, found.model.record.treatment)
@@ -95,7 +85,7 @@ def features(found: Findings) -> Iterator[Block]:
         yield subsection("What the model relies on", "shapley")
         yield paragraph(swarm.summary(explained))
         title = f"Shapley values of the {found.base_title} model{found.title.removeprefix(found.base_title)}"
-        yield figure(title, listed(swarm.beeswarm(explained)), note=swarm.how_to_read(explained))
+        yield figure(title, blocks.listed(swarm.beeswarm(explained)), note=swarm.how_to_read(explained))
 
 
 def _hazard_ratios(found: Findings, cox: Cox) -> Iterator[Block]:
@@ -105,14 +95,14 @@ def _hazard_ratios(found: Findings, cox: Cox) -> Iterator[Block]:
         f"These are from Cox's model of the clinical data, and not from the {found.base_title} model of this report."
     )
     before = "These are from the model before it was recalibrated." * (found.model is not found.base)
-    yield paragraph(before if own else other, found.proportionality and found.proportionality.sentence)
+    yield paragraph(before if own else other, found.proportionality.sentence if found.proportionality else None)
     if not own:
         yield cautions(cox.notices)
     apart = (
         "The Treatment section adjusts more fully and stops at its horizon, so go by that for the treatment's effect."
     )
     note = joined(ranked.hazard_ratio_note(cox), ranked.hazard_ratio_cut(cox), apart * bool(found.recommender))
-    yield figure("Hazard ratios of Cox's model", listed(ranked.hazard_ratio_figure(cox)), note=note)
+    yield figure("Hazard ratios of Cox's model", blocks.listed(ranked.hazard_ratio_figure(cox)), note=note)
     if found.model.kind == Cox.kind and len(found.causes) == 1 and len(cox.encoder.schema.terms) <= ranked.MOST_RATIOS:
         yield from _equation(found, cox)
 

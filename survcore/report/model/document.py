@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from survcore.evaluate.sample_size import sample_size
 from survcore.figures.fusion import verdict
-from survcore.figures.outlook import model_warnings
 from survcore.impute.missingness import missingness
 from survcore.nets.monitor import Monitor, Progress
 from survcore.report.drawing import to_svg
@@ -34,7 +33,7 @@ def write_report(found: Findings, monitor: Monitor) -> bytes:
         **letterhead("", found.study),
         "patient": f"{found.base_title} model {fingerprint(found.model)}{found.title.removeprefix(found.base_title)}",
         "summary": list(_summary(found)),
-        "warnings": [*(model_warnings(found.reference) if found.tests else ()), *filter(None, [_origin(found)])],
+        "warnings": [*found.doubts, *filter(None, [_origin(found)])],
         "absent": list(found.absent.items()),
         "blocks": blocks,
     }
@@ -75,7 +74,7 @@ def _summary(found: Findings) -> Iterator[tuple[str, str]]:
     before = ", before recalibration" * (found.model is not found.base)
     tests = (
         (f"Cross-validation{before}", found.own),
-        (f"Another hospital{before}", found.external),
+        (f"Another hospital{before * (not found.external_as_received)}", found.external),
         ("After recalibration", found.retested),
     )
     for name, scored in tests:

@@ -14,6 +14,7 @@ from survcore.evaluate.leaderboard import Leaderboard
 from survcore.evaluate.panel import Panel, Subgroup
 from survcore.evaluate.predictions import Predictions
 from survcore.evaluate.proportionality import Proportionality
+from survcore.figures.outlook import model_warnings
 from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison as FusionComparison
 from survcore.impute.comparison import Comparison as FillCheck
@@ -57,10 +58,11 @@ class Findings:
 
     own: Scored | None = None
     external: Scored | None = None
+    external_as_received: bool = False  # that test is of a model that came already recalibrated
     retested: Scored | None = None
     mix: CaseMix | None = None
     hospital: Account | None = None
-    unscored: tuple[str, ...] = ()  # why a test is missing
+    unscored: tuple[str, ...] = ()  # why a test is missing, or not shown in full
 
     recommender: Recommender | None = None
     allocation_unsaid: bool = False  # nobody has said whether the treatment was randomised
@@ -78,11 +80,14 @@ class Findings:
     @property
     def base(self) -> Model:
         """The model as it was trained on the study's own cohort."""
-        return self.model.base if isinstance(self.model, Recalibrated) else self.model
+        model = self.model
+        while isinstance(model, Recalibrated):
+            model = model.base
+        return model
 
     @property
     def base_title(self) -> str:
-        return self.title.removesuffix(", recalibrated")
+        return self.title.partition(", recalibrated")[0]
 
     @property
     def unit(self) -> str | None:
@@ -95,6 +100,11 @@ class Findings:
     @property
     def tests(self) -> list[Scored]:
         return [each for each in (self.own, self.external, self.retested) if each]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Whether it failed to beat guessing. A model that came with no record has not been asked to."""
+        return model_warnings(self.reference) if self.own or self.retested else []
 
     @property
     def was_compared(self) -> bool:

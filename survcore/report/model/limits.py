@@ -8,7 +8,6 @@ from survcore.evaluate.panel import ENOUGH_EVENTS, Panel
 from survcore.evaluate.sample_size import SampleSize
 from survcore.figures import gaps
 from survcore.figures.evidence import overlap_sentence
-from survcore.figures.outlook import model_warnings
 from survcore.impute.missingness import Missingness
 from survcore.report.model.blocks import Block, bullets, paragraph, section
 from survcore.report.model.findings import Findings
@@ -33,7 +32,7 @@ def _performance(found: Findings) -> Iterator[str]:
     if not found.tests:
         yield "The model's risks have not been checked against what happened to any patients."
         return
-    yield from model_warnings(found.reference)
+    yield from found.doubts
     elsewhere = "At the other hospital" + ", before recalibration" * bool(found.retested)
     places = (found.own, "In cross-validation"), (found.external, elsewhere), (found.retested, "After recalibration")
     yield from (fault for scored, where in places if scored for fault in _test(scored.panel, where))
@@ -46,6 +45,8 @@ def _reach(found: Findings) -> Iterator[str]:
     """What the tests do not cover."""
     if not found.tests:
         return
+    if found.hospital and found.cohort is None:
+        yield "A model file cannot recognise its training patients. Any among those tested here flatter the scores."
     if found.retested:
         yield (
             "Recalibrating sets the average risk right by design, and the recalibrated model has not been tested on "

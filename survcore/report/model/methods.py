@@ -142,10 +142,13 @@ def _output(found: Findings) -> Iterator[str]:
 
 def _testing(found: Findings) -> Iterator[str]:
     folds = "" if found.held_out is None else f"{len(found.held_out.probe)}-fold "
-    yield joined(
+    inside = (
         f"The model was tested by {folds}cross-validation, with the folds balanced for the outcome. Every step that "
-        "learns from patients was repeated inside each fold, and the final model was then fitted to all of them.",
-        "It was also tested, unchanged, on another hospital's patients." * bool(found.external),
+        "learns from patients was repeated inside each fold, and the final model was then fitted to all of them."
+    )
+    yield joined(
+        inside * bool(found.own or found.leaderboard),
+        "It was tested, unchanged, on another hospital's patients." * bool(found.external),
         "The recalibration was cross-validated among the other hospital's patients." * bool(found.retested),
     )
     if board := found.leaderboard:

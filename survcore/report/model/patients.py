@@ -98,10 +98,10 @@ def _characteristics(found: Findings, cohort: Cohort) -> Iterator[Block]:
 
 
 def _kept_out(account: Account) -> Iterator[Block]:
-    reasons = defaultdict(list)
+    reasons: dict[str, list[str]] = defaultdict(list)
     for use in account.set_aside:
         if use.role == "kept out":
-            reasons["Left out by the analyst." if use.reason == BY_CHOICE else use.reason].append(use.label)
+            reasons["Left out by the analyst." if use.reason == BY_CHOICE else str(use.reason)].append(use.label)
     if reasons:
         shown = sorted(reasons, key=lambda reason: -len(reasons[reason]))[:MOST_REASONS]
         rest = sum(len(labels) for reason, labels in reasons.items() if reason not in shown)

@@ -4,18 +4,8 @@ from collections.abc import Iterator
 
 from survcore.figures import training as ranked
 from survcore.figures import validation as told
-from survcore.report.model.blocks import (
-    Block,
-    answer,
-    cautions,
-    figure,
-    joined,
-    listed,
-    paragraph,
-    section,
-    subsection,
-    table,
-)
+from survcore.report.model import blocks
+from survcore.report.model.blocks import Block, answer, cautions, figure, joined, paragraph, section, subsection, table
 from survcore.report.model.findings import Findings, Scored
 from survcore.words import count, duration
 
@@ -35,7 +25,7 @@ def comparison(found: Findings) -> Iterator[Block]:
         yield paragraph(f"The analyst chose {found.base_title} for this report, though the comparison favours {best}.")
     chosen = found.was_compared and board[board.best].title == found.base_title
     yield answer(board.verdict) if chosen else paragraph(f"The comparison concludes: “{board.verdict}”")
-    yield figure("Discrimination of each model, on held-out patients", listed(ranked.ranking_figure(board)))
+    yield figure("Discrimination of each model, on held-out patients", blocks.listed(ranked.ranking_figure(board)))
     yield table("The models beside Cox's", ranked.leaderboard_table(board, found.unit), ranked.LEADERBOARD_NOTE)
 
 
@@ -56,6 +46,7 @@ def validation(found: Findings) -> Iterator[Block]:
             first, last = found.hospital.flow[0].remaining, found.hospital.flow[-1].remaining
             rows = f"Of its file's {count(first, 'row')}, {first - last:,} were left out." * (first > last)
             yield paragraph(rows, found.hospital.sentence)
+        name = "the recalibrated model, as it came" if found.external_as_received else name
         yield from _test(found.external, f"{name}, at the other hospital")
     if found.mix:
         note = joined(
