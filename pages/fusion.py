@@ -81,7 +81,7 @@ def one_patient(fusion: Fusion) -> None:
     lacking = [f'"{name}"' for name in model.modalities if name not in curves]
     without = f" This patient is without {listing(lacking)}, which widens the fused range." * bool(lacking)
     without += " The treatment typed on the Patient page is not used here." * (values != desk.values)
-    st.caption(text.escape(f"{desk.title}. Shading is the 95% range, and the dashed line is the fused curve.{without}"))
+    st.caption(text.escape(f"{desk.title}. {told.RANGE_NOTE}{without}"))
 
 
 def all_methods(fusion: Fusion) -> None:

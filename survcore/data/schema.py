@@ -183,8 +183,8 @@ class Schema:
 
     def select(self, patients: pd.DataFrame) -> pd.DataFrame:
         """The model's columns, in its order."""
-        names, given = [column.name for column in self.columns], [label_text(name) for name in patients.columns]
-        if names == given:
+        names = [column.name for column in self.columns]
+        if names == patients.columns.tolist() or names == (given := [label_text(name) for name in patients.columns]):
             return patients
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(given):

@@ -25,6 +25,10 @@ FINDINGS = {
     "too few": ("There are too few patients or events to judge {}.",) * 2,
 }
 MOST_COMBINATIONS = 8
+RANGE_NOTE = (
+    "Shading is the 95% range, and the dashed line is the fused curve. A table's own range is for the average patient "
+    "with those values. The fused one adds up what is unsure about every table, so it can be wider."
+)
 WEIGHT_NOTE = "For a patient who is in every table. For any other, the weights are shared among those they have."
 
 
@@ -163,8 +167,11 @@ def correlation_figure(model: Fused) -> go.Figure:
         "hoverinfo": "skip",
     }
     ticks: dict[str, Any] = {"tickvals": places, "ticktext": names, "showgrid": False, "ticklabelstandoff": 6}
+    level = {"tickangle": 0, "ticktext": [style.text(name, max(36 // len(table), 4)) for name in table.index]}
     height = max(34 * len(table), 90) + 44
-    return style.figure([cells], height, xaxis=style.axis(**ticks), yaxis=style.axis(autorange="reversed", **ticks))
+    return style.figure(
+        [cells], height, xaxis=style.axis(**ticks | level), yaxis=style.axis(autorange="reversed", **ticks)
+    )
 
 
 def correlation_note(model: Fused) -> str:

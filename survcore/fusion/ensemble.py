@@ -18,6 +18,7 @@ MOST_PICKS = 12
 FALSE_PICKS = 0.05  # that a member would make, on average, in a table of noise
 PICK_SCALE = 0.35  # the deviation of a picked column, where the leading component has 1
 HIDDEN_COLUMNS = 0.5  # in a wide table, that are expected to have an effect just too small to be picked
+MOST_HIDDEN = 0.07  # the variance in log hazard that is credited to them, however few the events
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Ensemble:
         A ridge fit of d inputs to E events learns the share v / (v + d / E) of a signal whose variance is v.
         """
         noise, columns = self.width / events, len(self.projection.axes)
-        hidden = HIDDEN_COLUMNS * _threshold(columns) ** 2 / events if columns else 0.0
+        hidden = min(HIDDEN_COLUMNS * _threshold(columns) ** 2 / events, MOST_HIDDEN) if columns else 0.0
         return (math.sqrt(learnt**2 + 4 * learnt * noise) - learnt) / 2 + hidden
 
     @property

@@ -24,6 +24,8 @@ def addition(name: str, judge: Judge, scored: Set[Rival]) -> Addition:
     joined, gain, auc_gain = (judge.scores(both)[0], *judge.gains(both, alone)) if learnt else (Score(),) * 3
     who = f"{count(patients, 'patient')} with {count(events, 'event')}"
     change = f"C goes from {clinical.estimate:.3f} to {joined.estimate:.3f}, a change of {gain.text('+.3f')}"
+    if unused := gain.high - gain.low < 1e-9:
+        change = f"no fold found any use for it, so C stays at {clinical.estimate:.3f}"
     if events < FEWEST_EVENTS or math.isnan(gain.low):
         finding, sentence = "too few", f'There is too little to tell whether "{name}" adds to {base}: {who}.'
     elif gain.low > 0 and gain.estimate >= LEAST_C_GAIN:
@@ -34,4 +36,5 @@ def addition(name: str, judge: Judge, scored: Set[Rival]) -> Addition:
         sentence = f'Learnt from {who}, "{name}" adds little or nothing to {base}: {change}.'
     else:
         finding, sentence = "unclear", f'It is not clear that "{name}" adds to {base}: in {who}, {change}.'
+    gain, auc_gain = (Score(0.0),) * 2 if unused else (gain, auc_gain)
     return Addition(name, patients, events, clinical, joined, gain, auc_gain, finding, sentence)

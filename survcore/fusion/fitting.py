@@ -109,9 +109,9 @@ def weigh(cohort: Cohort, learnt: Learnt, record: Record, weighting: str, horizo
     )
 
 
-def stacked_mixes(learnt: Learnt, places: list[int]) -> tuple[Mix, ...]:
-    """For each cause, over the modalities at these places."""
-    clinical, timeline = np.array([name == CLINICAL for name in learnt.ensembles])[places], learnt.timeline
+def stacked_mixes(learnt: Learnt, places: list[int], wary: bool = True) -> tuple[Mix, ...]:
+    """For each cause, over the modalities at these places. Only if `wary` are tables suspected of being noise."""
+    clinical, timeline = np.array([name == CLINICAL or not wary for name in learnt.ensembles])[places], learnt.timeline
     has = learnt.has[:, places]
     return tuple(
         stacked(learnt.scores[:, places, cause], has, timeline.sets[cause], clinical)

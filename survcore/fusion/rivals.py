@@ -43,7 +43,9 @@ def rival_risks(
         scores[Rival("modality", name, False)], scores[Rival("modality", name)] = first[:, place], mean[:, place]
         # The clinical data alone are stacked too, or a table would get the credit for recalibrating competing causes.
         places = sorted({place, *([0] if CLINICAL in names else [])})
-        scores[Rival(JOINED, name)] = combined(stacked_mixes(learnt, places), mean[:, places], has[:, places])
+        # A table on trial is given its full weight. Shrunk to nothing, it would seem proven to add nothing.
+        mixes = stacked_mixes(learnt, places, wary=False)
+        scores[Rival(JOINED, name)] = combined(mixes, mean[:, places], has[:, places])
 
     # These two can see who lacks a table. With its effect as an offset, they gain nothing by learning that.
     split = Split.of(learnt.timeline, np.arange(len(learnt.has)), learnt.twins, model.members, seed)

@@ -7,8 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survcore as sc
-from survcore.figures.fusion import verdict
+from survcore.figures.fusion import addition_figure, verdict
+from survcore.fusion.findings import addition
+from survcore.fusion.judging import Judge
 from survcore.fusion.results import Comparison
+from survcore.fusion.rivals import JOINED, Rival
 from survcore.store.container import pack, unpack
 from tests.fusion.cohorts import multimodal, with_table, without
 
@@ -84,6 +87,16 @@ def test_without_clinical_columns_nothing_is_said_to_add_to_them():
     found = sc.compare_fusion(some, **QUICK)
     assert found.verdict.startswith('"scan" adds to a blind guess: C goes from 0.500')
     assert verdict(found) == '"scan" adds to a blind guess.'
+
+
+def test_a_table_that_changes_no_ranking_gets_no_interval_of_zero_width():
+    some, found = cohort(), compared()[0]
+    rivals = Rival(JOINED, "clinical"), Rival(JOINED, "scan")
+    risks, probes = dict.fromkeys(rivals, found.held_out.risk), dict.fromkeys(rivals, found.held_out.probe)
+    said = addition("scan", Judge(some, np.arange(450), found.held_out, 1, risks, probes), set(rivals))
+    assert "no fold found any use for it" in said.sentence
+    assert np.isnan(said.c_gain.low)
+    assert "nan" not in addition_figure(replace(found, additions=(said,))).to_json().lower()
 
 
 def test_refusing_and_cancelling():
