@@ -44,7 +44,7 @@
 }
 
 #let kinds = (
-  section: it => [#if it.key == "tripod" { pagebreak(weak: true) } #heading(level: it.level, it.title) #label(it.key)],
+  section: it => [#heading(level: it.level, it.title) #label(it.key)],
   paragraph: it => par(if it.lead != "" { text(weight: "semibold", it.lead) + " " } + it.text),
   answer: it => block(width: 100%, fill: pale, inset: 9pt, radius: 4pt, breakable: false, text(weight: "semibold", it.text)),
   bullets: it => list(..it.items),
