@@ -109,6 +109,8 @@ text.answer(selection.sentence)
 if len(cohort.causes) > 1:
     about = f"The outcome is {selection.outcome}, among patients still free of {listing(cohort.causes[1:])}."
     st.caption(text.escape(about))
+if part == WITH_TABLES:
+    st.caption("The more features there are, the higher the bar, so a clinical one that matters can fall short here.")
 if selection.signal:
     chart(told.heatmap(selected.patterns), "heatmap")
     st.caption(text.escape(f"{told.heatmap_note(selection, selected.patterns, cohort.treatment)} {told.CAUSAL}"))

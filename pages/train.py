@@ -15,6 +15,7 @@ from survcore.figures import training as told
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox
 from survcore.study.training import JOINED, Request, Trained, Training, start_training
+from survcore.study.warm import warm_explanations
 
 
 def train_button(label: str, last: Request, primary: bool) -> None:
@@ -90,3 +91,4 @@ text.detail("Cox's hazard ratios", hazard_ratios)
 text.detail("Do Cox's hazard ratios hold over time?", proportional_hazards)
 text.detail("Is the cohort large enough?", lambda: st.markdown(sample_size(cohort).sentence))
 text.detail("Train again, with other settings", train_button, "Train again", training.request, False)
+warm_explanations()

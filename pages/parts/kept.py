@@ -10,14 +10,14 @@ from survcore.study.study import Stored, open_study
 PATIENCE = 1.0  # seconds, before a progress bar takes the result's place
 
 
-def wait_for(wanted: Kept[Stored], alone: bool = True) -> Stored | None:
+def wait_for(wanted: Kept[Stored], alone: bool = True, patience: float = PATIENCE) -> Stored | None:
     """The result, or None with the reason on the page. `alone` is that of `show_job`."""
     study, part = wanted.study, wanted.part
     if part not in study:
         job = find_job(study.id, part)
         if job is None or job.error is None:
             job = wanted.start()
-        job.finished.wait(PATIENCE)
+        job.finished.wait(patience)
         if show_job(study, part, alone=alone):
             return None
         if job.error:

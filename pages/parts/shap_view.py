@@ -12,10 +12,12 @@ from survcore.study.explaining import cohort_explanation, patient_explanation
 from survcore.study.study import Study
 from survcore.study.training import Trained, models_of
 
+PATIENCE = 2.0  # seconds. The first waterfall may have to load shap, and a progress bar would only delay it
+
 
 def patient_view(desk: Desk, end: float) -> None:
     """`end` is where the patient's curve stops."""
-    if (found := wait_for(patient_explanation(desk))) is None:
+    if (found := wait_for(patient_explanation(desk), patience=PATIENCE)) is None:
         return
     st.markdown(text.escape(reasons.summary(found, desk.horizon)))
     chart(reasons.waterfall(found, desk.horizon), "waterfall")

@@ -61,7 +61,7 @@ def rank_features(
         found = float(frequency[place]), float(strength[place]), bool(stable[place])
         return Feature(name, labels[name], *found, others, bool(alone[place]))
 
-    order = np.lexsort((-strength, -frequency, ~alone & ~stable, ~stable)).tolist()
+    order = np.lexsort((~alone, -strength, -frequency, ~stable)).tolist()
     real, planted = ([feature(each) for each in order if (each < candidates.real) == side] for side in (True, False))
     return tuple(real), tuple(planted)
 

@@ -59,6 +59,8 @@ def heatmap_note(selection: Selection, patterns: Patterns, treatment: str | None
     )
     if patterns.stable:
         notes.append("Bold features are stable, though a weak one can be pale. The others may or may not matter.")
+    else:
+        notes.append("No feature is stable, so any row may be chance.")
     if any(each.name == treatment for each in selection.features[: len(patterns.labels)]):
         notes.append("The treatment's row does not show whom it helps: see the Treatment page.")
     if 2 * len(patterns.sizes) <= patients:
@@ -106,8 +108,9 @@ def stability_note(selection: Selection) -> str:
     return (
         f"The selection was made {selection.refits} times, each on a different four fifths of "
         f"{count(selection.patients, 'patient')}, with shuffled copies of the features planted among them. A stable "
-        f"feature is selected at least {AGREED:.0%} of the time and is worth more than every copy. One that is not "
-        "stable may still matter: its effect may be small, or another feature may say the same."
+        f"feature is selected at least {AGREED:.0%} of the time, is worth more than every copy, and stands out "
+        "more than the luckiest of so many features would. One that is not stable may still matter: its effect may be "
+        "small, or another feature may say the same."
     ) + (credits if selection.signal else chance)
 
 
@@ -126,7 +129,7 @@ def performance_sentence(selection: Selection) -> str:
     return (
         f"With {number(each, 2)} features for each patient on average, new patients are ranked "
         f"{_how(found.difference)} with all {len(selection.features):,}: the difference in {found.measure} is "
-        f"{found.difference.text('+z.3f')}."
+        f"{found.difference.text('+z.3f')}. Choosing them looks at every value, so all still have to be measured."
     )
 
 

@@ -32,6 +32,6 @@ def warm_up() -> Event:
 
 @cache
 def warm_explanations() -> None:
-    """Load shap, once a patient's curve is sent. Meanwhile the server is slow, so it first serves the chart's code."""
+    """Load shap, once a model's page is sent. Meanwhile the server is slow, so it first serves the chart's code."""
     _loader.submit(sleep, 1.0)
     _loader.submit(import_module, "shap")

@@ -47,6 +47,7 @@ def test_from_one_click_to_a_model_whose_folds_select_for_themselves(monkeypatch
     assert "causes only if" in words(app)
 
     run(widget(app.button, "Train on the stable features").click())
+    assert "Download the results" in [each.label for each in app.expander]  # a job does not hide the rest
     wait_for(study, job_name(study, REDUCTION))
     for title in ("Why believe it?", "Is it the same in every subgroup?", "One patient's features"):
         app.session_state[title] = True

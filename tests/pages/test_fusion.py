@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import asdict
 
@@ -8,7 +9,7 @@ import pytest
 import survcore as sc
 from survcore.data.recipe import Filter
 from survcore.figures import fusion as told
-from survcore.study import intake, tables
+from survcore.study import intake, selecting, tables
 from survcore.study.consulting import Desk
 from survcore.study.demos import DEMOS
 from survcore.study.fusing import Request, fusion_of, job_name, run_fusion
@@ -17,6 +18,7 @@ from survcore.study.jobs import Job
 from survcore.study.simulated_demo import simulated_tables
 from survcore.study.study import open_study
 from survcore.study.training import JOINED, Trained, models_of
+from tests.drivers.gates import hurry
 from tests.pages.running import answer, run, show, wait_for, widget, words
 from tests.studies import confirmed
 
@@ -98,6 +100,15 @@ def test_a_new_recipe_drops_the_fusion_and_the_tables_are_joined_again(study):
     assert len(fusion_of(open_study(study.id)).trained.cohort) == len(kept)
     intake.confirm(intake.change(open_study(study.id), id=None))
     assert "no patient ID" in words(show("fusion"))
+
+
+def test_features_are_selected_among_the_further_tables_too(study, monkeypatch):
+    hurry(monkeypatch)
+    app = run(widget(show("features").button, "Find the features").click())
+    wait_for(study, selecting.job_name(study, selecting.WITH_TABLES))
+    rows = json.loads(run(app).get("plotly_chart")[0].proto.spec)["layout"]["yaxis"]["ticktext"]
+    assert any("genes:" in row for row in rows)
+    assert answer(run(app.radio[0].set_value(selecting.SELECTION))).startswith("Find which features")
 
 
 def test_a_further_table_drops_the_fusion(study):
