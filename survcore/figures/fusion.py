@@ -167,7 +167,10 @@ def correlation_figure(model: Fused) -> go.Figure:
         "hoverinfo": "skip",
     }
     ticks: dict[str, Any] = {"tickvals": places, "ticktext": names, "showgrid": False, "ticklabelstandoff": 6}
-    level = {"tickangle": 0, "ticktext": [style.text(name, max(36 // len(table), 4)) for name in table.index]}
+    level: dict[str, Any] = {
+        "tickangle": 0,
+        "ticktext": [style.text(name, max(36 // len(table), 4)) for name in table.index],
+    }
     height = max(34 * len(table), 90) + 44
     return style.figure(
         [cells], height, xaxis=style.axis(**ticks | level), yaxis=style.axis(autorange="reversed", **ticks)

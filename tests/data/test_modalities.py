@@ -161,7 +161,8 @@ def test_a_category_becomes_a_column_for_each_level():
     assert "training never saw for 1 patient" in match.notices[-1].text
 
 
-def test_reads_that_belong_to_no_gene_are_not_a_gene():
+def test_bookkeeping_is_no_feature():
+    assert list(joined(matrix().assign(DIAGNOSTICS_VOXELNUM=np.arange(N)))) == GENES
     assert list(joined(matrix().assign(__no_feature=1.0, N_ambiguous=2.0).T)) == GENES
 
 

@@ -167,7 +167,7 @@ def _by_patient(table: Measurements, patients: int) -> tuple[Floats, list[Notice
 def _usable(table: Measurements, values: Floats, cohort: Cohort, notices: list[Notice]) -> Flags:
     """The columns to train on. The levels of a category stand or fall together."""
     leaks, shown = outcome_columns(table.names, values, cohort), np.array(table.names, dtype=object)
-    kept, idle = ~np.isnan(values).all(axis=0), np.zeros(len(leaks), dtype=bool)
+    kept, idle = np.asarray(~np.isnan(values).all(axis=0)), np.zeros(len(leaks), dtype=bool)
     for category, levels in table.categories.items():
         labels = pd.Categorical([table.names[place][len(category) + 1 :] for place in levels])
         leaks[levels], shown[levels] = leaks[levels].any() or bool(by_name(category, labels)), category

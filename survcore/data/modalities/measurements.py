@@ -23,7 +23,7 @@ from survcore.words import count, listing
 MOST_SAMPLES = 8  # of the usual patient
 MOST_LEVELS = 20  # of a category, such as a subtype
 _BOOKKEEPING = re.compile(
-    r"diagnostics[_.]|general_info_|(?:Image|Mask|Label|Label_channel|Reader)$|Unnamed: \d+$"
+    r"(?i:diagnostics[_. ]|general_info_|(?:Image|Mask|Label|Label_channel|Reader)$)|Unnamed: \d+$"
     # HTSeq's and STAR's counts of the reads that belong to no gene
     r"|__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
     r"|N_(?:unmapped|multimapping|noFeature|ambiguous)$"
@@ -93,7 +93,8 @@ def _matrix(layout: Layout) -> Measurements:
     grid = layout.grid
     decimal = grid.decimal or usual_mark(text for cells in grid.columns for text in cells.texts[:100])
     names: list[str] = []
-    columns, unread, slips, categories = [], [], [], {}
+    columns: list[Floats] = []
+    unread, slips, categories = [], [], {}
     for name, cells in zip(grid.names, grid.columns, strict=True):
         if not name or _BOOKKEEPING.match(name) or _normal_rows(name, cells) is not None:
             continue
