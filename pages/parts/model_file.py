@@ -5,7 +5,7 @@ import streamlit as st
 from pages.parts import session, text
 from pages.parts.downloads import download
 from survcore.errors import InputError
-from survcore.study.study import open_study
+from survcore.study.study import RECEIVED, open_study
 from survcore.study.warm import warm_up
 
 ABOUT = "A colleague can open it on the Studies page to consult patients, without your cohort."
@@ -18,6 +18,7 @@ def file_button(study_id: str) -> None:
 
 @st.dialog("Model file")
 def _offer(study_id: str) -> None:
+    from survcore.study.allocation import randomised
     from survcore.study.sharing import model_file
     from survcore.study.training import Trained
 
@@ -27,11 +28,14 @@ def _offer(study_id: str) -> None:
     except InputError as error:
         text.show_error(error)
         return
-    st.markdown(f"The **{text.escape(Trained.in_use(study).title)}** model is ready to hand on. {ABOUT}")
+    trained = Trained.in_use(study)
+    st.markdown(f"The **{text.escape(trained.title)}** model is ready to hand on. {ABOUT}")
     st.caption(
         "It holds the model, its comparison of treatments, its tests, and curves of groups of patients. It holds no "
         "patient's row or ID. It does hold the columns' names and the times of events, linked to no one."
     )
+    if RECEIVED not in study and trained.model.record.treatment and randomised(study) is None:
+        st.info("The file says that treatment was not randomised. If it was, say so on the Treatment page first.")
     download("Download the model file", "model.survmodel", lambda: content, primary=True)
 
 

@@ -50,6 +50,10 @@ def test_a_colleague_sees_what_the_author_saw(author):
     assert {page: answer(visit(page)) for page in CONSULT} == author[1]
     for page in ("data", "missing", "train", "fusion", "features"):
         assert "holds no patients" in words(show(page)), page
+    app = show("treatment")
+    for section in app.expander:
+        app.session_state[section.label] = True
+    assert "Worked out at" in words(run(app))
     fitted = recommending.own_fit(study := open_study(study.id)).result()
     desk = TreatmentDesk(study, fitted.recommender, fitted.drawn)
     assert patient_pdf(Desk(study), fitted, "New patient").startswith(b"%PDF")

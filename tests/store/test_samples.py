@@ -2,7 +2,10 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -32,3 +35,15 @@ def test_a_stored_study_and_model_open_and_predict_the_same(version, home):
     if version > 1:
         receive("shared", (home / FILES["shared"]).read_bytes())
         assert all(answer(visit(page)) for page in ("patient", "treatment", "validate"))
+
+
+def test_a_model_file_predicts_the_same_in_a_fresh_process(tmp_path):
+    shutil.unpack_archive(SAMPLES / f"version-{FORMAT}.zip", tmp_path)
+    path = tmp_path / FILES["shared"]
+    script = (
+        "import sys, pandas, survcore; patient = dict(age=[70], marker=None, stage='II', treatment='drug');"
+        "print(survcore.load_model(sys.argv[1]).survival_interval(pandas.DataFrame(patient), 1826)[0].iat[0, 0])"
+    )
+    patient = pd.DataFrame({"age": [70], "marker": None, "stage": "II", "treatment": "drug"})
+    here = sc.load_model(path).survival_interval(patient, 1826)[0].iat[0, 0]
+    assert float(subprocess.check_output([sys.executable, "-c", script, path])) == pytest.approx(here, abs=1e-12)
