@@ -90,6 +90,12 @@ def test_markup_in_names_stays_text_and_no_page_fetches_from_elsewhere(tab):
     for name in ("=1+1", "<b>cell</b> & type", "**Karnofsky** ≥ 0 %", "$months_since$ #dx", ":red[age] `y`"):
         assert name in tab.text
         assert name in page
+    tab.expand("Why this outlook?")
+    expect(tab.page.locator(".st-key-waterfall .js-plotly-plot")).to_contain_text("**Karnofsky** ≥ 0 %")
+    tab.go("Causal features")
+    tab.click("Find the features")
+    expect(tab.page.locator(".st-key-heatmap .js-plotly-plot")).to_contain_text("<b>cell</b> & type")
+    expect(tab.answer).to_contain_text("**Karnofsky** ≥ 0 %")
 
     # The fixture fails the journey if any of these pages asks another address for anything.
     for link in tab.page.get_by_test_id("stSidebarNavLink").all():
