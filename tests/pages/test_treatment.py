@@ -87,7 +87,7 @@ def test_the_answer_on_randomisation_is_used_and_goes_with_the_cohort():
     assert not any("E-value" in each.label for each in app.expander)
     assert not app.warning
     study = intake.confirm(intake.change(open_study(study.id), exclude=("marker",)))
-    assert set(study.manifest.parts) == {"source", "cohort"}
+    assert set(study.manifest.parts) == {"source", "cohort", "account"}
 
 
 @pytest.mark.parametrize(("key", "expected"), [("gbsg2", False), ("actg175", True)])
