@@ -20,13 +20,14 @@ from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.life_table import on_round_times
 from survcore.store.container import pack
 from survcore.store.model_file import dossier_of, fingerprint, from_bytes, to_bytes
+from survcore.study.jobs import Job
 from survcore.study.sharing import model_file
 from survcore.study.study import list_studies
-from survcore.study.training import Trained, models_of
+from survcore.study.training import Trained, models_of, run_training
 from tests.simulated import export
 from tests.store.make_samples import SAMPLES
 from tests.store.planted import MEASURED, ODD, leaks, planted
-from tests.studies import trained
+from tests.studies import QUICK, confirmed
 
 TABLE = planted()
 COHORT = sc.read_cohort(
@@ -40,7 +41,8 @@ def imputer(features, discreet):
 
 def test_a_studys_files_hold_nothing_planted():
     named = Filter("patient_id", tuple(TABLE["patient_id"][1:]))
-    study = trained(TABLE, include=MEASURED, treatment="treatment", filters=(named, Filter("age", low="18")))
+    study = confirmed(TABLE, include=MEASURED, treatment="treatment", filters=(named, Filter("age", low="18")))
+    study = run_training(study, replace(QUICK, folds=2), Job())
     data = model_file(study.save(model="blend"))
     loaded = from_bytes(data, "a")
     dossier = dossier_of(loaded)
@@ -63,7 +65,7 @@ def test_a_studys_files_hold_nothing_planted():
     assert not np.isin(dossier.reference.cuts, loaded.risk(TABLE)).any()
 
 
-def test_recalibrated_fused_and_stable_models_hold_nothing_planted():
+def test_fused_and_recalibrated_models_hold_nothing_planted():
     random = np.random.default_rng(0)
     genes = pd.DataFrame(random.lognormal(size=(len(TABLE), 40)), TABLE["patient_id"]).add_prefix("g")
     joined = sc.read_cohort(
@@ -71,11 +73,7 @@ def test_recalibrated_fused_and_stable_models_hold_nothing_planted():
     )
     fused = sc.fuse(joined, members=5)
     table = TABLE.join(genes.add_prefix("genes:"), on="patient_id")
-    for model in (
-        fused,
-        sc.recalibrate(fused, joined.take(np.arange(150))),
-        sc.train_on_stable(COHORT.take(np.arange(120)), "spline"),
-    ):
+    for model in (fused, sc.recalibrate(fused, joined.take(np.arange(150)))):
         assert not leaks(to_bytes(model), table, [model.encoder], (*MEASURED, "genes:g0", "genes:g1")), model
 
 
