@@ -9,6 +9,7 @@ from pages.parts.model_file import open_file
 from pages.parts.text import escape
 from pages.parts.upload import FORMATS, upload
 from pages.server import memory
+from survcore.nets.workers import has_cluster
 from survcore.study.demos import DEMOS
 from survcore.study.folders import studies_folder
 from survcore.study.jobs import find_job
@@ -60,6 +61,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     open_file()
 alone = owner() == SOLE_USER
 privacy = "Nothing leaves this computer." if alone else "Your studies stay on this server, hidden from its other users."
+if has_cluster():
+    privacy = "Training sends patients' values and outcomes, without their IDs, to your computing cluster."
 st.markdown(f"From a cohort export to a tested survival model, a patient's curve and a PDF. {privacy}")
 
 own, *offers = st.columns([1.5] + [1] * len(DEMOS), border=True)

@@ -35,7 +35,7 @@ def train_settings(last: Request) -> Request:
         folds = st.number_input("Rounds of testing", 2, 20, last.folds, help="The folds of cross-validation.")
         seed = st.number_input("Seed", 0, 10**9, last.seed, help="The same seed gives the same result.")
         settings["members"] = st.number_input("Networks in each ensemble", 5, 100, usual.members, 5)
-        devices = {"auto": "GPU if there is one", "cpu": "CPU"}
+        devices = {"auto": "GPU for a large cohort", "cpu": "CPU"}
         device = st.selectbox("Train on", list(devices), list(devices).index(last.device), devices.__getitem__)
     with st.container(horizontal=True):
         layers = st.number_input("Hidden layers", 1, 6, len(usual.hidden))

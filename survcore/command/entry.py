@@ -13,6 +13,7 @@ from importlib import import_module
 
 from survcore.command.parser import parse
 from survcore.errors import InputError
+from survcore.nets.workers import on_cluster
 
 MENDABLE, FAULT, INTERRUPTED, PIPE_CLOSED = 1, 70, 130, 141
 FLAGS = {"day_first": "--day-first or --month-first", "filters": "--filter", "column": "--column NAME=YOURS"}
@@ -25,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # Each command's module is loaded only now, so that `--help` waits for no library.
-        with _ending_tidily():
+        with _ending_tidily(), on_cluster(options.cluster):
             import_module(f"survcore.command.{options.command or 'dashboard'}").run(options)
             sys.stdout.flush()
     except InputError as error:

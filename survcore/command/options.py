@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from typing import Any
 
@@ -34,9 +34,10 @@ READING = {
     "decimal": "the decimal mark, . or ,",
     "separator": "the character between the columns of a text file",
 }
+CLUSTER = "train on the Dask cluster at this tls:// address, which is sent patients' values and outcomes"
 HORIZON_FLAGS = ("--horizon", "--horizons", "--times", "--at")
 MODELS = ("best", "cox", "spline", "deepsurv", "discrete", "blend", "fused")
-TRAINING = ("folds", "seed", "members", "epochs", "search", "device", "randomised")
+TRAINING = ("folds", "seed", "members", "epochs", "search", "device", "cluster", "randomised")
 
 
 def whole(low: int, high: int, what: str = "it") -> Callable[[str], int]:
@@ -89,6 +90,7 @@ def add_training(parser: ArgumentParser) -> None:
     group.add_argument("--epochs", type=whole(1, 10**5), metavar="N", help="the most epochs that a network trains for")
     group.add_argument("--search", type=float, metavar="SECONDS", help="search this long for settings, in each round")
     group.add_argument("--device", help="auto, cpu, cuda or mps (default: auto)")
+    group.add_argument("--cluster", metavar="ADDRESS", default=SUPPRESS, help=CLUSTER)
     about = "treatment was allocated by chance (default: assume that it was not)"
     group.add_argument("--randomised", "--randomized", action="store_true", default=None, help=about)
 

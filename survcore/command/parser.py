@@ -113,6 +113,7 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
     about = "serve a department, with the provider and users in this file"
     parser.add_argument("--sign-in", metavar="FILE", help=about)
     parser.add_argument("--address", help="the address to listen on (default: 127.0.0.1); others need --sign-in")
+    parser.add_argument("--cluster", metavar="ADDRESS", help=shared.CLUSTER)
     adder, commands = parser.add_subparsers(title="commands", dest="command"), {}
     for name, (line, forms, about, examples) in COMMANDS.items():
         commands[name] = command = adder.add_parser(

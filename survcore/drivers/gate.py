@@ -163,12 +163,15 @@ def _train_predictor(
 ) -> Switches:
     network, slots = deepcopy(baseline), refits.known.shape[-1]
 
+    def shown() -> Tensor:
+        share = torch.rand(BATCH, 1, generator=generator).sqrt()
+        return torch.rand(BATCH, slots, generator=generator) < share
+
     def epoch_losses() -> Iterator[Tensor]:
-        for rows in refits.steps(BATCH, MOST_STEPS, generator):
-            shown = torch.rand(BATCH, 1, generator=generator).sqrt()
-            mask = (torch.rand(BATCH, slots, generator=generator) < shown).to(scores.device) * refits.at(
-                refits.known, rows
-            )
+        batches = refits.steps(BATCH, MOST_STEPS, generator).to(scores.device)
+        masks = torch.stack([shown() for _ in batches]).to(scores.device)
+        for rows, drawn in zip(batches, masks, strict=True):
+            mask = drawn * refits.at(refits.known, rows)
             predicted = network(refits.masked(refits.at(refits.x, rows), mask))
             yield refits.outcome.distance(predicted - refits.at(scores, rows)).mean(1)
 
@@ -193,12 +196,13 @@ def _train_gate(
 
     def epoch_losses() -> Iterator[Tensor]:
         bonus = next(fading)
-        for rows in refits.steps(GATE_BATCH, steps, generator):
+        batches = refits.steps(GATE_BATCH, steps, generator).to(device)
+        chances = torch.rand(steps, MASKS, GATE_BATCH, slots, generator=generator).to(device)
+        for rows, draws in zip(batches, chances, strict=True):
             x, known, wanted = (refits.at(values, rows) for values in (refits.x, refits.known, scores))
             logits = gate(x.repeat_interleave(tried, 0)).view(members, tried, GATE_BATCH, slots)
             with torch.no_grad():
                 chance = logits.sigmoid() * known[:, None]
-                draws = torch.rand(MASKS, GATE_BATCH, slots, generator=generator).to(device)
                 masks = (chance[:, :, None] - draws).ceil_()  # refits x penalties x masks x patients x slots
                 seen = refits.masked(x.repeat(1, tried * MASKS, 1), masks.flatten(1, 3))
                 predicted = predictor(seen).view(*masks.shape[:-1], -1)

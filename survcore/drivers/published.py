@@ -14,6 +14,7 @@ from survcore.nets.monitor import Monitor
 SCHEDULE = Schedule(rate=0.0001, epochs=100)
 CRITIC, ACTOR = (200, 200, 200), (100, 100, 100)
 BATCH = 100
+DRAWN = 256  # steps whose masks are sent to the device at once
 PENALTY = 0.1  # on the share of features selected
 
 
@@ -41,7 +42,9 @@ def train_published(refits: Refits, generator: torch.Generator, monitor: Monitor
         every, known, outcomes = refits.at(refits.x, rows), refits.at(refits.known, rows), outcome.of(rows.to(device))
         for step, x in enumerate(every):
             logits, happened = gate(x), outcomes[step]
-            mask = (torch.rand(logits.shape, generator=generator).to(device) < logits.sigmoid()).float()
+            if step % DRAWN == 0:
+                draws = torch.rand(min(DRAWN, len(every) - step), *logits.shape, generator=generator).to(device)
+            mask = (draws[step % DRAWN] < logits.sigmoid()).float()
             whole, part = baseline(x), predictor(refits.masked(x, mask * known[step]))
             reward = outcome.losses(whole.detach(), happened) - outcome.losses(part.detach(), happened)
             surprise = binary_cross_entropy_with_logits(logits, mask, reduction="none").sum(-1)

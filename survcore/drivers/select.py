@@ -19,7 +19,7 @@ from survcore.drivers.selection import Selection
 from survcore.drivers.stability import Feature, rank_features
 from survcore.errors import InputError
 from survcore.nets.batches import FOLDS, member_split
-from survcore.nets.device import pick_device, seeded
+from survcore.nets.device import falls_back, pick_device, seeded
 from survcore.nets.monitor import Monitor, Progress
 
 MOST_REFITS = 50
@@ -28,6 +28,7 @@ LINKED = 0.05  # the chance that any unrelated feature is said to go with the ou
 MOST_PLANTED = 50  # that the result lists
 
 
+@falls_back
 def select_features(
     data: Cohort | pd.DataFrame,
     label: str | None = None,
@@ -52,7 +53,8 @@ def select_features(
         raise InputError(f"`refits` must be a whole number from 1 to {MOST_REFITS}.")
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError("The seed must be a whole number that is not negative.")
-    where, monitor, generator = pick_device(device), Monitor(progress, cancel), seeded(int(seed))
+    where = pick_device(device, len(data) if isinstance(data, Cohort | pd.DataFrame) else 0)
+    monitor, generator = Monitor(progress, cancel), seeded(int(seed))
     monitor.report(Progress(0.0))
     if isinstance(data, Cohort) and label is None:
         sample = Sample.of_cohort(data, cause, int(seed), where)

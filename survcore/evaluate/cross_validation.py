@@ -1,9 +1,14 @@
 """Predicting every patient from a model, preprocessing included, that was fitted without them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, fields
+from functools import partial
 from numbers import Integral
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
@@ -12,14 +17,27 @@ from survcore.evaluate.overlap import distinct_patients
 from survcore.evaluate.predictions import Predictions, blank, fill, percentiles, time_grid
 from survcore.models.model import Model
 from survcore.nets.monitor import Monitor, Progress
+from survcore.nets.workers import Workers
+from survcore.stats.arrays import Flags, Integers
 from survcore.stats.entry import entries_of, window
 from survcore.stats.folds import assign_folds
 from survcore.words import count
 
-Fit = Callable[[Cohort], Model | Mapping[str, Model]]
+Fitted = Model | Mapping[str, Model]
+Fit = Callable[[Cohort], Fitted]
+Note = TypeVar("Note")
 
 FEWEST_PATIENTS = 20
 PROBED = 200  # patients whom every fold's model ranks
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    cohort: Cohort
+    held: Flags  # the patients who are left out of training
+
+    def training(self) -> Cohort:
+        return self.cohort.take(np.flatnonzero(~self.held))
 
 
 def out_of_fold(
@@ -36,6 +54,26 @@ def out_of_fold(
     The same cohort, folds and seed give the same folds. Predictions are exact at the cohort's round horizons and at
     `horizons`, which are checked before anything is fitted.
     """
+
+    def refit(fold: Fold, _: Monitor) -> tuple[Fitted, None]:
+        return fit(fold.training()), None
+
+    return refitted(cohort, refit, folds=folds, seed=seed, horizons=horizons, monitor=monitor)[0]
+
+
+def refitted(
+    cohort: Cohort,
+    refit: Callable[[Fold, Monitor], tuple[Fitted, Note]],
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    horizons: Iterable[float] = (),
+    monitor: Monitor | None = None,
+) -> tuple[dict[str, Predictions], list[Note]]:
+    """As `out_of_fold`, where a fit has its own monitor and returns a note beside its models.
+
+    Folds may run on other machines, so a fit tells its caller nothing except by these two ways.
+    """
     _check(cohort, folds, seed)
     monitor = monitor or Monitor()
     # A copy of a held-out patient among the training ones would reward a model for learning patients by heart.
@@ -49,31 +87,59 @@ def out_of_fold(
     times = time_grid(cohort, horizons, min(span.end for span in spans), start)
     probed = cohort.take(np.random.default_rng(seed).choice(len(cohort), min(PROBED, len(cohort)), replace=False))
     results: dict[str, Predictions] = {}
-    for each in range(folds):
-        monitor.report(Progress(each / folds))
-        try:
-            fitted = fit(cohort.take(np.flatnonzero(fold != each)))
-        except InputError as error:
-            raise InputError(f"With fold {each + 1} of {folds} held out, no model could be fitted. {error}") from error
-        models = {fitted.kind: fitted} if isinstance(fitted, Model) else fitted
-        if not (isinstance(models, Mapping) and models and all(isinstance(one, Model) for one in models.values())):
-            raise InputError("The function must return a model, or a mapping from names to models.")
-        if not results:
-            results = {
+    workers, notes = Workers.chosen(), []
+    task = partial(_fit_fold, refit, _anonymous(cohort) if workers.elsewhere else cohort, fold, folds)
+    with closing(workers.each(task, range(folds), folds, monitor)) as fits:
+        for each, (fitted, note) in enumerate(fits):
+            models = _named(fitted, results)
+            results = results or {
                 name: blank(cohort, times, len(cohort.causes), fold, (folds, len(probed)), start) for name in models
             }
-        if isinstance(fitted, Model) and len(results) == 1:
-            models = dict.fromkeys(results, fitted)
-        if set(models) != set(results):
-            raise InputError("The function must return models with the same names in every fold.")
-        rows = np.flatnonzero(fold == each)
-        held_out = cohort.take(rows)
-        for name, model in models.items():
-            monitor.check()
-            fill(results[name], model, held_out, rows)
-            results[name].probe[each] = percentiles(model.risk(probed).to_numpy())
+            rows = np.flatnonzero(fold == each)
+            held_out = cohort.take(rows)
+            for name, model in models.items():
+                monitor.check()
+                fill(results[name], model, held_out, rows)
+                results[name].probe[each] = percentiles(model.risk(probed).to_numpy())
+            notes.append(note)
     monitor.report(Progress(1.0))
-    return results
+    return results, notes
+
+
+def round_at(fraction: float, folds: int) -> str:
+    """Which fold is in hand, for a job's step."""
+    return f"round {min(int(fraction * folds + 1e-9) + 1, folds)} of {folds}"
+
+
+def _fit_fold(
+    refit: Callable[[Fold, Monitor], tuple[Fitted, Note]],
+    cohort: Cohort,
+    fold: Integers,
+    folds: int,
+    each: int,
+    monitor: Monitor,
+) -> tuple[Fitted, Note]:
+    try:
+        return refit(Fold(cohort, fold == each), monitor)
+    except InputError as error:
+        raise InputError(f"With fold {each + 1} of {folds} held out, no model could be fitted. {error}") from error
+
+
+def _anonymous(cohort: Cohort) -> Cohort:
+    """Without IDs, kept-out columns, or the notices that may quote them."""
+    features = cohort.features.set_axis(pd.RangeIndex(len(cohort)), copy=False)
+    kept = {field.name: getattr(cohort, field.name) for field in fields(Cohort)}
+    return Cohort(**kept | {"features": features, "kept_out": None, "notices": ()})
+
+
+def _named(fitted: Fitted, earlier: Mapping[str, Predictions]) -> Mapping[str, Model]:
+    if isinstance(fitted, Model):
+        fitted = dict.fromkeys(earlier if len(earlier) == 1 else [fitted.kind], fitted)
+    if not (isinstance(fitted, Mapping) and fitted and all(isinstance(one, Model) for one in fitted.values())):
+        raise InputError("The function must return a model, or a mapping from names to models.")
+    if earlier and set(fitted) != set(earlier):
+        raise InputError("The function must return models with the same names in every fold.")
+    return fitted
 
 
 def _check(cohort: Cohort, folds: int, seed: int) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
 from survcore.evaluate.case_mix import case_mix
-from survcore.evaluate.cross_validation import out_of_fold
+from survcore.evaluate.cross_validation import Fold, refitted
 from survcore.evaluate.overlap import distinct_patients, shares_event_times
 from survcore.evaluate.panel import Panel, panel, subgroup_table, subgroups
 from survcore.evaluate.predictions import Predictions, predict
@@ -77,14 +77,15 @@ def cross_validate(
     elif settings:
         raise InputError("Settings apply only to a kind of model given by name. Put them inside your function.")
 
-    def fit(training: Cohort) -> Model:
-        model = kind(training) if callable(kind) else train(training, kind, seed=seed, cancel=cancel, **settings)
+    def refit(fold: Fold, share: Monitor) -> tuple[Model, None]:
+        training = fold.training()
+        model = kind(training) if callable(kind) else train(training, kind, seed=seed, cancel=share.cancel, **settings)
         if not isinstance(model, Model):
             raise InputError("The function must return one model.")
-        return model
+        return model, None
 
     horizons = () if horizon is None else (horizon,)
-    results = out_of_fold(cohort, fit, folds=folds, seed=seed, horizons=horizons, monitor=Monitor(progress, cancel))
+    results = refitted(cohort, refit, folds=folds, seed=seed, horizons=horizons, monitor=Monitor(progress, cancel))[0]
     notices: tuple[Notice, ...] = ()
     if copies := len(cohort) - len(distinct_patients(cohort)[0]):
         text = (

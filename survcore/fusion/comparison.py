@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError
-from survcore.evaluate.cross_validation import PROBED, out_of_fold
+from survcore.evaluate.cross_validation import PROBED, Fold, refitted
 from survcore.evaluate.predictions import percentiles
 from survcore.fusion.encoder import CLINICAL, who_has
 from survcore.fusion.findings import addition
@@ -22,14 +23,15 @@ from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison
 from survcore.fusion.rivals import Rival, rival_risks
 from survcore.models.training import record_of
-from survcore.nets.device import pick_device
+from survcore.nets.device import falls_back, pick_device
 from survcore.nets.monitor import Monitor, Progress
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Floats, Integers
 from survcore.words import count, duration
 
 FEW_EVENTS = 25  # by the horizon, below which an AUC says little
 
 
+@falls_back
 def compare_fusion(
     cohort: Cohort,
     *,
@@ -45,31 +47,20 @@ def compare_fusion(
     check(cohort, members)
     if not cohort.modalities:
         raise InputError("The cohort has only clinical columns. Add a table with `read_cohort(..., modalities=...)`.")
-    where, monitor, horizon = pick_device(device), Monitor(progress, cancel), fusion_horizon(cohort, horizon)
-    seed, quiet = record_of(cohort, seed, where).seed, monitor.silent()
-    # Numbered rows tell which patients a fold's training left out.
-    numbered = replace(cohort, features=cohort.features.set_axis(pd.RangeIndex(len(cohort))), kept_out=None)
+    where, monitor = pick_device(device, len(cohort), members), Monitor(progress, cancel)
+    horizon, seed = fusion_horizon(cohort, horizon), record_of(cohort, seed, where).seed
     probed = np.random.default_rng(seed).permutation(len(cohort))[:PROBED]
+    refit = partial(_refit, probed, horizon, int(members), seed, device)
+    predictions, notes = refitted(cohort, refit, folds=folds, seed=seed, horizons=[horizon], monitor=monitor)
+    held_out, weights = predictions[Fused.kind], [each for each, _ in notes]
     risks: dict[Rival, Floats] = defaultdict(lambda: np.zeros(len(cohort)))
     probes: dict[Rival, Floats] = defaultdict(lambda: np.full((folds, len(probed)), 0.5))
-    weights: list[pd.Series] = []
     answered: Counter[Rival] = Counter()
-
-    def fit(training: Cohort) -> Fused:
-        fold, record = len(weights), record_of(training, seed, where)
-        part = monitor.part(fold / folds, (fold + 1) / folds)
-        learnt = learn(training, int(members), record.seed, where, part.part(0, 0.5))
-        model = weigh(training, learnt, record, "stacked", horizon)
-        part.report(Progress(0.5, stage="other ways of fusing"))
-        rows = np.setdiff1d(np.arange(len(cohort)), training.features.index)
-        asked = numbered.take(np.append(rows, probed))
-        for rival, risk in rival_risks(model, learnt, asked, where, quiet).items():
+    for fold, (_, answers) in enumerate(notes):
+        rows = np.flatnonzero(held_out.fold == fold)
+        for rival, risk in answers.items():
             risks[rival][rows], probes[rival][fold] = risk[: len(rows)], percentiles(risk[len(rows) :])
             answered[rival] += 1
-        weights.append(model.weights)
-        return model
-
-    (held_out,) = out_of_fold(numbered, fit, folds=folds, seed=seed, horizons=[horizon], monitor=quiet).values()
     everyone = Judge(cohort, np.arange(len(cohort)), held_out, horizon, risks, probes)
     judges = {CLINICAL: everyone} | {
         name: replace(everyone, rows=np.flatnonzero(who_has(cohort.features[list(columns)])))
@@ -86,6 +77,19 @@ def compare_fusion(
     return Comparison(
         entries, additions, horizon, int(folds), int(members), held_out, fold_weights, _notices(cohort, horizon)
     )
+
+
+def _refit(
+    probed: Integers, horizon: float, members: int, seed: int, device: str | torch.device, fold: Fold, monitor: Monitor
+) -> tuple[Fused, tuple[pd.Series, dict[Rival, Floats]]]:
+    """With its weights, and each rival's risks for the held-out patients and then the probed ones."""
+    training, where = fold.training(), pick_device(device, len(fold.cohort), members)
+    record = record_of(training, seed, where)
+    learnt = learn(training, members, record.seed, where, monitor.part(0, 0.5))
+    model = weigh(training, learnt, record, "stacked", horizon)
+    monitor.report(Progress(0.5, stage="other ways of fusing"))
+    asked = fold.cohort.take(np.append(np.flatnonzero(fold.held), probed))
+    return model, (model.weights, rival_risks(model, learnt, asked, where, monitor.silent()))
 
 
 def _notices(cohort: Cohort, horizon: float) -> tuple[Notice, ...]:

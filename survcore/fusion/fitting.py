@@ -20,7 +20,7 @@ from survcore.fusion.weights import WEIGHTINGS, Mix, averaged, closed_form, non_
 from survcore.models.model import Record
 from survcore.models.training import record_of
 from survcore.nets.batches import FOLDS
-from survcore.nets.device import pick_device
+from survcore.nets.device import falls_back, pick_device
 from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Floats
 from survcore.words import DAYS_IN, count, listing
@@ -29,6 +29,7 @@ MOST_MEMBERS = 500
 RESAMPLES = 200
 
 
+@falls_back
 def fuse(
     cohort: Cohort,
     *,
@@ -48,7 +49,7 @@ def fuse(
     check(cohort, members)
     if not isinstance(weighting, str) or weighting not in WEIGHTINGS:
         raise InputError(f"There is no weighting {weighting!r}. Choose {listing(map(repr, WEIGHTINGS), joiner='or')}.")
-    where, monitor = pick_device(device), Monitor(progress, cancel)
+    where, monitor = pick_device(device, len(cohort), members), Monitor(progress, cancel)
     record, horizon = record_of(cohort, seed, where), fusion_horizon(cohort, horizon)
     monitor.report(Progress(0.0))
     learnt = learn(cohort, int(members), record.seed, where, monitor.part(0, 0.95))

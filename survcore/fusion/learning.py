@@ -1,13 +1,14 @@
 """The modalities' ensembles on one cohort, with the out-of-fold predictions that every weighting starts from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from survcore.data.cohort import Cohort, Notice
+from survcore.data.schema import Schema
 from survcore.errors import InputError
 from survcore.fusion.encoder import CLINICAL, JoinedEncoder, Table, who_has
 from survcore.fusion.ensemble import Ensemble
@@ -16,7 +17,9 @@ from survcore.fusion.projection import Projection
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.encoder import Encoder
 from survcore.models.prepared import latest_first
+from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor
+from survcore.nets.workers import Workers
 from survcore.stats.arrays import Flags, Floats
 from survcore.words import count
 
@@ -61,19 +64,36 @@ def learn(cohort: Cohort, members: int, seed: int, device: torch.device, monitor
         raise InputError(" ".join(["There is nothing to fuse.", *map(str, left_out.values())]))
     has = np.stack([encoder.has(name, terms) for name in names], axis=1)
     ensembles, member_scores, unseen, means = {}, [], [], []
-    for place, name in enumerate(names):
-        split = Split.of(timeline, np.flatnonzero(has[:, place]), twins, members, seed)
-        part = monitor.part(place / len(names), (place + 1) / len(names), name)
-        own = terms[:, encoder.spans[name]]
-        theirs = has[:, place]
-        projection = Projection.learn(own if theirs.all() else own[theirs], encoder.schemas[name], name == CLINICAL)
-        ensembles[name], scores = Ensemble.learn(projection, own, theirs, split, device, part)
+    task = partial(_learn_modality, timeline, twins, members, seed, device)
+    modalities = (
+        (name, encoder.schemas[name], terms[:, encoder.spans[name]], has[:, place]) for place, name in enumerate(names)
+    )
+    learnt = list(Workers.chosen().each(task, modalities, len(names), monitor))
+    for name, (ensemble, scores, held) in zip(names, learnt, strict=True):
+        ensembles[name] = ensemble
         member_scores.append(scores)
-        unseen.append(held := split.unseen().numpy())
+        unseen.append(held)
         means.append(scores.sum(0, dtype=float, where=held[..., None]) / held.sum(0).clip(min=1)[:, None])
     return Learnt(
         encoder, terms, timeline, twins, ensembles, has, member_scores, unseen, np.stack(means, axis=1), left_out
     )
+
+
+def _learn_modality(
+    timeline: Timeline,
+    twins: Tensor | None,
+    members: int,
+    seed: int,
+    device: torch.device,
+    modality: tuple[str, Schema, Floats, Flags],
+    monitor: Monitor,
+) -> tuple[Ensemble, Floats, Flags]:
+    """Its ensemble, the members' scores, and whom each member has not seen."""
+    name, schema, terms, has = modality
+    split = Split.of(timeline, np.flatnonzero(has), twins, members, seed)
+    projection = Projection.learn(terms if has.all() else terms[has], schema, name == CLINICAL)
+    ensemble, scores = Ensemble.learn(projection, terms, has, split, pick_device(device), monitor.part(0, 1, name))
+    return ensemble, scores, split.unseen().numpy()
 
 
 def _encoder(

@@ -13,7 +13,7 @@ from survcore.impute.imputer import Imputer
 from survcore.impute.published import PublishedRule
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS
-from survcore.nets.device import pick_device
+from survcore.nets.device import falls_back, pick_device
 from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Flags, Floats
 
@@ -59,11 +59,13 @@ class Comparison:
         return pd.DataFrame(map(asdict, self.scores)).set_index(["share", "method"]).astype(float)
 
 
+@falls_back
 def compare(
     cohort: Cohort, seed: int = 0, device: str | torch.device = "auto", monitor: Monitor | None = None
 ) -> Comparison:
     """Every method is fitted without the hidden cells, and gives whole counts and real categories."""
-    where, monitor, random = pick_device(device), monitor or Monitor(), np.random.default_rng(seed)
+    where = pick_device(device, min(len(cohort), MOST_PATIENTS))
+    monitor, random = monitor or Monitor(), np.random.default_rng(seed)
     features = cohort.features.drop(columns=cohort.treatment or [])
     gappiest = np.argsort(-features.isna().sum().to_numpy(), kind="stable")[:MOST_COLUMNS]
     rows = random.permutation(len(features))[: min(MOST_PATIENTS, MOST_CELLS // max(len(gappiest), 1))]

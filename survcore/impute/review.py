@@ -10,7 +10,7 @@ from survcore.data.schema import Column, Schema
 from survcore.impute.clusters import Clusters
 from survcore.impute.imputer import Imputer, most_rows
 from survcore.impute.missingness import Missingness, missingness
-from survcore.nets.device import pick_device
+from survcore.nets.device import falls_back, pick_device
 from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Flags, Floats, Integers
 
@@ -56,11 +56,12 @@ class Review:
         return self.imputer.refinement.donor_weight if self.imputer.refinement else 0.0
 
 
+@falls_back
 def review(
     cohort: Cohort, seed: int = 0, device: str | torch.device = "auto", monitor: Monitor | None = None
 ) -> Review:
     """Fits the imputer that a model trained on this cohort with this seed would hold."""
-    where, monitor = pick_device(device), monitor or Monitor()
+    where, monitor = pick_device(device, len(cohort)), monitor or Monitor()
     monitor.report(Progress(0.0))
     schema = Schema.learn(cohort.features, cohort.labels, cohort.notations)
     imputer, terms, _ = Imputer.learn(schema, cohort.features, cohort.treatment, seed, where, monitor)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +19,7 @@ from survcore.impute.published import PublishedRule
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS
 from survcore.impute.tables import as_features, plain_names, spellings, with_values
-from survcore.nets.device import pick_device
+from survcore.nets.device import falls_back, pick_device
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats
 
@@ -57,16 +58,20 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         schema = Schema.learn(features)
         if not schema.columns:
             raise InputError("The table has no column of numbers or categories with a known value to learn from.")
-        seed, device = int(self.seed), pick_device(self.device)
+        self._learn(schema, features, pick_device(self.device, len(features)))
+        self.spellings_ = spellings(features)
+        self.feature_names_in_, self.n_features_in_ = np.asarray(frame.columns, dtype=object), frame.shape[1]
+        return self
+
+    @falls_back
+    def _learn(self, schema: Schema, features: pd.DataFrame, device: torch.device) -> None:
+        seed = int(self.seed)
         if self.rule == "published":
             self.scaling_, terms, _ = Scaling.learn(schema, features)
             self.imputer_ = PublishedRule.learn(terms, seed, device, Monitor())
         else:
             self.imputer_ = Imputer.learn(schema, features, None, seed, device, Monitor())[0]
             self.scaling_ = self.imputer_.scaling
-        self.spellings_ = spellings(features)
-        self.feature_names_in_, self.n_features_in_ = np.asarray(frame.columns, dtype=object), frame.shape[1]
-        return self
 
     def transform(self, X: Table) -> Any:
         """The columns that `fit` saw, in its order, with their gaps filled. An array comes back as an array."""

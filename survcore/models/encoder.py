@@ -9,6 +9,7 @@ from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
 from survcore.impute.imputer import Imputer
 from survcore.models.slices import slice_means
+from survcore.nets.device import falls_back
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats
 
@@ -84,6 +85,7 @@ class _Encoded(Cohort):
     basis: tuple[int, str | None]  # the seed and the treatment
 
 
+@falls_back
 def with_encoder(cohort: Cohort, seed: int, device: torch.device, monitor: Monitor) -> Cohort:
     """The same cohort, carrying its fitted encoder, so that every model trained on it with this seed shares that fit.
 

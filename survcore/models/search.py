@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from survcore.models.network_settings import NetworkSettings
 from survcore.models.prepared import Prepared
 from survcore.nets.batches import FOLDS
 from survcore.nets.monitor import Monitor, Progress
+from survcore.nets.workers import Workers
 from survcore.stats.arrays import Floats
 from survcore.words import count, listing
 
@@ -40,51 +42,72 @@ def search(
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     started, budget, given = monotonic(), given.search, replace(given, search=0.0)
 
-    def gains(settings: NetworkSettings, split: int, until: float) -> Floats:
-        """Each held-out event's gain in log likelihood, from one member for each fold."""
+    workers = Workers.chosen()
+    task = partial(_gains, replace(prepared) if workers.elsewhere else prepared, objective)  # a copy is on no GPU
 
-        def watch(_: Progress | None = None) -> None:
-            spent = (monotonic() - started) / budget
-            monitor.report(Progress(min(spent, 1.0)))
-            if spent > until:
-                raise _OutOfTime
+    def spent() -> float:
+        return (monotonic() - started) / budget
 
-        watch()
-        settings, timeline = replace(settings, members=FOLDS), prepared.timeline
-        aim, seed = objective(timeline, settings, prepared.device), prepared.record.seed + 2 * split
-        trained = train_network(prepared, aim, settings, seed, Monitor(watch, monitor.cancel))
-        return np.log(trained.held_out(timeline).odds(timeline))
+    clock = Monitor(lambda _: monitor.report(Progress(min(spent(), 1.0))), monitor.cancel)
+
+    def gains(tried: list[NetworkSettings], split: int, until: float) -> list[Floats | None]:
+        turns = ((settings, split, (until - spent()) * budget) for settings in tried)
+        return list(workers.each(task, turns, len(tried), clock))
 
     sampler = optuna.samplers.TPESampler(seed=prepared.record.seed % 2**32, n_startup_trials=8)
     study, trials, best, challenger = optuna.create_study(direction="maximize", sampler=sampler), 0, -math.inf, given
-    settings, trial = given, None
-    while True:
-        try:
-            score = float(gains(settings, 1, 1 - RETEST).mean())
-        except _OutOfTime:
-            break
-        except InputError:  # these settings diverge
-            score = -math.inf
-        trials += 1
-        if score > best:
-            best, challenger = score, settings
-        if trial is not None:
-            study.tell(trial, score)
-        trial = study.ask()
-        settings = replace(given, **_propose(trial, given))
+    asked: list[tuple[Trial | None, NetworkSettings]] = [(None, given)]
+    while spent() < 1 - RETEST:
+        while len(asked) < workers.at_once:
+            asked.append((proposal := study.ask(), replace(given, **_propose(proposal, given))))
+        for (trial, settings), found in zip(asked, gains([each for _, each in asked], 1, 1 - RETEST), strict=True):
+            if found is None:
+                continue
+            trials, score = trials + 1, float(found.mean())
+            if score > best:
+                best, challenger = score, settings
+            if trial is not None:
+                study.tell(trial, score)
+        asked = []
 
     tried = f"the search tried {count(trials, 'set')} of settings"
     if challenger is not given:
-        try:
-            lead = gains(challenger, 2, 1) - gains(given, 2, 1)
-        except (_OutOfTime, InputError):
+        new, old = gains([challenger, given], 2, 1)
+        if new is None or old is None or np.isneginf(new).all() or np.isneginf(old).all():
             return given, f"{tried} but could not confirm the best in time, so it kept the starting ones."
+        lead = new - old
         if lead.mean() > SURE * lead.std() / math.sqrt(len(lead)):
             changes = [f"{name}={value}" for name, value in vars(challenger).items() if value != getattr(given, name)]
             return challenger, f"{tried} and chose {listing(changes, most=10)}."
     if trials < 2:
         return given, "the search had too little time to try other settings, so it kept the starting ones."
     return given, f"{tried} and kept the starting ones, as none was clearly better."
+
+
+def _gains(
+    prepared: Prepared, objective: type[Objective], turn: tuple[NetworkSettings, int, float], monitor: Monitor
+) -> Floats | None:
+    """Each held-out event's gain in log likelihood, from one member for each fold; None if time runs out.
+
+    turn: the settings, which split of the patients, and the seconds allowed.
+    """
+    (settings, split, seconds), started, timeline = turn, monotonic(), prepared.timeline
+
+    def watch(progress: Progress) -> None:
+        monitor.report(progress)
+        if monotonic() - started > seconds:
+            raise _OutOfTime
+
+    settings, seed = replace(settings, members=FOLDS), prepared.record.seed + 2 * split
+    try:
+        watch(Progress(0.0))
+        aim = objective(timeline, settings, prepared.device)
+        trained = train_network(prepared, aim, settings, seed, Monitor(watch, monitor.cancel))
+        return np.log(trained.held_out(timeline).odds(timeline))
+    except _OutOfTime:
+        return None
+    except InputError:  # these settings diverge
+        return np.array([-math.inf])
 
 
 def _propose(trial: "Trial", given: NetworkSettings) -> dict[str, Any]:

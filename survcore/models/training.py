@@ -22,7 +22,7 @@ from survcore.models.model import Model, Record
 from survcore.models.network_settings import DISCRETE_ONLY, NetworkSettings
 from survcore.models.presets import preset_settings
 from survcore.models.spline_cox import SplineCox
-from survcore.nets.device import pick_device
+from survcore.nets.device import falls_back, pick_device
 from survcore.nets.monitor import Monitor, Progress
 from survcore.words import count, listing
 
@@ -35,6 +35,7 @@ KINDS: dict[str, tuple[Any, Any]] = {
 }
 
 
+@falls_back
 def train(
     cohort: Cohort,
     kind: str = "blend",
@@ -54,7 +55,7 @@ def train(
     if not isinstance(cohort, Cohort):
         raise InputError("Train on a cohort: make one from your table with `read_cohort`.")
     chosen = settings_for(kind, settings)
-    where, monitor = pick_device(device), Monitor(progress, cancel)
+    where, monitor = pick_device(device, len(cohort), getattr(chosen, "members", 1)), Monitor(progress, cancel)
     record = record_of(cohort, seed, where)
     monitor.report(Progress(0.0))
     with torch.enable_grad():

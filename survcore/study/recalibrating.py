@@ -9,6 +9,7 @@ from survcore.evaluate.cross_validation import out_of_fold
 from survcore.evaluate.panel import panel
 from survcore.evaluate.recalibration import recalibrate
 from survcore.nets.monitor import Monitor
+from survcore.nets.workers import staying_here
 from survcore.study.hospital import HOSPITAL, Matched
 from survcore.study.jobs import Job, start_job
 from survcore.study.scoring import Scoring
@@ -37,9 +38,13 @@ def run_recalibration(base: Trained, matched: str, horizon: float, job: Job) -> 
 
     job.step = "Testing the recalibration on held-out patients"
     tilted = bool(model.shifts[1])
-    folds = out_of_fold(
-        cohort, lambda part: recalibrate(base.model, part, horizon, slope=tilted), horizons=[horizon], monitor=monitor
-    )
+    with staying_here():  # too quick to be worth sending another hospital's patients anywhere
+        folds = out_of_fold(
+            cohort,
+            lambda part: recalibrate(base.model, part, horizon, slope=tilted),
+            horizons=[horizon],
+            monitor=monitor,
+        )
     held_out = folds[model.kind]
     reached = held_out.times <= model.record.follow_up
     held_out = replace(held_out, times=held_out.times[reached], incidence=held_out.incidence[:, reached])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 
 import pandas as pd
 
@@ -13,11 +12,11 @@ from survcore.drivers.select import select_features
 from survcore.drivers.selection import Selection
 from survcore.errors import InputError
 from survcore.evaluate.concordance import harrell_c
-from survcore.evaluate.cross_validation import out_of_fold
+from survcore.evaluate.cross_validation import Fold, refitted, round_at
 from survcore.evaluate.predictions import Predictions, widening
 from survcore.models.model import Model
 from survcore.models.training import train
-from survcore.nets.monitor import Monitor
+from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.influence import Estimate
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.kept import Kept
@@ -106,29 +105,31 @@ def chances_table(selection: Selection, cohort: Cohort) -> pd.DataFrame:
     return table.rename_axis("patient" if table.index.dtype == object else "row").reset_index(allow_duplicates=True)
 
 
+def _reduce_fold(fold: Fold, share: Monitor) -> tuple[dict[str, Model], tuple[tuple[str, ...], bool]]:
+    """With the columns that the smaller model reads, and whether any was stable."""
+    patients, cancel = fold.training(), share.cancel
+    own = select_features(patients, progress=share.part(0.0, 0.6).report, cancel=cancel)
+    model = train_on_stable(patients, selection=own, progress=share.part(0.6, 0.8).report, cancel=cancel)
+    models = {STABLE: model, "all": train(patients, progress=share.part(0.8, 1.0).report, cancel=cancel)}
+    return models, (tuple(column.label for column in model.encoder.schema.columns), bool(own.stable))
+
+
 def run_reduction(study: Study, job: Job) -> Study:
     """The new model joins the study's others, and the one in use stays in use."""
     cohort, selection = study.load("cohort", Cohort), study.load(SELECTION, Selected).selection
     if not selection.stable:
         raise InputError("No feature is stable, so there is nothing to train a smaller model on.")
-    monitor, rounds = Monitor(job.follow, job.cancel), count()
-    read: list[tuple[str, ...]] = []
-    found: list[bool] = []
+    monitor = Monitor(job.follow, job.cancel)
 
-    def fit(patients: Cohort) -> dict[str, Model]:
-        done = next(rounds)
-        job.step = f"Selecting afresh and testing on held-out patients, round {done + 1} of {FOLDS}"
-        share = monitor.part(done / (FOLDS + 0.5), (done + 1) / (FOLDS + 0.5))
-        own = select_features(patients, progress=share.part(0.0, 0.6).report, cancel=job.cancel)
-        model = train_on_stable(patients, selection=own, progress=share.part(0.6, 0.8).report, cancel=job.cancel)
-        read.append(tuple(column.label for column in model.encoder.schema.columns))
-        found.append(bool(own.stable))
-        return {STABLE: model, "all": train(patients, progress=share.part(0.8, 1.0).report, cancel=job.cancel)}
+    def testing(progress: Progress) -> None:
+        job.step = f"Selecting afresh and testing on held-out patients, {round_at(progress.fraction, FOLDS)}"
+        monitor.part(0, FOLDS / (FOLDS + 0.5)).report(progress)
 
     def ranking(held_out: Predictions) -> Estimate:
         return harrell_c(cohort.time, cohort.event, held_out.risk, held_out.fold, cohort.entry)
 
-    results = out_of_fold(cohort, fit, folds=FOLDS, monitor=monitor.silent())
+    results, notes = refitted(cohort, _reduce_fold, folds=FOLDS, monitor=Monitor(testing, job.cancel))
+    read, found = zip(*notes, strict=True)
     job.step = "Fitting on all patients"
     model, few, every = train_on_stable(cohort, selection=selection, cancel=job.cancel), results[STABLE], results["all"]
     own, whole = (ranking(each).widened(widening(each.probe)).proportion(cohort.events) for each in (few, every))

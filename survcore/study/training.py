@@ -7,7 +7,7 @@ from typing import Any, cast
 from survcore.consult.reference import Reference
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
-from survcore.evaluate.cross_validation import out_of_fold
+from survcore.evaluate.cross_validation import Fold, refitted, round_at
 from survcore.evaluate.leaderboard import Leaderboard, leaderboard
 from survcore.evaluate.predictions import Predictions
 from survcore.evaluate.proportionality import Proportionality, proportionality
@@ -18,7 +18,7 @@ from survcore.models.model import Model
 from survcore.models.network_model import FEWEST_EVENTS
 from survcore.models.training import settings_for, train
 from survcore.nets.device import pick_device
-from survcore.nets.monitor import Monitor
+from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.influence import Score
 from survcore.store.model_file import AnyModel
 from survcore.study.jobs import Job, find_job, start_job
@@ -164,20 +164,20 @@ def start_training(study: Study, request: Request) -> Job:
 
 
 def run_training(study: Study, request: Request, job: Job) -> Study:
-    cohort, rounds, stop = study.load("cohort", Cohort), count(), Monitor(cancel=job.cancel)
-
+    cohort, stop = study.load("cohort", Cohort), Monitor(cancel=job.cancel)
+    whole, share = Monitor(job.follow, job.cancel), 1 / (request.folds + 1.2)
     with_networks = cohort.events * (request.folds - 1) // request.folds >= FEWEST_EVENTS
 
-    def fit(patients: Cohort) -> dict[str, Model]:
-        done = next(rounds)
-        last = done == request.folds
-        job.step = f"Testing on held-out patients, round {done + 1} of {request.folds}"
-        job.step = "Fitting on all patients" if last else job.step
-        whole = Monitor(job.follow, job.cancel).part(done / (request.folds + 1.2), (done + 1) / (request.folds + 1.2))
-        return _fit_all(patients, request, whole, with_networks, pool=last)
+    def refit(fold: Fold, monitor: Monitor) -> tuple[dict[str, Model], None]:
+        return _fit_all(fold.training(), request, monitor, with_networks, pool=False), None
 
-    held_out = out_of_fold(cohort, fit, folds=request.folds, seed=request.seed, monitor=stop)
-    models = fit(cohort)
+    def testing(progress: Progress) -> None:
+        job.step = f"Testing on held-out patients, {round_at(progress.fraction, request.folds)}"
+        whole.part(0, request.folds * share).report(progress)
+
+    held_out = refitted(cohort, refit, folds=request.folds, seed=request.seed, monitor=Monitor(testing, job.cancel))[0]
+    job.step, last = "Fitting on all patients", whole.part(request.folds * share, (request.folds + 1) * share)
+    models = _fit_all(cohort, request, last, with_networks, pool=True)
     job.step = "Comparing and saving"
     titles = {name: PUBLISHED[name][1] if name in PUBLISHED else model.title for name, model in models.items()}
     board = leaderboard(cohort, held_out, titles=titles)
@@ -197,7 +197,7 @@ def run_training(study: Study, request: Request, job: Job) -> Study:
 
 def _fit_all(cohort: Cohort, request: Request, monitor: Monitor, with_networks: bool, pool: bool) -> dict[str, Model]:
     """One imputer serves them all, and the blend's parts are the single networks."""
-    cohort = with_encoder(cohort, request.seed, pick_device(request.device), monitor.silent())
+    cohort = with_encoder(cohort, request.seed, pick_device(request.device, len(cohort)), monitor.silent())
     turns = count()
 
     def trained(kind: str, **settings: Any) -> Model:

@@ -94,9 +94,12 @@ def test_the_watch_catches_what_it_is_there_for():
 
 
 @pytest.mark.parametrize("present", [True, False])
-def test_auto_takes_a_gpu_when_there_is_one(present, monkeypatch):
+def test_auto_takes_a_gpu_when_there_is_one_and_the_job_is_large(present, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: present)
-    assert pick_device("auto").type == ("cuda" if present else "cpu")
+    large = "cuda" if present else "cpu"
+    sizes = [(19_999, 10), (20_000, 10), (3_999, 50), (4_000, 50), (100_000, 1)]
+    assert [pick_device("auto", *size).type for size in sizes] == ["cpu", large, "cpu", large, "cpu"]
+    assert sc.train(COHORT, "cox").record.device == "cpu"
 
 
 @pytest.mark.gpu
