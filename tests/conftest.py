@@ -1,8 +1,12 @@
-import pytest
-from hypothesis import settings
+from contextlib import suppress
 
-settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
-settings.load_profile("quick")
+import pytest
+
+with suppress(ImportError):  # the tests marked `gpu` run without it
+    from hypothesis import settings
+
+    settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+    settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)

@@ -58,14 +58,14 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         schema = Schema.learn(features)
         if not schema.columns:
             raise InputError("The table has no column of numbers or categories with a known value to learn from.")
-        self._learn(schema, features, pick_device(self.device, len(features)))
+        self._learn(schema, features, self.device)
         self.spellings_ = spellings(features)
         self.feature_names_in_, self.n_features_in_ = np.asarray(frame.columns, dtype=object), frame.shape[1]
         return self
 
     @falls_back
-    def _learn(self, schema: Schema, features: pd.DataFrame, device: torch.device) -> None:
-        seed = int(self.seed)
+    def _learn(self, schema: Schema, features: pd.DataFrame, device: str | torch.device) -> None:
+        seed, device = int(self.seed), pick_device(device, len(features))
         if self.rule == "published":
             self.scaling_, terms, _ = Scaling.learn(schema, features)
             self.imputer_ = PublishedRule.learn(terms, seed, device, Monitor())

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from uuid import uuid4
 
 import cloudpickle
-from distributed import Client, KilledWorker, get_worker
+from distributed import Client, KilledWorker, Security, get_worker
 
 import survcore
 from survcore.errors import InputError
@@ -35,11 +35,14 @@ def connect(address: str) -> Client:
     """Certificates come from Dask's own configuration."""
     check_address(address if "://" in address else f"tcp://{address}")
     try:
-        return Client(address, set_as_default=False, timeout=WAIT)
+        security = Security()
+        if address.startswith(("tls:", "wss:")) and not security.get_connection_args("client")["ssl_context"]:
+            raise ValueError("no certificates")  # Dask would take long to say so
+        return Client(address, security=security, set_as_default=False, timeout=WAIT)
     except (OSError, RuntimeError, TypeError, ValueError):
         raise InputError(
-            f"No cluster answered at {address}. Check the address and, for tls://, the certificates in Dask's "
-            "configuration."
+            f"The cluster at {address} could not be reached. Check the address and, for tls://, the certificates in "
+            "Dask's configuration."
         ) from None
 
 

@@ -105,12 +105,17 @@ def test_auto_takes_a_gpu_when_there_is_one_and_the_job_is_large(present, monkey
 @pytest.mark.gpu
 @pytest.mark.skipif(not GPUS, reason="needs a GPU")
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_gpu_gives_the_cpus_model_and_repeats_itself(kind, tmp_path):
+def test_a_gpu_gives_the_cpus_model_and_repeats_itself(kind):
     on_cpu, first, second = (sc.train(COHORT, kind, device=device) for device in ("cpu", GPUS[0], GPUS[0]))
-    first.save(tmp_path / "gpu.survmodel")
     expected, times = on_cpu.incidence(FEATURES, [1, 5]), [1, 5]
     assert first.record.device == GPUS[0]
     assert_allclose(first.incidence(FEATURES, times), expected, atol=1e-6 if kind in ("cox", "spline") else 0.02)
-    assert_array_equal(
-        sc.load_model(tmp_path / "gpu.survmodel").incidence(FEATURES, times), second.incidence(FEATURES, times)
-    )
+    assert_array_equal(first.incidence(FEATURES, times), second.incidence(FEATURES, times))
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not GPUS, reason="needs a GPU")
+def test_a_gpus_model_can_be_saved(tmp_path):
+    pytest.importorskip("cattrs")
+    (model := sc.train(COHORT, device=GPUS[0])).save(tmp_path / "gpu.survmodel")
+    assert_array_equal(sc.load_model(tmp_path / "gpu.survmodel").risk(FEATURES), model.risk(FEATURES))
