@@ -80,7 +80,9 @@ def trained(study: Study, options: Namespace, console: Console) -> Study:
     if options.table:
         members = options.members or fusing.Request.members
         with console.job("Fusing") as job:
-            study = fusing.run_fusion(study, fusing.Request(None, members, request.folds, request.seed), job)
+            study = fusing.run_fusion(
+                study, fusing.Request(None, members, request.folds, request.seed, request.device), job
+            )
         if fusion := fusing.fusion_of(study):
             console.table(fusion_told.comparison_table(fusion.comparison, unit))
             console.say(fusion_told.verdict(fusion.comparison))

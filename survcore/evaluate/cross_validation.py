@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from numbers import Integral
 from typing import TypeVar
@@ -14,8 +14,9 @@ from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.evaluate.horizons import FEWEST_EVENTS
 from survcore.evaluate.overlap import distinct_patients
-from survcore.evaluate.predictions import Predictions, blank, fill, percentiles, time_grid
+from survcore.evaluate.predictions import Predictions, blank, fill, in_turn, percentiles, time_grid
 from survcore.models.model import Model
+from survcore.models.reuse import reusing
 from survcore.nets.monitor import Monitor, Progress
 from survcore.nets.workers import Workers
 from survcore.stats.arrays import Flags, Integers
@@ -95,12 +96,13 @@ def refitted(
             results = results or {
                 name: blank(cohort, times, len(cohort.causes), fold, (folds, len(probed)), start) for name in models
             }
-            rows = np.flatnonzero(fold == each)
-            held_out = cohort.take(rows)
-            for name, model in models.items():
-                monitor.check()
-                fill(results[name], model, held_out, rows)
-                results[name].probe[each] = percentiles(model.risk(probed).to_numpy())
+            with reusing():
+                for rows, held_out in in_turn(cohort, np.flatnonzero(fold == each)):
+                    for name, model in models.items():
+                        monitor.check()
+                        fill(results[name], model, held_out, rows)
+                for name, model in models.items():
+                    results[name].probe[each] = percentiles(model.risk(probed).to_numpy())
             notes.append(note)
     monitor.report(Progress(1.0))
     return results, notes
@@ -128,8 +130,8 @@ def _fit_fold(
 def _anonymous(cohort: Cohort) -> Cohort:
     """Without IDs, kept-out columns, or the notices that may quote them."""
     features = cohort.features.set_axis(pd.RangeIndex(len(cohort)), copy=False)
-    kept = {field.name: getattr(cohort, field.name) for field in fields(Cohort)}
-    return Cohort(**kept | {"features": features, "kept_out": None, "notices": ()})
+    plain = Cohort(**{field.name: getattr(cohort, field.name) for field in fields(Cohort)})  # a subclass holds more
+    return replace(plain, features=features, kept_out=None, notices=())
 
 
 def _named(fitted: Fitted, earlier: Mapping[str, Predictions]) -> Mapping[str, Model]:

@@ -72,7 +72,7 @@ def checked_threads(client: Client) -> int:
     except OSError:
         raise InputError(LOST) from None
     # Behind a tunnel, the scheduler's own address is not the one that was dialled.
-    for address in (client.scheduler.address, client.scheduler_info()["address"], *threads):
+    for address in (getattr(client.scheduler, "address", ""), client.scheduler_info()["address"], *threads):
         check_address(address)
     return max(1, sum(threads.values()))
 

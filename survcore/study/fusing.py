@@ -1,7 +1,7 @@
 """Fusing a study's tables: compare the ways of doing it on held-out patients, fit on everyone, and save both."""
 
 from dataclasses import asdict, dataclass
-from typing import cast
+from typing import Any, cast
 
 from survcore.data.cohort import Cohort
 from survcore.data.modalities.join import join_cohort
@@ -27,6 +27,7 @@ class Request:
     members: int = 50
     folds: int = 5
     seed: int = 0
+    device: str = "auto"
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +76,13 @@ def run_fusion(study: Study, request: Request, job: Job) -> Study:
     cohort = (
         study.load(JOINED, Cohort) if JOINED in study else join_cohort(study.load("cohort", Cohort), files_of(study))
     )
-    options = {"horizon": request.horizon, "members": request.members, "seed": request.seed, "cancel": job.cancel}
+    options: dict[str, Any] = asdict(request) | {"cancel": job.cancel}
+    del options["folds"]
 
     job.step = "Testing each table, and each way of fusing them, on held-out patients"
-    comparison = compare_fusion(cohort, folds=request.folds, progress=monitor.part(0.03, 0.87).report, **options)  # type: ignore[arg-type]
+    comparison = compare_fusion(cohort, folds=request.folds, progress=monitor.part(0.03, 0.87).report, **options)
     job.step = "Fitting on all patients"
-    model = fuse(cohort, progress=monitor.part(0.87, 0.97).report, **options)  # type: ignore[arg-type]
+    model = fuse(cohort, progress=monitor.part(0.87, 0.97).report, **options)
     job.step = "Saving"
     parts = model_parts(FUSED, model, cohort, comparison.held_out, comparison.fused.harrell_c) | {FUSION: comparison}
     monitor.check()
