@@ -11,11 +11,13 @@ from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.evaluate.horizons import check_horizon, model_limit, model_start, round_horizons, supported, unit_ratio
 from survcore.models.model import Model
+from survcore.models.reuse import reusing
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.folds import fold_rows
 
 MOST_EXACT = 4_000_000  # chances kept in double precision; more are kept in single
+AT_ONCE = 4000  # patients
 STEPS = 50  # over which the Brier score is integrated
 
 
@@ -123,8 +125,15 @@ def predict(model: Model, cohort: Cohort, horizons: Iterable[float] = ()) -> Pre
     start = model_start(model, cohort)
     times = time_grid(cohort, horizons, model_limit(model, cohort), start)
     predictions = blank(cohort, times, len(model.record.causes), np.zeros(len(cohort), dtype=np.int64), (0, 0), start)
-    fill(predictions, model, cohort, np.arange(len(cohort)))
+    for rows, patients in in_turn(cohort, np.arange(len(cohort))):
+        with reusing():
+            fill(predictions, model, patients, rows)
     return predictions
+
+
+def in_turn(cohort: Cohort, rows: Integers) -> Iterator[tuple[Integers, Cohort]]:
+    """These patients in lots small enough that, while `reusing`, all that is asked of a lot shares its work."""
+    return ((lot, cohort.take(lot)) for lot in np.array_split(rows, 1 + len(rows) // AT_ONCE))
 
 
 def time_grid(cohort: Cohort, horizons: Iterable[float], limit: float, start: float = 0.0) -> Floats:

@@ -13,8 +13,9 @@ from survcore.fusion.encoder import CLINICAL, JoinedEncoder
 from survcore.fusion.ensemble import Ensemble
 from survcore.fusion.weights import Mix, patterns
 from survcore.models.baseline import Baseline
+from survcore.models.incidence import met
 from survcore.models.model import Patients
-from survcore.models.proportional import LARGEST_SCORE, Proportional
+from survcore.models.proportional import LARGEST_SCORE, Proportional, spread_of
 from survcore.stats.arrays import Flags, Floats
 from survcore.stats.kaplan_meier import Z95
 
@@ -141,6 +142,9 @@ class Fused(Proportional):
             return super()._member_hazards(terms, times)
         scores = self._member_scores(terms)
         return np.exp(scores - scores.mean(0))[:, :, None] * self._hazard(terms, times)
+
+    def _spread(self, terms: Floats, times: Floats, given: float) -> Floats:
+        return spread_of(met(self._member_hazards, terms, times, given))
 
     def _member_scores(self, terms: Floats) -> Floats:
         has = self.has_of(terms)

@@ -6,7 +6,7 @@ import numpy as np
 
 from survcore.data.schema import Schema
 from survcore.impute.scaling import Scaling
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Flags, Floats
 from survcore.stats.rounding import nice_step, round_range, rounded
 
 TRIMMED = 0.02  # of a column's values at each end; the rest are its middle
@@ -25,16 +25,20 @@ class Bulk:
     scale: Floats
 
     @classmethod
-    def learn(cls, terms: Floats, scaling: Scaling) -> "Bulk":
-        """From standardised terms with NaN gaps."""
+    def learn(cls, terms: Floats, scaling: Scaling, gappy: Flags) -> "Bulk":
+        """From standardised terms, of which the `gappy` ones have NaN gaps."""
         parts = np.repeat([[-FURTHEST], [FURTHEST], [0.0], [1.0]], terms.shape[1], axis=1)
-        departure = np.abs((np.array(scaling.ranges) - scaling.centre) / scaling.scale).max(axis=0)
+        least, most = (np.array(scaling.ranges) - scaling.centre) / scaling.scale
+        departure = np.maximum(np.abs(least), np.abs(most))
         for term in np.flatnonzero((departure > LEAST_DEPARTURE) & ~scaling.schema.is_level):
-            values = terms[:, term][~np.isnan(terms[:, term])]
+            values = terms[:, term][~np.isnan(terms[:, term])] if gappy[term] else terms[:, term]
             sample = np.sort(values[:: 1 + len(values) // 10_000])
             trimmed = int(np.ceil(TRIMMED * len(sample)))
             low, high = sample[trimmed], sample[-1 - trimmed]
-            wild = (values < low - REACH * (high - low)) | (values > high + REACH * (high - low))
+            floor, ceiling = low - REACH * (high - low), high + REACH * (high - low)
+            if floor < least[term] and most[term] < ceiling:
+                continue
+            wild = (values < floor) | (values > ceiling)
             # In a column that is nearly all one value, the exceptions are its whole content.
             if wild.any() and sample[len(sample) // 10] < sample[-1 - len(sample) // 10]:
                 # All four are rounded: the ends are patients' values, and exact moments would tell the wild ones.

@@ -61,7 +61,7 @@ class Imputer:
         apart = np.array([column.name == treatment for column in schema.columns], dtype=bool)[schema.owner]
         arms, refinement = terms[:, apart], None
         terms[:, apart] = 0
-        bulk = Bulk.learn(terms, scaling)
+        bulk = Bulk.learn(terms, scaling, gappy)
         inward = bulk.inward(terms) if bulk.changes_any else terms
         has_gaps = bool((gappy & ~apart).any())
         rows = sample_rows(inward, seed) if has_gaps else inward

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import huber_loss
 
 from survcore.impute.scaling import Scaling
+from survcore.impute.tails import asinh
 from survcore.impute.weights import arrays_of, restored, run
 from survcore.nets.batches import FOLDS, epoch_batches, member_split
 from survcore.nets.device import seeded
@@ -115,7 +116,7 @@ class Restorer:
 
     def _inputs(self, linear: Floats, deviation: Floats) -> Floats:
         """Values grow only as a logarithm outside their bulk. Too high and too low often mean the same, hence `abs`."""
-        values = np.arcsinh((linear - self.middle) / self.width)
+        values = asinh((linear - self.middle) / self.width)
         return np.concatenate([values, np.abs(values), deviation], axis=-1)
 
     @cached_property

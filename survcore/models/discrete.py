@@ -14,7 +14,8 @@ from survcore.models.incidence import Incidence, met
 from survcore.models.intervals import SPACINGS, after_entry, passed, shares_passed, survived
 from survcore.models.network_model import NetworkModel
 from survcore.models.network_settings import NetworkSettings
-from survcore.models.proportional import margin
+from survcore.models.proportional import margin, spread_of
+from survcore.models.reuse import reused
 from survcore.nets.intervals import LEAST, MOST, IntervalOutcomes, hazards_from_probabilities, interval_loss, lived
 from survcore.stats.arrays import Floats
 
@@ -38,6 +39,10 @@ class Head:
         curves = self.curves.to(output) if curves is None else curves
         values = output.unflatten(-1, (self.causes, len(curves))) @ curves
         return hazards_from_probabilities(values) if self.gives_probabilities else values
+
+    def mean(self, output: Tensor) -> Tensor:
+        """The members' mean log hazards. A head that gives hazards is linear, so its inputs can be averaged."""
+        return self(output).mean(0) if self.gives_probabilities else self(output.mean(0))
 
 
 class IntervalLikelihood:
@@ -123,9 +128,10 @@ class Discrete(NetworkModel):
     def _head(self) -> Head:
         return Head(self.settings, *self.baseline.jumps.shape)
 
-    def _log_ratios(self, terms: Floats) -> Tensor:
-        """members x patients x intervals x causes"""
-        return self._head(self.network(terms)).transpose(-1, -2)
+    @reused
+    def _ratios(self, terms: Floats) -> Floats:
+        """patients x intervals x causes, from the members' mean log hazard."""
+        return _ratio(self._head.mean(self.network(terms))).transpose(-1, -2).numpy()
 
     def _accrued(self, by_interval: Floats, times: Floats) -> Floats:
         """... x intervals x causes -> ... x times x causes. Sums run in one order, so that equal patients tie."""
@@ -136,23 +142,28 @@ class Discrete(NetworkModel):
         return before[..., gone, :] + share * by_interval[..., gone, :]
 
     def _hazard(self, terms: Floats, times: Floats) -> Floats:
-        return self._accrued(_ratio(self._log_ratios(terms).mean(0)).numpy() * self.baseline.jumps, times)
+        return self._accrued(self._ratios(terms) * self.baseline.jumps, times)
 
     def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
-        levels = self.baseline.member_factors * self.baseline.jumps
-        return self._accrued(_ratio(self._log_ratios(terms)).numpy() * levels[:, None], times)
+        levels = torch.from_numpy(self.baseline.member_factors * self.baseline.jumps)
+        shares = torch.from_numpy(shares_passed(self.baseline.times, times))
+        each = (
+            _ratio(self._head(output)).transpose(0, 1) @ (level.T[:, None] * shares).mT
+            for output, level in zip(self.network(terms), levels, strict=True)
+        )
+        return torch.stack(list(each)).permute(0, 2, 3, 1).numpy()
 
     def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
-        ends, ratio = self.baseline.times, _ratio(self._log_ratios(terms).mean(0)).numpy()
+        ends, ratio = self.baseline.times, self._ratios(terms)
         shares = met(lambda _, at: shares_passed(ends, at), terms, times, given).T
         hazard = (ratio * self.baseline.jumps).sum(-1) @ shares
         variance = (ratio**2 * self.baseline.variances).sum(-1) @ shares**2
-        members = met(self._member_hazards, terms, times, given)
-        return np.maximum(margin(members, self.network.reach(), hazard, variance), self._least_margin)
+        spread = spread_of(met(self._member_hazards, terms, times, given))
+        return np.maximum(margin(spread, self.network.reach(), hazard, variance), self._least_margin)
 
     def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
         def variance(terms: Floats, times: Floats) -> Floats:
-            by_interval = _ratio(self._log_ratios(terms).mean(0)).numpy() ** 2 * self.baseline.variances
+            by_interval = self._ratios(terms) ** 2 * self.baseline.variances
             return shares_passed(self.baseline.times, times) ** 2 @ by_interval
 
         found = incidence.margin(terms, self._hazard, variance, self._member_hazards, self.network.reach())
@@ -160,4 +171,4 @@ class Discrete(NetworkModel):
 
 
 def _ratio(log_ratio: Tensor) -> Tensor:
-    return log_ratio.clamp(LEAST, MOST).exp()
+    return log_ratio.clamp(LEAST, MOST).exp_()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Inputs:
         graded = (np.diff(quantiles, axis=1) > 0).sum(axis=1) > 2
         ranked, quantiles = ranked[graded], round_knots(quantiles[graded])
 
-        tamed = _tamed(sample, kept, ranked, quantiles)
+        tamed = _tamed(sample, kept, ranked, quantiles, _ranks(quantiles))
         bends = ((tamed > tamed.min(axis=0)) & (tamed < tamed.max(axis=0))).any(axis=0)
         bends[: len(kept)] &= ~schema.is_level[kept] & ~np.isin(kept, ranked)  # a skewed number bends on its ranks
         curved = np.flatnonzero(bends & (bends.sum() <= MOST_CURVED))
@@ -55,41 +56,47 @@ class Inputs:
         """For each term of the spline model: 0 for a line, and from 1 up the number whose wave it is."""
         return np.pad(1 + np.nonzero(self.splines.used)[0], (len(self.kept) + len(self.ranked), 0))
 
-    def for_network(self, terms: Floats) -> Floats:
+    def for_network(self, terms: Floats, dtype: type[np.floating] = np.float64) -> Floats:
         """With each number's gentlest bend ready made, which a small network is slow to find for itself."""
         width = self.network_width
+        narrowing = FULL_WIDTH / max(width, FULL_WIDTH)
 
         def inputs(block: Floats, tamed: Floats) -> list[Floats]:
-            return [tamed, BEND * self.splines(tamed[:, self.curved], waves=1)]
+            return [tamed * narrowing, BEND * self.splines(tamed[:, self.curved], waves=1) * narrowing]
 
-        result = self._in_blocks(terms, width, inputs)
-        result *= FULL_WIDTH / max(width, FULL_WIDTH)
-        return result
+        return self._in_blocks(terms, np.empty((len(terms), width), dtype), inputs)
 
-    def for_spline(self, terms: Floats) -> Floats:
+    def for_spline(self, terms: Floats, out: Floats | None = None) -> Floats:
         def design(block: Floats, tamed: Floats) -> list[Floats]:
             lines = np.clip(block[:, self.kept], -HARD_LIMIT, HARD_LIMIT)
             return [lines, tamed[:, len(self.kept) :], self.splines(tamed[:, self.curved])]
 
-        return self._in_blocks(terms, len(self.spline_groups), design)
+        return self._in_blocks(terms, np.empty((len(terms), len(self.spline_groups))) if out is None else out, design)
 
-    def _in_blocks(self, terms: Floats, width: int, columns: Callable[[Floats, Floats], list[Floats]]) -> Floats:
-        result, size = np.empty((len(terms), width)), max(BLOCK // (1 + width), 512)
+    @cached_property
+    def _ranks(self) -> Floats:
+        return _ranks(self.quantiles)
+
+    def _in_blocks(self, terms: Floats, result: Floats, columns: Callable[[Floats, Floats], list[Floats]]) -> Floats:
+        size = max(BLOCK // (1 + result.shape[1]), 500)
         for start in range(0, len(terms), size):
-            block = terms[start : start + size]
-            tamed = _tamed(block, self.kept, self.ranked, self.quantiles)
+            block = np.asfortranarray(terms[start : start + size])  # a term's values together, as each step wants them
+            tamed = _tamed(block, self.kept, self.ranked, self.quantiles, self._ranks)
             np.concatenate(columns(block, tamed), axis=1, out=result[start : start + size])
         return result
 
 
-def _tamed(terms: Floats, kept: Integers, ranked: Integers, quantiles: Floats) -> Floats:
-    """The kept terms softly clipped, and then the ranked ones as ranks with a deviation of 1."""
-    tamed = np.empty((len(terms), len(kept) + len(ranked)))
+def _ranks(quantiles: Floats) -> Floats:
+    """Of each quantile, with a deviation of 1. A value shared by many patients takes the middle of their ranks."""
+    tied = quantiles[:, :, None] == quantiles[:, None]
+    return ((tied @ RANK_LEVELS) / tied.sum(-1) - 0.5) * np.sqrt(12)
+
+
+def _tamed(terms: Floats, kept: Integers, ranked: Integers, quantiles: Floats, ranks: Floats) -> Floats:
+    """The kept terms softly clipped, and then the ranked ones as ranks."""
+    tamed = np.empty((len(terms), len(kept) + len(ranked)), order="F")
     plain = np.clip(terms[:, kept], -1e6, 1e6)
     tamed[:, : len(kept)] = plain / np.sqrt(1 + (plain / SOFT_LIMIT) ** 2)
-    # A value shared by many patients takes the middle of their ranks.
-    tied = quantiles[:, :, None] == quantiles[:, None]
-    ranks = ((tied @ RANK_LEVELS) / tied.sum(-1) - 0.5) * np.sqrt(12)
     for position, term in enumerate(ranked):
         tamed[:, len(kept) + position] = np.interp(terms[:, term], quantiles[position], ranks[position])
     return tamed

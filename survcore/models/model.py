@@ -17,6 +17,7 @@ from survcore.errors import InputError
 from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
 from survcore.models.incidence import ROUGH_KNOTS, Incidence, as_hazard, met, shared_out
+from survcore.models.reuse import reused, reusing
 from survcore.models.unknowns import widened
 from survcore.stats.arrays import Floats
 from survcore.words import number
@@ -213,12 +214,14 @@ class Model(ABC):
 
     def _predict(self, frame: pd.DataFrame, width: int, result: Callable[[Floats], Floats]) -> Floats:
         """`result` of the encoded patients, a block at a time. It holds about `width` values for each of them."""
-        return self._in_blocks(self.encoder.encode(frame), width, result)
+        return self._in_blocks(_encoded(self.encoder, frame), width, result)
 
     def _in_blocks(self, terms: Floats, width: int, result: Callable[[Floats], Floats]) -> Floats:
         terms = np.ascontiguousarray(terms)
         size = max(1, MOST_VALUES // (width * len(self.record.causes) + terms.shape[1] + 256))
-        return np.concatenate([result(terms[start : start + size]) for start in range(0, max(len(terms), 1), size)])
+        blocks = [terms] if len(terms) <= size else np.split(terms, range(size, len(terms), size))
+        with reusing():
+            return np.concatenate([result(block) for block in blocks])
 
     def _rows(self, patients: Any) -> pd.DataFrame:
         if isinstance(patients, Cohort):
@@ -254,6 +257,11 @@ class Model(ABC):
                 f"so the model cannot predict at {number(every.max(), 10)}. Ask for a time no later than that."
             )
         return grid
+
+
+@reused
+def _encoded(encoder: Encoder, frame: pd.DataFrame) -> Floats:
+    return np.ascontiguousarray(encoder.encode(frame))
 
 
 def _table(values: Floats, frame: pd.DataFrame, times: ArrayLike) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from survcore.models.held_out import HeldOut, judges
 from survcore.models.inputs import Inputs
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.prepared import Prepared
+from survcore.models.reuse import reused
 from survcore.nets.batches import FOLDS, epoch_batches
 from survcore.nets.device import seeded
 from survcore.nets.layers import Perceptron
@@ -63,6 +64,7 @@ class Network:
         module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
         return module.double().eval().requires_grad_(False)
 
+    @reused
     def __call__(self, terms: Floats) -> Tensor:
         """members x patients x outputs"""
         return _forward(self._module, torch.from_numpy(self.inputs.for_network(terms)))

@@ -1,6 +1,7 @@
 """Maximising Cox's partial likelihood for one cause, by Newton's method."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from survcore.nets.risk_sets import RiskSets
 
 MOST_STEPS = 50
 BLOCK = 4096  # rows multiplied at once, so that the product stays in the cache
+SIDE_BY_SIDE = 16  # rows searched at once, since a short row is slow to search
 
 
 @dataclass(frozen=True)
@@ -34,35 +36,53 @@ class Likelihood:
         self.last_rows = stops - 1
         self._rows, self._events = torch.arange(int(stops[-1]), device=x.device), events.to(x.device)
         self._entering, self._tied = pad(stops[:-1], (1, 0)).to(x.device), (tied.cumsum(0) - tied).to(x.device)
+        share = self.sets.share.take(self._events)
+        self._powers = torch.stack([torch.ones_like(share), share, share * share], dim=1)
         if entries := self.sets.entries:
             self._late = entries.order[: int(entries.count[self.last_rows[-1]])]
             self._not_yet = pad(entries.count[self.last_rows[:-1].to(x.device)], (1, 0))
 
+    @cached_property
+    def reach(self) -> Tensor:
+        """The range of each term."""
+        *whole, rest = self.x.split(BLOCK)
+        long_rows = (block.reshape(-1, SIDE_BY_SIDE * rest.shape[1]) for block in whole)
+        ends = (end.view(SIDE_BY_SIDE, -1) for rows in long_rows for end in (rows.amin(0), rows.amax(0)))
+        candidates = torch.cat([*ends, rest])
+        return candidates.amax(0) - candidates.amin(0)
+
     def at(self, coefficients: Tensor) -> Point:
         x, sets, events = self.x, self.sets, self._events
-        score = x @ coefficients
+        score = x @ coefficients if coefficients.any() else x.new_zeros(len(x))
         likelihood, weight, totals = sets.likelihood(score)
         expected = sets.expected(weight, totals)
-        information = x.new_zeros(x.shape[1], x.shape[1])
-        for block, part in zip(x.split(BLOCK), expected.split(BLOCK), strict=True):
-            information.addmm_(block.T, block * part[:, None])
+        gradient, information = x.new_zeros(x.shape[1]), x.new_zeros(x.shape[1], x.shape[1])
+        size = BLOCK if x.is_cpu else 64 * BLOCK
+        for block, due, had in zip(*(each.split(size) for each in (x, expected, sets.event)), strict=True):
+            information += _squares(block, due)
+            gradient.addmv_(block.T, had - due)
 
         # An event meets the mean (S - f T) / total, where S and T are the weighted sums of x over its risk set and its
         # tied events. Their outer products are summed a time at once, so no patients x terms x terms tensor is needed.
         at_risk = _bags(x, self._rows, self._entering, weight[: len(self._rows)]).cumsum_(0)
         if sets.entries and len(self._late):
             at_risk -= _bags(x, self._late, self._not_yet, weight[self._late]).cumsum_(0)
-        powers = torch.stack([torch.ones_like(weight), sets.share, sets.share**2], dim=1)
-        plain, once, twice = _bags(powers, events, self._tied, totals[events] ** -2).split(1, dim=1)
+        inverse = totals.take(events) ** -2
+        plain, once, twice = _bags(self._powers, self._rows[: len(events)], self._tied, inverse).split(1, dim=1)
         drift = at_risk * plain
         if self.has_ties:
-            leaving = _bags(x, events, self._tied, weight[events])
+            leaving = _bags(x, events, self._tied, weight.take(events))
             drift.addcmul_(leaving, once, value=-1)
-            information.addmm_(leaving.T, (at_risk * once).addcmul_(leaving, twice, value=-1))
-        information.addmm_(at_risk.T, drift, alpha=-1)
-        return Point(
-            coefficients, likelihood, (sets.event - expected) @ x, information, drift.mul_((-score.max()).exp())
-        )
+            shared = leaving.T @ (at_risk * once).addcmul_(leaving, twice, value=-0.5)
+            information += shared + shared.T
+        information -= _squares(at_risk, plain[:, 0])
+        return Point(coefficients, likelihood, gradient, information, drift.mul_((-score.max()).exp()))
+
+
+def _squares(x: Tensor, weights: Tensor) -> Tensor:
+    """The weighted sum of the rows' outer products. NumPy works out only one triangle, which torch cannot."""
+    rows = x * weights.clamp(min=0).sqrt_()[:, None]
+    return torch.from_numpy((on_host := rows.numpy()).T @ on_host) if x.is_cpu else rows.T @ rows
 
 
 def _bags(values: Tensor, rows: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
@@ -77,14 +97,16 @@ class Solution:
     diverging: Tensor  # terms whose coefficient was still growing when the likelihood no longer was
 
 
-def maximise(likelihood: Likelihood, start: Point, penalty: Tensor, monitor: Monitor, within: float = 1e-7) -> Solution:
+def maximise(
+    likelihood: Likelihood, start: Point, penalty: Tensor, monitor: Monitor, within: float = 1e-7, gain: float = 1e-11
+) -> Solution:
     """`penalty` is each term's prior precision: 0 leaves it free, and infinity holds it at 0.
 
-    It stops when no term would move a log hazard by more than `within`.
+    It stops when no term would move a log hazard by more than `within`, or when a step would add less than `gain` to
+    the chi-squared statistic.
     """
     free = penalty.isfinite()
     precision, both_free = torch.where(free, penalty, 1.0), free[:, None] & free
-    reach = likelihood.x.amax(0) - likelihood.x.amin(0)
     point, moved = start, torch.ones_like(penalty)
     covariance = torch.zeros_like(start.information)
 
@@ -99,8 +121,8 @@ def maximise(likelihood: Likelihood, start: Point, penalty: Tensor, monitor: Mon
         covariance = torch.cholesky_inverse(factor) * both_free
         gradient = point.gradient - precision * point.coefficients
         step = covariance @ gradient
-        moved = step.abs() * reach
-        if moved.max() < within or gradient @ step < 1e-11:
+        moved = step.abs() * likelihood.reach
+        if moved.max() < within or gradient @ step < gain:
             break
         floor = objective(point) - 1e-11 * abs(objective(point))
         # A step that shifts a log hazard by more than this is a leap of faith, which an outlier can provoke.

@@ -13,6 +13,7 @@ from survcore.models.cox import unknown_arm
 from survcore.models.encoder import Encoder
 from survcore.models.inputs import Inputs
 from survcore.models.model import Record
+from survcore.models.ordering import in_order
 from survcore.nets.batches import member_split
 from survcore.nets.device import seeded
 from survcore.nets.monitor import Monitor
@@ -38,14 +39,14 @@ class Prepared:
     def of(cls, cohort: Cohort, record: Record, device: torch.device, monitor: Monitor) -> "Prepared":
         encoder, terms = Encoder.learn(cohort, record.seed, device, monitor)
         order, timeline, twins = latest_first(cohort, terms)
-        terms = terms[order]
+        terms = in_order(terms, order)
         inputs = Inputs.learn(terms, encoder.schema)
         return cls(record, encoder, inputs, terms, unknown_arm(encoder, cohort)[order], timeline, twins, device)
 
     @cached_property
     def x(self) -> Tensor:
         """What a network sees: patients x inputs, on the device."""
-        return torch.from_numpy(self.inputs.for_network(self.terms)).float().to(self.device)
+        return torch.from_numpy(self.inputs.for_network(self.terms, np.float32)).to(self.device)
 
     def split(self, members: int, seed: int) -> tuple[Tensor, Tensor]:
         """Each member's training and held-out rows. With one seed, every kind of model holds out the same patients."""

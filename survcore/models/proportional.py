@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.models.baseline import Baseline
-from survcore.models.incidence import Incidence, met
+from survcore.models.incidence import TINY, Incidence, met
 from survcore.models.model import Model
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
@@ -48,7 +48,17 @@ class Proportional(Model):
         ratio = _ratio(self._scores(terms))
         hazard = ratio @ met(lambda _, at: self.baseline.hazard(at), terms, times, given).T
         variance = ratio**2 @ met(lambda _, at: self.baseline.variance(at), terms, times, given).T
-        return margin(met(self._member_hazards, terms, times, given), self._reach(), hazard, variance)
+        return margin(self._spread(terms, times, given), self._reach(), hazard, variance)
+
+    def _spread(self, terms: Floats, times: Floats, given: float) -> Floats:
+        """Of the members' log hazards. With one cause, each is a patient's part plus a time's, which is far quicker."""
+        if len(self.record.causes) > 1:
+            return spread_of(met(self._member_hazards, terms, times, given))
+        levels = met(lambda _, at: self.baseline.member_hazards(at), terms, times, given)[..., 0]
+        parts = np.clip(self._member_scores(terms)[..., 0], -LARGEST_SCORE, LARGEST_SCORE), np.log(levels + TINY)
+        own, shared = (part - part.mean(0) for part in parts)
+        squares = np.einsum("mp,mp->p", own, own)[:, None] + 2 * own.T @ shared + (shared**2).sum(0)
+        return np.sqrt(np.maximum(squares, 0) / max(len(own) - 1, 1)) * levels.any(axis=0)
 
     def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
         def variance(terms: Floats, times: Floats) -> Floats:
@@ -57,11 +67,14 @@ class Proportional(Model):
         return incidence.margin(terms, self._hazard, variance, self._member_hazards, self._reach())
 
 
-def margin(member_hazards: Floats, reach: float, hazard: Floats, variance: Floats) -> Floats:
+def spread_of(member_hazards: Floats) -> Floats:
+    """members x patients x times x causes -> patients x times: the deviation of the log hazard of any event."""
+    return np.log(member_hazards.sum(-1) + TINY).std(0, ddof=1)
+
+
+def margin(spread: Floats, reach: float, hazard: Floats, variance: Floats) -> Floats:
     """The members' spread covers the scores; `variance`, the chance in the event counts themselves, is added to it."""
-    tiny = np.finfo(float).tiny
-    spread = np.log(member_hazards.sum(-1) + tiny).std(0, ddof=1)
-    return np.hypot(reach * spread, Z95 * np.sqrt(variance) / (hazard + tiny))
+    return np.hypot(reach * spread, Z95 * np.sqrt(variance) / (hazard + TINY))
 
 
 def _ratio(scores: Floats) -> Floats:

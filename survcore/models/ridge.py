@@ -1,6 +1,7 @@
 """Cox's model for one cause with a ridge penalty on each group of terms, chosen by marginal likelihood."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -14,6 +15,8 @@ LINES, WAVES = (0.3, 0.01, 25.0), (0.1, 0.003, 5.0)
 DOUBT = 1.0  # terms' worth of evidence that the waves must overcome before anything bends
 POOLING = 1.0  # terms' worth of evidence that pulls each number's waves towards the variance of them all
 SHARING = 3  # rounds in which they move away from it
+# In a cohort this large, a step costs seconds. The fit stops within a tenth of a standard error in any direction.
+LARGE_COHORT, CLOSE_ENOUGH = 50_000, 0.01
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ri
     waves = x.new_tensor(WAVES) / spread[~is_line].sum().clamp(min=1e-6)
     line, wave = lines[0], waves[0]
     variance, point = torch.where(is_line, line, wave), likelihood.at(x.new_zeros(x.shape[1]))
+    settled = partial(maximise, gain=CLOSE_ENOUGH) if len(x) > LARGE_COHORT else maximise
 
     def evidence(variance: Tensor) -> tuple[Tensor, Tensor]:
         """Each group's sum of squared coefficients and effective number of terms, on the quadratic at `point`."""
@@ -41,7 +45,7 @@ def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ri
         return membership @ coefficients**2, membership @ (1 - covariance.diagonal() / variance).clamp(min=1e-12)
 
     for _ in range(2):
-        point = maximise(likelihood, point, 1 / variance, monitor).point
+        point = settled(likelihood, point, 1 / variance, monitor).point
         # MacKay's fixed point: a prior variance is the mean square of the effective terms.
         for _ in range(20):
             squares, effective = evidence(variance)
@@ -54,7 +58,7 @@ def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ri
     for _ in range(SHARING if len(membership) > 1 else 0):
         squares, effective = evidence(variance)
         variance = torch.where(is_line, line, ((squares + POOLING * wave) / (effective + POOLING))[groups])
-    solution = maximise(likelihood, point, 1 / variance, monitor)
+    solution = settled(likelihood, point, 1 / variance, monitor)
     return Ridge(solution.point.coefficients, solution.covariance, 1 / variance)
 
 
@@ -64,3 +68,10 @@ def refit(ridge: Ridge, x: Tensor, sets: RiskSets, monitor: Monitor) -> Tensor:
         return torch.zeros_like(ridge.coefficients)
     likelihood = Likelihood(x, sets)
     return maximise(likelihood, likelihood.at(ridge.coefficients), ridge.penalty, monitor).point.coefficients
+
+
+def without(ridge: Ridge, x: Tensor, sets: RiskSets, share: float) -> Tensor:
+    """Nearly `refit` on everyone but these patients, a small `share` of a large cohort: one step undoes their pull."""
+    if not sets.event.any():
+        return ridge.coefficients
+    return ridge.coefficients - ridge.covariance @ Likelihood(x, sets).at(ridge.coefficients).gradient / (1 - share)

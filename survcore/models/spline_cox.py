@@ -17,7 +17,8 @@ from survcore.models.lone_patients import lone_terms, roughly, unlinked
 from survcore.models.model import Record
 from survcore.models.prepared import Prepared
 from survcore.models.proportional import Proportional
-from survcore.models.ridge import Ridge, fit_ridge, refit
+from survcore.models.reuse import reused
+from survcore.models.ridge import LARGE_COHORT, Ridge, fit_ridge, refit, without
 from survcore.nets.device import seeded, with_float64
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
@@ -54,15 +55,15 @@ class SplineCox(Proportional):
         """With `members`, it is also refitted without the patients whom so many networks hold out."""
         timeline, generator = prepared.timeline, seeded(prepared.record.seed)
         inputs = prepared.inputs
-        design = torch.from_numpy(inputs.for_spline(prepared.terms))
-        x, groups = design.to(with_float64(prepared.device)), torch.from_numpy(inputs.spline_groups)
-        axes = _leading_axes(x, generator) if x.shape[1] > min(MOST_AXES, max(len(x), 400)) else None
+        own, extra = len(inputs.spline_groups), prepared.no_arm.shape[1]
+        design = torch.from_numpy(np.empty((len(prepared.terms), own + extra)))
+        inputs.for_spline(prepared.terms, design.numpy()[:, :own])
+        design[:, own:] = torch.from_numpy(prepared.no_arm)
+        x, groups = design.to(with_float64(prepared.device)), pad(torch.from_numpy(inputs.spline_groups), (0, extra))
+        axes = _leading_axes(x[:, :own], generator) if own > min(MOST_AXES, max(len(x), 400)) else None
         if axes is not None:
+            axes = torch.block_diag(axes, axes.new_ones(1, 1)) if extra else axes
             x, groups = x @ axes, groups.new_zeros(axes.shape[1])
-        own, no_arm = design.shape[1], torch.from_numpy(prepared.no_arm)
-        if no_arm.numel():
-            design, x, groups = torch.hstack([design, no_arm]), torch.hstack([x, no_arm.to(x)]), pad(groups, (0, 1))
-            axes = None if axes is None else torch.block_diag(axes, axes.new_ones(1, 1))
 
         coefficients = design.new_zeros(timeline.causes, design.shape[1])
         draws, ridges = design.new_zeros(MEMBERS, *coefficients.shape), {}
@@ -79,14 +80,18 @@ class SplineCox(Proportional):
         model = cls(prepared.record, prepared.encoder, (), baseline, effects)
         return model, _held_out(prepared, x, ridges, members, monitor) if members else None
 
+    @reused
+    def _design(self, terms: Floats) -> Floats:
+        return self.effects.inputs.for_spline(terms)
+
+    @reused
     def _scores(self, terms: Floats) -> Floats:
         # Summed row by row: a matrix product can round identical patients differently, which would break their tie.
-        design = self.effects.inputs.for_spline(terms)
+        design = self._design(terms)
         return np.stack([(design * column).sum(1) for column in self.effects.coefficients.T], axis=1)
 
     def _member_scores(self, terms: Floats) -> Floats:
-        effects = self.effects
-        return (effects.inputs.for_spline(terms) @ (effects.coefficients + effects.draws).T).T
+        return (self._design(terms) @ (self.effects.coefficients + self.effects.draws).T).T
 
     def _reach(self) -> float:
         return Z95
@@ -115,11 +120,16 @@ def _on_terms(ridge: Ridge, axes: Tensor | None, generator: torch.Generator) -> 
 def _held_out(prepared: Prepared, x: Tensor, ridges: dict[int, Ridge], members: int, monitor: Monitor) -> HeldOut:
     timeline = prepared.timeline
     training, held = prepared.split(members, prepared.record.seed)
-    held = held[: judges(held, timeline)]
+    held, large = held[: judges(held, timeline)], len(x) > LARGE_COHORT
     own = x.shape[1] - prepared.no_arm.shape[1]  # as in any prediction, having no arm counts for nothing
     scores = torch.zeros(*held.shape, timeline.causes, 1, dtype=x.dtype)
     for member, rows in enumerate(training[: len(held)]):
+        rows = held[member] if large else rows
         sets, seen = timeline.ranks.sets(rows, timeline.causes, x.dtype), x[rows]
         for cause, ridge in ridges.items():
-            scores[member, :, cause, 0] = x[held[member], :own] @ refit(ridge, seen, sets[cause], monitor)[:own]
+            if large:
+                coefficients = without(ridge, seen, sets[cause], len(rows) / len(x))
+            else:
+                coefficients = refit(ridge, seen, sets[cause], monitor)
+            scores[member, :, cause, 0] = x[held[member], :own] @ coefficients[:own]
     return HeldOut(held, scores)

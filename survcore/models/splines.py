@@ -25,7 +25,7 @@ class Splines:
         # Leaning a little towards even spacing parts the knots that tied values would put together.
         even = np.linspace(values.min(axis=0), values.max(axis=0), len(KNOT_LEVELS))
         knots = round_knots((0.9 * np.quantile(values, KNOT_LEVELS, axis=0) + 0.1 * even).T)
-        line, cubic = np.split(_natural(values, knots), [2], axis=-1)
+        line, cubic = np.split(_natural(values, knots).transpose(1, 2, 0), [2], axis=-1)
         along_line = np.linalg.pinv(line) @ cubic
         bends = cubic - line @ along_line
         axes, variances, _ = np.linalg.svd(bends.swapaxes(1, 2) @ bends / len(values))
@@ -37,14 +37,20 @@ class Splines:
 
     def __call__(self, values: Floats, waves: int = WAVES) -> Floats:
         """patients x numbers -> patients x those of the first `waves` waves that are used."""
-        every = np.einsum("npb,nbw->pnw", _natural(values, self.knots), self.mixing[..., :waves])
-        return every[:, self.used[:, :waves]]
+        every = np.einsum("bnp,nbw->nwp", _natural(values, self.knots), self.mixing[..., :waves])
+        return every[self.used[:, :waves]].T
 
 
 def _natural(values: Floats, knots: Floats) -> Floats:
-    """patients x numbers -> numbers x patients x (1, the value, cubic terms that are straight past the outer knots)."""
-    values, knots = values.T[..., None], knots[:, None]
-    past = np.maximum(values - knots, 0)
-    cubes = past * past * past
-    scaled = (cubes[..., :-1] - cubes[..., -1:]) / (knots[..., -1:] - knots[..., :-1])
-    return np.concatenate([np.ones_like(values), values, scaled[..., :-1] - scaled[..., -1:]], axis=-1)
+    """patients x numbers -> (1, the value, cubic terms that are straight past the outer knots) x numbers x patients."""
+    values, knots = np.ascontiguousarray(values.T), knots.T[..., None]
+    terms = np.empty((len(knots), *values.shape))
+    np.subtract(values, knots, out=terms).clip(0, np.inf, out=terms)
+    cubes = terms * terms
+    cubes *= terms
+    scaled = cubes[:-1]
+    scaled -= cubes[-1]
+    scaled /= knots[-1] - knots[:-1]
+    terms[0], terms[1] = 1, values
+    np.subtract(scaled[:-1], scaled[-1], out=terms[2:])
+    return terms

@@ -114,5 +114,5 @@ def _check(cohort: Cohort) -> None:
             raise InputError("Each entry must be 0, or come before that patient's time. `read_cohort` sees to that.")
         if np.count_nonzero(cohort.event[cohort.time > (cohort.window.start or -1)] == 1) < 2:
             raise InputError("Fewer than 2 events came once enough patients had entered. Check the entry column.")
-    if not any(values.nunique() > 1 for _, values in cohort.features.items()):
+    if not any(values.iloc[:64].nunique() > 1 or values.nunique() > 1 for _, values in cohort.features.items()):
         raise InputError("The cohort has no feature that varies between patients, so there is nothing to predict from.")

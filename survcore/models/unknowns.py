@@ -29,10 +29,12 @@ def widened(
     hazard, down = hazard_of(terms), margin_of(terms) ** 2
     up = down.copy()
     # What is still NaN is a modality that the patient lacks, which the model's own margin allows for.
-    for rows in gappy_blocks(np.where(np.isnan(terms), 0.0, known), BLOCK):
+    blocks = list(gappy_blocks(np.where(np.isnan(terms), 0.0, known), BLOCK))
+    typical = typical_margin_of(terms) if blocks else down
+    for rows in blocks:
         drawn = encoder.draws(known[rows]).reshape(-1, known.shape[1])
         at_draws = (typical_margin_of(drawn) ** 2).reshape(len(rows), DRAWS).mean(1, keepdims=True)
-        extra = np.maximum(at_draws - typical_margin_of(terms[rows]) ** 2, 0)
+        extra = np.maximum(at_draws - typical[rows] ** 2, 0)
         shifts = np.log(hazard_of(drawn) + TINY).reshape(len(rows), DRAWS, hazard.shape[1]) - np.log(
             hazard[rows, None] + TINY
         )
