@@ -1,6 +1,7 @@
 """Looking for better network settings with Optuna, on the training patients alone and within a time budget."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from time import monotonic
@@ -42,22 +43,29 @@ def search(
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     started, budget, given = monotonic(), given.search, replace(given, search=0.0)
 
-    workers = Workers.chosen()
+    workers, spent = Workers.chosen(), 0.0
     task = partial(_gains, replace(prepared) if workers.elsewhere else prepared, objective)  # a copy is on no GPU
 
-    def spent() -> float:
-        return (monotonic() - started) / budget
+    def gains(tried: list[NetworkSettings], split: int, until: float) -> Sequence[Floats | None]:
+        """None where time ran out. A trial that is shared out reports nothing, so it is told how long it has."""
 
-    clock = Monitor(lambda _: monitor.report(Progress(min(spent(), 1.0))), monitor.cancel)
+        def watch(_: Progress) -> None:
+            nonlocal spent
+            spent = (monotonic() - started) / budget
+            monitor.report(Progress(min(spent, 1.0)))
+            if spent > until and workers.in_turn:
+                raise _OutOfTime
 
-    def gains(tried: list[NetworkSettings], split: int, until: float) -> list[Floats | None]:
-        turns = ((settings, split, (until - spent()) * budget) for settings in tried)
-        return list(workers.each(task, turns, len(tried), clock))
+        turns = ((settings, split, None if workers.in_turn else (until - spent) * budget) for settings in tried)
+        try:
+            return list(workers.each(task, turns, len(tried), Monitor(watch, monitor.cancel)))
+        except _OutOfTime:
+            return [None] * len(tried)
 
     sampler = optuna.samplers.TPESampler(seed=prepared.record.seed % 2**32, n_startup_trials=8)
     study, trials, best, challenger = optuna.create_study(direction="maximize", sampler=sampler), 0, -math.inf, given
     asked: list[tuple[Trial | None, NetworkSettings]] = [(None, given)]
-    while spent() < 1 - RETEST:
+    while spent <= 1 - RETEST:
         while len(asked) < workers.at_once:
             asked.append((proposal := study.ask(), replace(given, **_propose(proposal, given))))
         for (trial, settings), found in zip(asked, gains([each for _, each in asked], 1, 1 - RETEST), strict=True):
@@ -85,22 +93,22 @@ def search(
 
 
 def _gains(
-    prepared: Prepared, objective: type[Objective], turn: tuple[NetworkSettings, int, float], monitor: Monitor
+    prepared: Prepared, objective: type[Objective], turn: tuple[NetworkSettings, int, float | None], monitor: Monitor
 ) -> Floats | None:
     """Each held-out event's gain in log likelihood, from one member for each fold; None if time runs out.
 
     turn: the settings, which split of the patients, and the seconds allowed.
     """
-    (settings, split, seconds), started, timeline = turn, monotonic(), prepared.timeline
+    (settings, split, seconds), timeline = turn, prepared.timeline
+    deadline = None if seconds is None else monotonic() + seconds
 
     def watch(progress: Progress) -> None:
         monitor.report(progress)
-        if monotonic() - started > seconds:
+        if deadline is not None and monotonic() > deadline:
             raise _OutOfTime
 
     settings, seed = replace(settings, members=FOLDS), prepared.record.seed + 2 * split
     try:
-        watch(Progress(0.0))
         aim = objective(timeline, settings, prepared.device)
         trained = train_network(prepared, aim, settings, seed, Monitor(watch, monitor.cancel))
         return np.log(trained.held_out(timeline).odds(timeline))

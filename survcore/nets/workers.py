@@ -58,6 +58,11 @@ class Workers:
         threads = cluster.checked_threads(client)
         return cls(min(jobs, threads) if jobs and jobs > 0 else threads, True, client)
 
+    @property
+    def in_turn(self) -> bool:
+        """Whether tasks run one at a time on this thread, where they can report as they go."""
+        return self.at_once == 1 and not self.elsewhere
+
     def each(
         self, task: Callable[[Item, Monitor], Result], items: Iterable[Item], count: int, monitor: Monitor
     ) -> Generator[Result, None, None]:
@@ -65,7 +70,7 @@ class Workers:
 
         Whatever the task refers to travels with it, so it must not refer to IDs, a study or a job.
         """
-        if self.at_once == 1 and not self.elsewhere:
+        if self.in_turn:
             for place, item in enumerate(items):
                 share = monitor.part(place / count, (place + 1) / count)
                 share.report(Progress(0.0))
