@@ -53,7 +53,7 @@ class Likelihood:
 
     def at(self, coefficients: Tensor) -> Point:
         x, sets, events = self.x, self.sets, self._events
-        score = x @ coefficients if coefficients.any() else x.new_zeros(len(x))
+        score = x.new_zeros(len(x)) if x.is_cpu and not coefficients.any() else x @ coefficients
         likelihood, weight, totals = sets.likelihood(score)
         expected = sets.expected(weight, totals)
         gradient, information = x.new_zeros(x.shape[1]), x.new_zeros(x.shape[1], x.shape[1])
