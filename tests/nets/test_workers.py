@@ -7,6 +7,9 @@ from dataclasses import replace
 from threading import Event, Timer
 from types import SimpleNamespace
 
+import cloudpickle
+import dask
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,12 +19,10 @@ from numpy.testing import assert_array_equal
 import survcore as sc
 from survcore.command.entry import main
 from survcore.data.cohort import Notice
+from survcore.nets import cluster
 from survcore.nets.monitor import Monitor
 from survcore.nets.workers import Workers, on_cluster
 from tests.models.truths import normal, weibull
-
-distributed = pytest.importorskip("distributed")
-from survcore.nets import cluster  # noqa: E402
 
 FEATURES = normal(200, 6, 0).set_axis([f"SECRET-{row}" for row in range(200)])
 COHORT = replace(
@@ -37,6 +38,7 @@ def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
     options["scheduler_kwargs"]["dashboard_address"] = "127.0.0.1:0"
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **options) as local,
         distributed.Client(local) as client,
     ):
@@ -54,9 +56,9 @@ def sent(client, monkeypatch):
 
 
 def results():
-    blend = sc.cross_validate(COHORT, "blend", folds=2, members=5, epochs=2).predictions
-    fusion = sc.compare_fusion(COHORT, folds=2, members=5)
-    return blend.incidence, fusion.held_out.risk, sc.fuse(COHORT, members=5).risk(COHORT), repr(fusion.entries)
+    """Folds, and then modalities."""
+    folds = sc.cross_validate(COHORT, "deepsurv", folds=2, epochs=2).predictions
+    return folds.incidence, folds.probe, sc.fuse(COHORT, members=5).risk(COHORT)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +75,7 @@ def test_a_cluster_gives_the_same_results_without_being_told_who_the_patients_ar
         found = results()
     for theirs, ours in zip(found, expected, strict=True):
         assert_array_equal(theirs, ours)
-    assert len(sent) == 2 + 2 + 2  # folds, folds and modalities
+    assert len(sent) == 2 + 2
     assert b"SECRET" in pickle.dumps(COHORT)
     assert not any(b"SECRET" in pickle.dumps(parcel) for parcel in sent)
 
@@ -85,9 +87,23 @@ def test_threads_give_the_same_results(expected):
         assert_array_equal(theirs, ours)
 
 
+def test_a_comparison_of_fusions_needs_nothing_shared_between_its_folds(monkeypatch):
+    """Each task is copied, as it would be on its way to a worker."""
+    at_home, each = sc.compare_fusion(COHORT, folds=2, members=5), Workers.each
+
+    def copied(_, task, *more):
+        packed = cloudpickle.dumps(task)
+        assert b"SECRET" not in packed
+        return each(Workers(), pickle.loads(packed), *more)
+
+    monkeypatch.setattr(Workers, "chosen", lambda: Workers(elsewhere=True))
+    monkeypatch.setattr(Workers, "each", copied)
+    assert repr(sc.compare_fusion(COHORT, folds=2, members=5).entries) == repr(at_home.entries)
+
+
 def test_a_search_tries_settings_on_the_cluster(sent):
     with parallel_config(backend="dask"):
-        model = sc.train(COHORT, "deepsurv", search=1.0, epochs=2)
+        model = sc.train(COHORT, "deepsurv", search=0.5, epochs=2)
     assert len(sent) >= 2
     assert "the search" in str(model.notices[-1])
 
