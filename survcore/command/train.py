@@ -48,6 +48,8 @@ def with_recommender(study: Study, console: Console) -> Study:
         arms = listing(fitted.recommender.names.values(), 12)
         console.say(f"Its recommender compares {arms}. {fitted.recommender.source}")
         console.notices(notice for notice in fitted.recommender.notices if notice.warning)
+        if not fitted.recommender.basis.randomised:
+            console.notices([Notice("If treatment was allocated by chance, give --randomised.")])
     return open_study(study.id)
 
 

@@ -18,6 +18,7 @@ from survcore.words import duration, listing, number, p_value
 
 RISK_GROUPS = {"Lowest third": style.BLUE, "Middle third": style.GREEN, "Highest third": style.VERMILION}
 MOST_RATIOS = 40
+WIDEST_RATIOS = 1000  # an interval whose ends are further apart than this factor says nothing
 LEADERBOARD_NOTE = (
     "All models share the folds, and intervals are 95%. C is how often a model tells which of two patients has the "
     "event first. The Brier score is the error of its predicted chances, so lower is better; a gain above 0 beats Cox "
@@ -31,7 +32,7 @@ def ranking_figure(board: Leaderboard) -> go.Figure:
         for each in board.entries
         for c in [each.harrell_c]
     ]
-    return forest_figure(rows, "Held-out C, with its 95% interval (0.5 is guessing; 1 is perfect)", 0.5)
+    return forest_figure(rows, "C-index in unseen patients, with its 95% interval (0.5 is guessing)", 0.5)
 
 
 def leaderboard_table(board: Leaderboard, unit: str | None) -> dict[str, list[str]]:
@@ -84,22 +85,25 @@ def blend_shares(model: Blend) -> str:
 
 def hazard_ratio_figure(model: Cox) -> go.Figure:
     """In the columns' order; of very many terms, those with the smallest p-values."""
-    table = model.hazard_ratios
+    table, references = model.hazard_ratios, model.references
     wording: dict[str, tuple[str, float]] = {}
     for column in model.encoder.schema.columns:
         if column.levels:
-            versus = (f"{column.label}: {level} vs {column.levels[0]}" for level in column.levels)
+            versus = (f"{column.label}: {level} vs {references[column.name]}" for level in column.levels)
             wording |= {term: (label, 1.0) for term, label in zip(column.terms, versus, strict=True)}
         else:
             # One unit of a count in the thousands would show as a ratio of 1.00, so a round step is used.
             step = 10.0 ** math.floor(math.log10((column.high - column.low) / 5 or 1))
             step = max(step, 1.0) if column.whole else step
             wording[column.name] = (f"{column.label}, per {number(step)}", step)
-    rows = []
+    rows, separating = [], table.index[list(model.separating)]
     for term, line in table[table["p"].rank(method="first", na_option="bottom") <= MOST_RATIOS].iterrows():
         label, step = wording[term]
         ratio, low, high = (line[["ratio", "low", "high"]] ** step).tolist()
-        rows.append(Row(label, ratio, low, high, _ratio_text(ratio, low, high, line["p"])))
+        if 0 < high <= WIDEST_RATIOS * low < math.inf and term not in separating:
+            rows.append(Row(label, ratio, low, high, _ratio_text(ratio, low, high, line["p"])))
+        else:
+            rows.append(Row(label, math.nan, math.nan, math.nan, "cannot be estimated"))
     title = "Cause-specific hazard ratio" if len(model.record.causes) > 1 else "Hazard ratio"
     return forest_figure(rows, f"{title}, with its 95% interval (above 1 is worse)", 1.0, ratio=True)
 
@@ -115,7 +119,5 @@ def proportionality_table(found: Proportionality) -> dict[str, list[str]]:
 
 
 def _ratio_text(ratio: float, low: float, high: float, p: float) -> str:
-    if math.isnan(ratio):
-        return "cannot be estimated"
-    ratios = [f"{each:.2f}" if 0.01 <= each < 1000 else f"{each:.1e}" for each in (ratio, low, high)]
+    ratios = [f"{each:.2f}" if 0.01 <= each < 1000 else number(each, 1) for each in (ratio, low, high)]
     return "{} ({} to {}), {}".format(*ratios, p_value(p))

@@ -15,6 +15,7 @@ from survcore.stats.entry import entries_of
 
 MOST_BLOCKS = 64
 FEWEST_IN_BLOCK = 10
+EXACT_GRID = 2e-6  # of the log cumulative hazard, which is then right to 1e-6, and any patient's survival to 4e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Baseline:
     variances: Floats  # times x causes: of the jumps, for fixed log hazards
     block_starts: Integers
     member_factors: Floats  # members x blocks x causes
+    pooled_steps: bool = False
 
     @cached_property
     def _sums(self) -> Floats:
@@ -105,15 +107,24 @@ class Timeline:
         ratio = (self.by_block(jumps) / np.where(totals, totals, 1))[self.block_of(self.times)]
         return plain * ratio, variances * ratio**2
 
+    def _blunted(self, jumps: Floats) -> tuple[Floats, Floats]:
+        """No finer than agreement with R needs. The variances are made from them, so that they tell nothing more."""
+        plain, variances = self._unadjusted
+        with np.errstate(divide="ignore"):
+            hazard = np.exp(np.rint(np.log(jumps.cumsum(0)) / EXACT_GRID) * EXACT_GRID)
+        jumps = np.diff(hazard, axis=0, prepend=0)
+        return jumps, variances * (jumps / np.where(plain, plain, 1)) ** 2
+
     def baseline(self, score: Tensor, member_factors: Callable[[Floats], Floats], exact: bool = False) -> Baseline:
         """`member_factors` is given the baseline's own total in each block (blocks x causes, with 1 in place of 0).
 
         Two `exact` jumps in a row give the log hazard of whoever left between them, so by default they are pooled.
         """
-        jumps, variances = self.jumps(score)
+        jumps = self.jumps(score)[0]
         totals = self.by_block(jumps)
-        jumps, variances = (jumps, variances) if exact else self._pooled(jumps)
-        return Baseline(self.times, jumps, variances, self.block_starts, member_factors(np.where(totals, totals, 1)))
+        jumps, variances = self._blunted(jumps) if exact else self._pooled(jumps)
+        factors = member_factors(np.where(totals, totals, 1))
+        return Baseline(self.times, jumps, variances, self.block_starts, factors, pooled_steps=not exact)
 
     def ensemble_baseline(self, score: Tensor, member_scores: Iterable[Tensor]) -> Baseline:
         """Each member gets the baseline that its own log hazards, causes x patients, imply."""

@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 from survcore.data.cohort import Cohort, Notice
-from survcore.data.schema import Schema
+from survcore.data.schema import LEAST_NAMED, Schema
 from survcore.errors import InputError
 from survcore.impute.imputer import signature
 from survcore.models.baseline import Timeline
@@ -18,11 +18,13 @@ from survcore.models.cox_pooling import MOST_TERMS, Pooled, pool, repeats_where_
 from survcore.models.encoder import Encoder
 from survcore.models.lone_patients import lone_terms, unlinked
 from survcore.models.model import Record
+from survcore.models.ordering import in_order
 from survcore.models.proportional import Proportional
 from survcore.nets.device import seeded, with_float64
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import Z95
+from survcore.stats.rounding import FEWEST_PATIENTS
 from survcore.words import count, listing
 
 FEWEST_MEMBERS, MOST_MEMBERS = 64, 256
@@ -56,6 +58,8 @@ class Cox(Proportional):
     draws: Floats  # members x terms x causes: departures from the coefficients
     pooled: Pooled | None  # for the event's estimable terms, where training had gaps
     pooling_skipped: bool
+    moved_references: tuple[int, ...] = ()  # the terms that are references in place of their category's first level
+    separating: tuple[int, ...] = ()  # the rows of `hazard_ratios` whose plain ratio would be zero or infinite
 
     @classmethod
     def fit(
@@ -66,7 +70,8 @@ class Cox(Proportional):
         # Pooling draws for each row in turn, so there the file's order must not decide between tied patients.
         order = np.lexsort((signature(terms), cohort.event, -cohort.time)) if has_gaps else np.argsort(-cohort.time)
         timeline = Timeline.of(cohort, order)
-        used = _estimable(encoder.schema)
+        moved_references = _settle_thin_levels(encoder, cohort, terms)
+        used = _estimable(encoder.schema, moved_references)
         no_arm = unknown_arm(encoder, cohort)
         x = _design(terms, used, no_arm, order)
         del terms
@@ -96,7 +101,7 @@ class Cox(Proportional):
                 notices += _notices(found, np.array(encoder.schema.terms)[used], cohort, cause)
         coefficients[used] = fitted.T[own]
         scores = torch.from_numpy(fitted) @ x.T
-        moved = _unlink(draws, x.numpy()[:, own], used, encoder, generator)[:, None]
+        moved = _unlink(draws, x.numpy()[:, own], used, generator)[:, None]
         baseline = timeline.baseline(scores, lambda totals: np.exp(-drift / totals - moved), settings.exact)
 
         pooled = None
@@ -104,20 +109,30 @@ class Cox(Proportional):
             pooled = pool(gappy, own, timeline, fits, record.seed, on_device.device, monitor)
         notices += _gap_notices(int(np.count_nonzero(no_arm)), has_gaps and too_wide)
         notices += _outlier_notices(encoder, len(cohort))
-        skipped = has_gaps and not settings.pool
-        return cls(
-            record, encoder, tuple(dict.fromkeys(notices)), baseline, coefficients, errors, draws, pooled, skipped
-        )
+        said, skipped = tuple(dict.fromkeys(notices)), has_gaps and not settings.pool
+        separating = tuple(np.flatnonzero(fits[0].tamed[own]).tolist()) if 0 in fits else ()
+        estimates = coefficients, errors, draws, pooled, skipped
+        return cls(record, encoder, said, baseline, *estimates, moved_references, separating)
+
+    @property
+    def references(self) -> dict[str, str]:
+        """Each category's reference level: its first, or its commonest where the first is too rare or has no event."""
+        schema = self.encoder.schema
+        terms = np.flatnonzero(~_estimable(schema, self.moved_references))
+        return {
+            schema.columns[place].name: schema.columns[place].levels[term - schema.starts[place]]
+            for term, place in zip(terms, schema.owner[terms], strict=True)
+        }
 
     @property
     def hazard_ratios(self) -> pd.DataFrame:
-        """For the event, by term: per raw unit, or against a category's first level, with Wald's interval and p.
+        """For the event, by term: per raw unit, or against a category's reference, with Wald's interval and p.
 
         On a cohort with gaps they are pooled by Rubin's rules, so they differ a little from what the curves use.
         """
         if self.pooling_skipped:
             raise InputError("This cohort has gaps, so its hazard ratios must be pooled. Train again with pool=True.")
-        used = _estimable(self.encoder.schema)
+        used = _estimable(self.encoder.schema, self.moved_references)
         coefficient, error = self.coefficients[used, 0], self.errors[used, 0]
         if self.pooled:
             coefficient, error = self.pooled.coefficients, self.pooled.errors
@@ -148,19 +163,46 @@ class Cox(Proportional):
         return Z95
 
 
-def _estimable(schema: Schema) -> Flags:
-    """Every term but the first level of each category."""
+def _estimable(schema: Schema, moved_references: tuple[int, ...]) -> Flags:
+    """Every term but the reference level of each category."""
+    references = schema.starts.copy()
+    references[schema.owner[list(moved_references)]] = moved_references
     used = np.ones(len(schema.terms), dtype=bool)
-    used[schema.starts] = ~schema.is_level[schema.starts]
+    used[references] = ~schema.is_level[references]
     return used
 
 
-def _unlink(draws: Floats, x: Floats, used: Flags, encoder: Encoder, generator: torch.Generator) -> Floats:
+def _settle_thin_levels(encoder: Encoder, cohort: Cohort, terms: Floats) -> tuple[int, ...]:
+    """Deal with the levels that are rare or lack an event, and give the terms that become references in their place.
+
+    A gap's fill holds a sliver of every level, and those slivers alone would set a thin level's ratio, at any size.
+    So in `terms`, patients x terms, each patient is put wholly in or out of such a level.
+    """
+    moved = []
+    for place, column in enumerate(encoder.schema.columns):
+        if len(column.levels) < 2:
+            continue
+        codes, start = column.codes(cohort.features[column.name]), int(encoder.schema.starts[place])
+        shape, known = (len(cohort.causes) + 1, len(column.levels)), codes >= 0
+        cells = np.bincount(cohort.event[known] * shape[1] + codes[known], minlength=math.prod(shape)).reshape(shape)
+        lacking = (cells[1:] == 0) & cells[1:].any(axis=1, keepdims=True)  # causes x levels
+        lacking |= cells.sum(0) < min(FEWEST_PATIENTS, LEAST_NAMED * len(cohort))
+        lacking[:, list(column.rare)] = True
+        if lacking[0, 0] and not lacking[0].all() and len(column.levels) > 2:
+            moved.append(start + int(np.where(lacking[0], 0, cells.sum(0)).argmax()))
+        thin = lacking.any(axis=0) | (lacking.any() and len(column.levels) == 2)
+        for term in start + np.flatnonzero(thin & ~known.all()):
+            centre, scale = encoder.centre[term], encoder.scale[term]
+            terms[:, term] = (np.rint(terms[:, term] * scale + centre).clip(0, 1) - centre) / scale
+    return tuple(moved)
+
+
+def _unlink(draws: Floats, x: Floats, used: Flags, generator: torch.Generator) -> Floats:
     """Draw again, in place, the ratios that rest on a handful of patients. x: patients x estimable terms.
 
     Gives members x causes: how far that moved everyone else's log hazard, which the baseline must take back.
     """
-    moved, schema, scale = np.zeros(draws.shape[::2]), encoder.schema, encoder.scale
+    moved = np.zeros(draws.shape[::2])
     if x.shape[1] >= len(x) - 1:
         return moved
     lone, usual = lone_terms(x)
@@ -169,13 +211,6 @@ def _unlink(draws: Floats, x: Floats, used: Flags, encoder: Encoder, generator: 
         change = unlinked(own[:, terms], generator) - own[:, terms]
         own[:, terms] += change
         moved[:, cause] += change @ usual
-        # Where the first level is the rare one, it is the other levels' ratios together that rest on it.
-        for place in (place for place, each in enumerate(schema.columns) if 0 in each.rare and len(each.levels) > 2):
-            first, *others = encoder.imputer.scaling.terms_of(place)
-            common = others[int(encoder.centre[others].argmax())]
-            change = (unlinked(own[:, [common]], generator) - own[:, [common]]) / scale[common]
-            own[:, others] += change * scale[others]
-            moved[:, cause] += change[:, 0] * encoder.centre[first]
     return moved
 
 
@@ -192,8 +227,7 @@ def unknown_arm(encoder: Encoder, cohort: Cohort) -> Floats:
 
 def _design(terms: Floats, used: Flags, no_arm: Floats, order: Integers) -> torch.Tensor:
     """patients x estimable terms, latest first."""
-    x = terms if used.all() else terms[:, used]
-    return torch.from_numpy(np.ascontiguousarray(np.hstack([x, no_arm]) if no_arm.size else x).take(order, axis=0))
+    return torch.from_numpy(in_order(terms, order, slice(None) if used.all() else np.flatnonzero(used), no_arm))
 
 
 def _outlier_notices(encoder: Encoder, patients: int) -> list[Notice]:

@@ -40,14 +40,9 @@ def is_discreet(encoder: Encoder) -> bool:
     return encoder.imputer.rare is not None
 
 
-def check_fit_to_share(model: Model, dossier: Dossier | None = None) -> None:
-    recommenders = dossier.recommenders if dossier else ()
-    if not all(map(is_discreet, (model.encoder, *(each.covariates.encoder for each in recommenders)))):
-        raise InputError(
-            "This model was trained by Survcore 0.1.0, which kept some patients' exact values in it. "
-            "Train it again to make a model file."
-        )
-    if model.record.patients < FEWEST_PATIENTS:
+def check_size(model: Model) -> None:
+    """A model of Survcore 0.1.0 is stored with its exact values already, so a copy gives nothing more away."""
+    if model.record.patients < FEWEST_PATIENTS and is_discreet(model.encoder):
         raise InputError(
             f"A model of {count(model.record.patients, 'patient')} would give their values away. "
             f"A model file takes at least {FEWEST_PATIENTS}."
@@ -55,7 +50,7 @@ def check_fit_to_share(model: Model, dossier: Dossier | None = None) -> None:
 
 
 def discreet_model(model: Model) -> Model:
-    return _rewritten(model, _rare_levels(model))
+    return _rewritten(model, _rare_levels(model)) if is_discreet(model.encoder) else model
 
 
 def discreet_dossier(dossier: Dossier, model: Model) -> Dossier:

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from survcore.errors import InputError
@@ -16,11 +17,12 @@ from survcore.models.recalibrated import Recalibrated
 from survcore.models.training import KINDS
 from survcore.store.atomic import write_atomically
 from survcore.store.container import converter, pack, unpack
-from survcore.store.disclosure import check_fit_to_share, discreet_dossier, discreet_model
+from survcore.store.disclosure import check_size, discreet_dossier, discreet_model
 from survcore.store.dossier import Dossier
 from survcore.store.soundness import check_soundness
 
 LARGEST = 2**31  # bytes
+_ADDED = {"rare", "digests", "slices", "pooled_steps", "moved_references", "separating"}  # fields, since version 1
 
 # A file can name only these classes, so opening one runs no code of its author's.
 _CLASSES: dict[str, type[Model]] = {
@@ -70,7 +72,8 @@ def dossier_of(model: Model) -> Dossier | None:
 
 def to_bytes(model: Model, dossier: Dossier | None = None) -> bytes:
     """A model file. Without a `dossier`, a model that was opened from a file keeps the one that it came with."""
-    check_fit_to_share(model, dossier := dossier or dossier_of(model))
+    check_size(model)
+    dossier = dossier or dossier_of(model)
     return pack(_File(discreet_model(model), dossier and discreet_dossier(dossier, model)))
 
 
@@ -98,5 +101,13 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 @lru_cache(maxsize=8)
 def fingerprint(model: Model) -> str:
-    """A short code that tells models apart. It is the same for whoever opens the model's file."""
-    return hashlib.sha256(pack(discreet_model(model))).hexdigest()[:10]
+    """A short code that tells models apart. It is the same for whoever opens the model's file, in any release."""
+    return hashlib.sha256(pack(_as_at_first(_to_tree(discreet_model(model))), version=1)).hexdigest()[:10]
+
+
+def _as_at_first(tree: Any) -> Any:
+    """Without the fields that version 1 lacked, where they are empty."""
+    if isinstance(tree, dict):
+        unused = [name for name in _ADDED & tree.keys() if not isinstance(tree[name], np.ndarray) and not tree[name]]
+        return {name: _as_at_first(each) for name, each in tree.items() if name not in unused}
+    return [_as_at_first(each) for each in tree] if isinstance(tree, list | tuple) else tree

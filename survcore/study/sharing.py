@@ -13,7 +13,7 @@ from survcore.errors import InputError
 from survcore.evaluate.panel import Panel, panel
 from survcore.nets.monitor import Monitor
 from survcore.stats.rounding import FEWEST_PATIENTS
-from survcore.store.disclosure import check_fit_to_share, is_discreet
+from survcore.store.disclosure import check_size, is_discreet
 from survcore.store.dossier import Dossier, Tested
 from survcore.store.model_file import dossier_of, from_bytes, to_bytes
 from survcore.study import hospital, recommending
@@ -21,7 +21,7 @@ from survcore.study.consulting import Consultation
 from survcore.study.kept import Kept
 from survcore.study.recalibrating import retested
 from survcore.study.recommending import Fitted, Published
-from survcore.study.scoring import Scoring, offered_horizons
+from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, offered_horizons
 from survcore.study.study import DOSSIER, RECEIVED, Study, create_study
 from survcore.study.tables import read_by
 from survcore.study.training import Trained, Training
@@ -33,7 +33,12 @@ LOCAL = ("title", "reference", "external", "discreet")  # what recalibrating a r
 def model_file(study: Study, monitor: Monitor | None = None) -> bytes:
     """The `.survmodel` file of the model in use. A recommender or scores that the study lacks are worked out now."""
     trained, monitor = Trained.in_use(study), monitor or Monitor()
-    check_fit_to_share(trained.model)
+    if not is_discreet(trained.model.encoder):
+        raise InputError(
+            "This model was trained by Survcore 0.1.0, which kept some patients' exact values in it. "
+            "Train it again to make a model file."
+        )
+    check_size(trained.model)
     if RECEIVED not in study:
         return to_bytes(trained.model, _dossier(trained, monitor))
     dossier = received_dossier(study)
@@ -81,7 +86,7 @@ def _dossier(trained: Trained, monitor: Monitor) -> Dossier:
     study, base = trained.study, trained.base
     own = _fitted(recommending.own_fit(study), monitor.part(0.0, 0.4)) if trained.cohort.treatment else Fitted(None)
     trial = _fitted(recommending.fit_in_use(study), monitor.part(0.4, 0.6)) if recommending.published(study) else None
-    method = f"Each patient's risk came from a model trained without them ({len(base.held_out.probe)}-fold)."
+    method = HELD_OUT.format(folds=len(base.held_out.probe))
     return Dossier(
         title=trained.title,
         reference=_reference(trained),
@@ -144,11 +149,10 @@ def _external(trained: Trained, monitor: Monitor) -> Tested | None:
         )
     notices = tuple(Notice(text, warning=True) for text in texts)
     if trained.is_recalibrated:
-        method = "Each patient's risk came from a recalibration made without them, which sets the average risk right."
-        return _tested(retested(trained, matched.cohort, notices), method, monitor)
+        return _tested(retested(trained, matched.cohort, notices), RETESTED, monitor)
     predictions = hospital.predictions_for(trained, wanted)
     scoring = Scoring(predictions.saved(), predictions.part, matched.cohort, notices)
-    return _tested(scoring, "The model was not changed for this test.", monitor)
+    return _tested(scoring, UNCHANGED, monitor)
 
 
 def _recipe(study: Study, cohort: Cohort) -> Recipe | None:

@@ -109,7 +109,7 @@ def test_a_rare_levels_draws_are_not_its_patients_row(kind, level, monkeypatch):
 
     def attack(model):
         draws = (model.draws if kind == "cox" else model.effects.draws)[..., 0]
-        slopes = np.linalg.lstsq(draws[:, :20], draws[:, 23 if level == "Z" else 22])[0]
+        slopes = np.linalg.lstsq(draws[:, :20], draws[:, 23 if level == "Z" else 20])[0]
         return abs(np.corrcoef(slopes, values[0])[0, 1]), model.survival_interval(features[1:], 1)[0]
 
     now, limits = attack(sc.train(cohort, kind))
@@ -130,15 +130,15 @@ def test_no_factor_of_a_wide_or_tiny_table_is_one_patients_row():
     assert imputer(pd.DataFrame(rows[:30, :40]).add_prefix("x"), True)[0].gaussian.loadings.shape[1] <= 3
 
 
-@pytest.mark.parametrize("exact", [False, True])
-def test_pooled_steps_link_no_event_time_to_a_risk(exact):
-    x = np.random.default_rng(0).normal(size=200)
+@pytest.mark.parametrize(("exact", "patients", "share"), [(False, 200, 0), (True, 200, 0.89), (True, 5000, 0.05)])
+def test_pooled_steps_link_no_event_time_to_a_risk_and_exact_ones_few_in_a_large_cohort(exact, patients, share):
+    x = np.random.default_rng(0).normal(size=patients)
     time = np.random.default_rng(1).exponential(np.exp(-x))
-    model = sc.train(sc.Cohort(pd.DataFrame({"x": x}), time, np.ones(200, int)), "cox", exact=exact)
-    left = np.log(np.abs(np.diff(1 / model.baseline.jumps[:, 0]))) / model.coefficients[0, 0]
-    assert (np.abs(left * x.std() + x.mean() - x[np.argsort(time)][:-1]) < 0.01).mean() == pytest.approx(
-        float(exact), abs=0.05
-    )
+    model = sc.train(sc.Cohort(pd.DataFrame({"x": x}), time, np.ones(patients, int)), "cox", exact=exact)
+    for steps in (model.baseline.jumps, np.sqrt(model.baseline.variances)):
+        left = np.log(np.abs(np.diff(1 / steps[:, 0]))) / model.coefficients[0, 0]
+        found = np.abs(left * x.std() + x.mean() - x[np.argsort(time)][:-1]) < 0.01
+        assert found.mean() == pytest.approx(share, abs=0.05)
 
 
 @pytest.mark.parametrize("late", [False, True])
@@ -158,12 +158,10 @@ def test_a_curve_on_round_times_is_the_same_at_those_times(late):
     assert late or table.patients == 300
 
 
-def test_a_model_of_the_first_release_or_of_very_few_makes_no_file(home):
+def test_a_model_of_the_first_release_is_not_handed_on_nor_one_of_very_few_saved(home):
     shutil.unpack_archive(SAMPLES / "version-1.zip", home)
     with pytest.raises(sc.InputError, match="Train it again"):
         model_file(list_studies()[0][0])
-    with pytest.raises(sc.InputError, match="Train it again"):
-        sc.load_model(home / "sample.survmodel").save(home / "again.survmodel")
     few = sc.read_cohort(export(60), time="time_days", event="death").take(np.arange(9))
     with pytest.raises(sc.InputError, match="at least 10"):
         sc.train(few, "cox").save(home / "few.survmodel")

@@ -1,5 +1,6 @@
 """What was stored by a release opens in every later one."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from numpy.testing import assert_allclose
 
 import survcore as sc
 from survcore.store.container import FORMAT
+from survcore.store.model_file import fingerprint
 from survcore.study.sharing import receive
 from survcore.study.study import list_studies
 from survcore.study.training import Trained
@@ -35,6 +37,18 @@ def test_a_stored_study_and_model_open_and_predict_the_same(version, home):
     if version > 1:
         receive("shared", (home / FILES["shared"]).read_bytes())
         assert all(answer(visit(page)) for page in ("patient", "treatment", "validate"))
+
+
+def test_a_model_of_the_first_release_keeps_its_code_and_can_be_saved_again(home):
+    """That release printed the start of the SHA-256 of the model's file."""
+    shutil.unpack_archive(SAMPLES / "version-1.zip", home)
+    paths = [home / FILES["file"], *home.glob("studies/*/model.*")]
+    assert len(paths) == 6
+    for path in paths:
+        (model := sc.load_model(path)).save(home / "again.survmodel")
+        again = sc.load_model(home / "again.survmodel")
+        assert fingerprint(model) == fingerprint(again) == hashlib.sha256(path.read_bytes()).hexdigest()[:10]
+        assert_allclose(predictions(again), predictions(model), rtol=0)
 
 
 def test_a_model_file_predicts_the_same_in_a_fresh_process(tmp_path):

@@ -28,7 +28,7 @@ def treatment(found: Findings) -> Iterator[Block]:
     yield section("Treatment", "treatment")
     if (recommender := found.recommender) and (evidence := recommender.evidence):
         yield answer(evidence.headline)
-        unsaid = "Nobody has said on the Treatment page whether treatment was randomised, so it is taken as not."
+        unsaid = "Nobody has said whether treatment was randomised, so it is taken as not."
         yield cautions([Notice(unsaid, found.allocation_unsaid)])
         yield paragraph(recommender.source, evidence.left_out if evidence.free else None, recommender.variation)
         yield cautions(recommender.notices)
@@ -111,14 +111,13 @@ def _equation(found: Findings, cox: Cox) -> Iterator[Block]:
     """Enough to work out a prediction by hand, around a patient whose values are round."""
     schema, reference = cox.encoder.schema, found.reference
     slopes = dict(zip(schema.terms, cox.coefficients[:, 0] / cox.encoder.scale, strict=True))
-    centre: Values = {
-        column.name: column.levels[0] if column.levels else float(f"{reference.typical[column.name]:.2g}")
-        for column in schema.columns
-    }
+    typical = {each.name: float(f"{reference.typical[each.name]:.2g}") for each in schema.columns if not each.levels}
+    centre: Values = {**cox.references, **typical}
     rows = []
     for column in schema.columns:
-        for level, term in list(zip(column.levels, column.terms, strict=False))[1:]:
-            rows.append((f"{column.label}: {level}", f"1 if so, else 0 (reference: {column.levels[0]})", slopes[term]))
+        for level, term in zip(column.levels, column.terms, strict=False):
+            if level != (usual := centre[column.name]):
+                rows.append((f"{column.label}: {level}", f"1 if so, else 0 (reference: {usual})", slopes[term]))
         if not column.levels:
             rows.append((column.label, f"its value less {shown(centre[column.name])}", slopes[column.name]))
     times = [time for time in reference.milestones if time > reference.start] or [reference.horizon]

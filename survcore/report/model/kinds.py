@@ -8,7 +8,6 @@ from survcore.models.cox import Cox
 from survcore.models.inputs import Inputs
 from survcore.models.model import Model
 from survcore.models.network_model import NetworkModel
-from survcore.models.network_settings import NetworkSettings
 from survcore.models.spline_cox import SplineCox
 from survcore.models.splines import KNOT_LEVELS
 from survcore.report.model.blocks import joined
@@ -29,7 +28,7 @@ def described(model: Model) -> list[str]:
     if isinstance(model, Fused):
         return [_fused(model)]
     if isinstance(model, NetworkModel):
-        return [joined(_network(model), _training(model.settings))]
+        return [joined(_network(model), _training(model), _taming(model.network.inputs))]
     return [_spline(model) if isinstance(model, SplineCox) else _cox(model)]
 
 
@@ -71,25 +70,29 @@ def _blend(model: Blend) -> list[str]:
         f"The model is a blend: its hazard is a weighted mean of the hazards of three models, {blend_shares(model)}. "
         "The weights maximise the likelihood of held-out patients, under a light prior that favours spline Cox."
     )
-    if len({_training(each.settings) for each in networks}) == 1:
-        return [joined(whole, *spline), joined(*map(_network, networks), _training(networks[0].settings))]
+    if len({_training(each) for each in networks}) == 1:
+        return [joined(whole, *spline), joined(*map(_network, networks), _training(networks[0]))]
     return [joined(whole, *spline), *(text for each in networks for text in described(each))]
 
 
 def _network(model: NetworkModel) -> str:
     settings = model.settings
     ensemble = f"an ensemble of {count(settings.members, 'neural network')}"
+    lead = f"{model.title}: "  # of the notice that a search leaves
+    searched = [f"For its settings, {each.text.removeprefix(lead)}" for each in model.notices if lead in each.text]
     if model.kind == "deepsurv":
-        return f"DeepSurv is {ensemble} that give a log hazard, trained on Cox's partial likelihood."
+        return joined(f"DeepSurv is {ensemble} that give a log hazard, trained on Cox's partial likelihood.", *searched)
     spacing = "that share the events evenly" if settings.spacing == "events" else "that widen over time"
     smooth = f", through {count(settings.curves or 0, 'smooth curve')} over time" * bool(settings.curves)
-    return (
+    return joined(
         f"The discrete-time model is {ensemble} that give the {settings.head} of the event in each of up to "
-        f"{count(settings.intervals, 'interval')} {spacing}{smooth}, so it does not assume proportional hazards."
+        f"{count(settings.intervals, 'interval')} {spacing}{smooth}, so it does not assume proportional hazards.",
+        *searched,
     )
 
 
-def _training(settings: NetworkSettings) -> str:
+def _training(model: NetworkModel) -> str:
+    settings = model.settings
     activation = ACTIVATIONS.get(settings.activation, settings.activation)
     layers = f"{count(len(settings.hidden), 'hidden layer')} of {listing(settings.hidden, most=8)} {activation} units"
     shape = [
@@ -107,7 +110,7 @@ def _training(settings: NetworkSettings) -> str:
         f"weight decay of {number(settings.weight_decay)}" * bool(settings.weight_decay),
         f"an L2 penalty of {number(settings.l2)}" * bool(settings.l2),
         f"gradients clipped at {number(settings.clip or 0)}" * bool(settings.clip),
-        f"batches of up to {settings.batch or 0:,}" * bool(settings.batch),
+        f"batches of up to {settings.batch_for(model.record.patients):,}",
         f"a running mean of the weights with a memory of {number(settings.averaging)}" * bool(settings.averaging),
     ]
     optimiser = "Adam" if settings.optimiser == "adam" else "stochastic gradient descent"

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from survcore.data.account import Account
 from survcore.data.schema import Schema
-from survcore.drivers.stability import AGREED
+from survcore.drivers.stability import AGREED, ALIKE, UNLUCKY
 from survcore.evaluate.leaderboard import LEAST_BRIER_GAIN, LEAST_C_GAIN
 from survcore.evaluate.sample_size import EXPLAINED, OPTIMISM, SHRINKAGE, SampleSize
 from survcore.fusion.encoder import JoinedEncoder
+from survcore.models.baseline import FEWEST_IN_BLOCK
+from survcore.models.blend import Blend
+from survcore.models.proportional import Proportional
 from survcore.models.recalibrated import Recalibrated
 from survcore.report.model.blocks import Block, joined, paragraph, section, subsection
 from survcore.report.model.findings import Findings
@@ -126,6 +129,12 @@ def _filling(found: Findings) -> Iterator[str]:
 
 
 def _output(found: Findings) -> Iterator[str]:
+    parts = found.base.parts.values() if isinstance(found.base, Blend) else [found.base]
+    if any(isinstance(each, Proportional) and each.baseline.pooled_steps for each in parts):
+        yield (
+            f"The baseline hazard is Efron's, with its steps pooled over blocks of at least {FEWEST_IN_BLOCK} events, "
+            "so that none tells a patient's risk. It is exact at the end of each block."
+        )
     yield (
         f"The model gives a patient's chance of {found.causes[0]} by any time up to "
         f"{duration(found.reference.end, found.unit)}, with an interval. It sets no threshold, and the events were "
@@ -187,15 +196,20 @@ def _further(found: Findings) -> Iterator[Block]:
         yield paragraph(
             f"The arms were taken as {allocation}. They were compared by a model apart from the one above: a piecewise "
             "constant hazard with penalised splines of the patient's values, adjusted for the chance of each arm. One "
-            "relative effect was assumed for everybody unless held-out patients supported more.",
+            "relative effect was assumed for everybody unless held-out patients supported more. A variation that was "
+            "likely but not confirmed widens a patient's interval, often on one side.",
             averages * bool(recommender.evidence and recommender.evidence.free),
             lead="Treatment.",
         )
     if selection := found.selection:
         yield paragraph(
             "A gate network chose, for each patient, the clinical features that suffice to predict their outcome, and "
-            f"shuffled copies of the features were planted among them. Of {selection.refits} refits, {AGREED:.0%} had "
-            "to select a feature, and it had to be worth more than every copy, for it to be called stable.",
+            "shuffled copies of the features were planted among them. A feature was called stable if at least "
+            f"{AGREED:.0%} of {count(selection.refits, 'refit')} selected it, or in its place one that correlates with "
+            f"it at {ALIKE} or more; if it was worth more than every copy; and if it either went with the outcome by "
+            "itself (Westfall and Young's permutation test) or was worth more than the chi-squared bar of "
+            f"{UNLUCKY:.0%} shared among all the features. None was called stable unless the data held a clear signal, "
+            "by a held-out C or a permutation test. Beside real effects, this rule sets no error rate.",
             lead="Feature selection.",
         )
     if explained := found.explanation:

@@ -29,7 +29,7 @@ def patients(found: Findings) -> Iterator[Block]:
         yield paragraph(
             f"The model was trained on {count(record.patients, 'patient')} with {count(record.events, 'event')} "
             f"({found.causes[0]}), followed for up to {duration(record.follow_up, found.unit)}. It came in a model "
-            "file, which holds no patient's row, so the flow of patients, Table 1 and the missing values can be "
+            "file, without its cohort, so the flow of patients, Table 1 and the missing values can be "
             "reported only from the study that trained it."
         )
         return
