@@ -81,6 +81,7 @@ class Workers:
         from joblib import Parallel, delayed
 
         stop, options = _Stop(monitor.cancel), {}
+        run: Callable[[Item], Outcome[Result]]
         run = partial(attempt, task, Monitor(cancel=None if self.elsewhere else stop))
         if self.client:
             from survcore.nets import cluster
