@@ -54,7 +54,7 @@ converter.register_unstructure_hook(pd.DataFrame, _table_to_tree)
 converter.register_structure_hook(pd.DataFrame, _table_from_tree)
 
 
-def pack(value: Any, hint: Any = None, version: int = FORMAT) -> bytes:
+def pack(value: Any, hint: Any = None, version: int | None = None) -> bytes:
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(leaf: Any) -> Any:
@@ -65,7 +65,7 @@ def pack(value: Any, hint: Any = None, version: int = FORMAT) -> bytes:
         arrays[name := str(len(arrays))] = np.asarray(leaf, order="C")
         return {"$array": name}
 
-    tree = json.dumps({"format": version, "content": converter.unstructure(value, hint)}, default=set_aside)
+    tree = json.dumps({"format": version or FORMAT, "content": converter.unstructure(value, hint)}, default=set_aside)
     arrays["tree"] = np.frombuffer(tree.encode(), dtype=np.uint8)
     return safetensors.numpy.save({**arrays, "sha256": np.frombuffer(_digest(arrays), dtype=np.uint8)})
 
