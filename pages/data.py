@@ -11,6 +11,7 @@ from survcore.data.recipe import Question
 from survcore.errors import InputError
 from survcore.figures.flow import flow_figure
 from survcore.study import intake
+from survcore.study.renaming import only_renames
 
 study = session.current()
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -53,14 +54,17 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
     if not confirmed and ("cohort" in study or build is None):
         st.button("Undo changes" if "cohort" in study else "Start again", on_click=start_again)
 if not confirmed and ("training" in study or "fusion" in study):
-    st.info("Confirming these changes removes the models trained on the earlier cohort.", icon=":material/info:")
+    if build is not None and only_renames(study, build):
+        st.info("Only the event's name changes, so confirming keeps your models.", icon=":material/info:")
+    else:
+        st.info("Confirming these changes removes the models trained on the earlier cohort.", icon=":material/info:")
 
 if table is None:
     sheets = problem.options if isinstance(problem, Question) and problem.field == "sheet" else ()
     recipe_details.reading(None, recipe, tuple(map(str, sheets)))
     st.stop()
 
-form, view = st.columns([1, 1.9], gap="medium")
+form, view = st.columns([1, 1.45], gap="medium")
 with form, st.container(border=True):
     outcome_form(table, recipe, problem)
 with view:

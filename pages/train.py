@@ -16,6 +16,10 @@ from survcore.models.blend import Blend
 from survcore.models.cox import Cox
 from survcore.study.training import JOINED, Request, Trained, Training, start_training
 from survcore.study.warm import warm_explanations
+from survcore.words import count
+
+APART = "Does it tell patients apart?"
+MOST_UNASKED = 50_000  # patients. Of more, the risk groups' curves would slow every view of the page
 
 
 def train_button(label: str, last: Request, primary: bool) -> None:
@@ -31,8 +35,17 @@ def train_button(label: str, last: Request, primary: bool) -> None:
 
 def risk_groups() -> None:
     title = in_use.base.title
-    st.caption(f"What really happened, by the risk that {title} gave each patient while they were held out.")
+    st.caption(f"What really happened, by the risk that {title} gave each patient without having seen them.")
     chart(told.risk_group_figure(cohort, in_use.base.held_out), "risk-groups")
+
+
+def all_scores() -> None:
+    text.table(told.leaderboard_table(training.leaderboard, cohort.unit), "leaderboard")
+    blend = cast(Blend, Trained(study, "blend").model)
+    st.caption(
+        f"From {training.request.folds}-fold cross-validation. {told.LEADERBOARD_NOTE} "
+        f"The blend is {told.blend_shares(blend)}."
+    )
 
 
 def hazard_ratios() -> None:
@@ -55,21 +68,26 @@ study = session.require("cohort")
 cohort = study.load("cohort", Cohort)
 show_job(study, "training", losses=True)
 if "training" not in study:
-    text.answer(sample_size(cohort).sentence)
+    text.answer(f"Ready to train on {count(len(cohort), 'patient')} with {count(cohort.events, 'event')}.")
     st.markdown(
         "Survcore fits Cox's model, a flexible version of it, two kinds of neural network, and a blend of them. "
         "It tests each on patients it has not seen, and recommends the simplest that does as well as any."
     )
+    st.caption(sample_size(cohort).sentence)
     if JOINED in study:
         st.caption(
             "These models use the clinical data alone. The fused model stays, and you can choose among them all."
         )
     train_button("Train models", Request(), primary=True)
+    if JOINED not in study:
+        label = ":blue[Have genes or imaging too? Fusion tests whether they add anything]"
+        st.page_link(session.page("fusion"), label=label, icon=":material/join_inner:")
     st.stop()
 
 training, in_use = study.load("training", Training), Trained.in_use(study)
 text.answer(training.leaderboard.verdict)
 chart(told.ranking_figure(training.leaderboard), "ranking")
+st.caption("The C-index is how often a model tells which of two patients has the event first.")
 next_steps(study)
 if in_use.is_recalibrated:
     st.caption(
@@ -78,15 +96,12 @@ if in_use.is_recalibrated:
 elif in_use.cohort_part == JOINED:
     st.caption("The model in use also reads your further tables, so it is compared on the Fusion page and not here.")
 text.notices(in_use.model.notices, "Notes on this model")
-text.table(told.leaderboard_table(training.leaderboard, cohort.unit), "leaderboard")
-blend = cast(Blend, Trained(study, "blend").model)
-st.caption(
-    f"From {training.request.folds}-fold cross-validation. {told.LEADERBOARD_NOTE} "
-    f"The blend is {told.blend_shares(blend)}."
-)
-text.detail(
-    f"{'Cumulative incidence' if len(cohort.causes) > 1 else 'Kaplan-Meier curves'} by predicted risk", risk_groups
-)
+if len(cohort) <= MOST_UNASKED:
+    st.subheader(APART, anchor=False)
+    risk_groups()
+else:
+    text.detail(APART, risk_groups)
+text.detail("Every model's scores, for the statistician", all_scores)
 text.detail("Cox's hazard ratios", hazard_ratios)
 text.detail("Do Cox's hazard ratios hold over time?", proportional_hazards)
 text.detail("Is the cohort large enough?", lambda: st.markdown(sample_size(cohort).sentence))

@@ -40,7 +40,7 @@ def _details(desk: TreatmentDesk) -> None:
 def _results(options: Options) -> live.Results:
     comparison, no_gain = options.comparison, "No gain is shown, because the data cannot speak for both options."
     return live.Results(
-        f"{told.supposing(options)} {comparison.verdict.reason}".strip(),
+        f"{told.supposing(options)} {told.headline(options)}".strip(),
         told.arms_figure(options, height=290) if comparison.options else None,
         warning=" ".join(comparison.warnings[:3]),
         when=options.when,

@@ -41,7 +41,7 @@ def overview(cohort: Cohort) -> None:
         "Predictors": f"{cohort.features.shape[1]:,}",
     }
     facts |= {name: "not reached" if time is None else duration(time, cohort.unit) for name, time in times.items()}
-    with st.container(horizontal=True, horizontal_alignment="distribute"):
+    with st.container(horizontal=True, horizontal_alignment="distribute", gap="xsmall"):
         for name, value in facts.items():
             st.metric(name, value, width="content")
     figure, below = st.container(), st.container(horizontal=True, vertical_alignment="bottom")

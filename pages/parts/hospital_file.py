@@ -82,7 +82,7 @@ def outcome_step(study: Study) -> None:
             sheets = problem.options if isinstance(problem, Question) and problem.field == "sheet" else ()
             recipe_details.reading(None, recipe, tuple(map(str, sheets)))
             return
-        form, view = st.columns([1, 1.9], gap="medium")
+        form, view = st.columns([1, 1.45], gap="medium")
         with form, st.container(border=True):
             outcome_form(table, recipe, problem)
         with view:

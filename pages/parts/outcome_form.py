@@ -48,7 +48,7 @@ def _follow_up(table: Table, recipe: Recipe, names: list[str], asked: str | None
         width="stretch",
         on_change=lambda: change(time=None, start=None, end=None, fallback=None),
     )
-    left, right = st.columns(2)
+    left, right = st.columns([1.7, 1] if st.session_state["source"] == SOURCES[0] else 2)
     if st.session_state["source"] == SOURCES[0]:
         with left:
             choose("Time column", "time", recipe.time, names, help="From the start to the event or the last contact.")
@@ -73,7 +73,7 @@ def _statuses(table: Table, recipe: Recipe, problem: InputError | None) -> None:
         return
     asked = problem.options if isinstance(problem, Question) and problem.field == "censored" else ()
     values = list(dict.fromkeys([*(each.label for each in statuses), *recipe.event_value, *(recipe.censored or ())]))
-    left, right = st.columns(2)
+    left, right = st.columns([1.3, 1])
     left.multiselect(
         "The event is",
         values,
@@ -83,7 +83,7 @@ def _statuses(table: Table, recipe: Recipe, problem: InputError | None) -> None:
     )
     right.text_input(
         "Call it",
-        placeholder="the event",
+        placeholder="Optional",
         max_chars=40,
         help="Such as death or recurrence. It is used in sentences and reports.",
         **bound("event_name", recipe.event_name or "", lambda name: name.strip() or None),

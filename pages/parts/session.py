@@ -16,6 +16,8 @@ if config._server_mode == "starlette-managed":
     st.error("Start Survcore with the survcore command.")
     st.stop()
 
+WATCH_EVERY = 2  # seconds, between looks at whether another tab has changed the study
+
 
 def page(name: str) -> str:
     return str(DASHBOARD / "pages" / f"{name}.py")
@@ -35,6 +37,9 @@ def begin() -> Study | None:
         st.query_params.pop("study", None)
     elif st.query_params.get("study") != study.id:
         st.query_params["study"] = study.id
+    if study is not None:
+        with st.sidebar:
+            st.fragment(redraw_if_replaced, run_every=WATCH_EVERY)(study)
     return study
 
 
@@ -47,13 +52,14 @@ def current() -> Study | None:
 
 
 def redraw_if_replaced(shown: Study) -> None:
-    """A fragment keeps the model of the last full run, which another tab may since have replaced or deleted."""
+    """A page shows the cohorts and models of its last full run, which another tab may since have replaced."""
 
-    def model(study: Study) -> tuple[object, ...]:
-        parts = study.manifest.parts
-        return [parts[name] for name in sorted(parts) if name.startswith("model.")], study.choice("model")
+    def grounds(study: Study) -> tuple[object, ...]:
+        parts = study.manifest.parts.items()
+        chief = {name: part for name, part in parts if name.startswith("model.") or name.endswith("cohort")}
+        return chief, study.choice("model"), study.choice("draft")
 
-    if (now := current()) is None or model(now) != model(shown):
+    if (now := current()) is None or grounds(now) != grounds(shown):
         st.rerun()
 
 

@@ -11,7 +11,7 @@ from survcore.errors import InputError
 from survcore.models.model import Model
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
-from survcore.stats.round_times import round_times
+from survcore.stats.round_times import clock_ticks, round_times
 from survcore.words import duration
 
 MOST_POINTS = 100
@@ -148,7 +148,7 @@ def curve_times(model: Model, reference: Reference, given: float, horizon: float
     steps = model.event_times[(model.event_times > given) & (model.event_times < reference.end)]
     steps = steps if len(steps) <= MOST_POINTS else steps[:0]
     # Some models' curves also fall between their `event_times`.
-    even = () if _recorded_times(model, reference.end) else np.linspace(given, reference.end, MOST_POINTS)
+    even = () if clock_ticks(model.event_times, reference.end) else np.linspace(given, reference.end, MOST_POINTS)
     times = np.unique([given, horizon, reference.end, *steps, *even, *offered_horizons(model, reference)])
     return tuple(times[times >= given].tolist())
 
@@ -156,7 +156,7 @@ def curve_times(model: Model, reference: Reference, given: float, horizon: float
 def offered_horizons(model: Model, reference: Reference, *others: float) -> list[float]:
     """The times to offer, one for each way of saying it."""
     unit = model.record.unit
-    usual = _recorded_times(model, reference.end) or (
+    usual = clock_ticks(model.event_times, reference.end) or (
         *round_times(reference.end, unit, MOST_OFFERED),
         *reference.milestones,
     )
@@ -168,24 +168,9 @@ def longest_lived(model: Model, reference: Reference, values: Values) -> float:
     return _longest_lived(model, tuple(values.items()), reference.start, tuple(offered_horizons(model, reference)))
 
 
-def _recorded_times(model: Model, end: float) -> tuple[float, ...]:
-    """Every time that a coarse clock, such as whole quarters, can show; none for a fine one.
-
-    Between two of them a curve stays level only because the events there were recorded at the next.
-    """
-    times = model.event_times[model.event_times > 0]
-    step = float(np.diff(times, prepend=0).min(initial=np.inf))
-    if not 1 <= end / step <= MOST_OFFERED or not np.allclose(times / step, np.round(times / step), atol=0.01):
-        return ()
-    # A model's curve steps at the recorded time itself, which a multiple of `step` can miss by a rounding error.
-    grid = {multiple: multiple * step for multiple in range(1, int(end / step + 0.01) + 1)}
-    grid |= {round(time / step): time for time in times.tolist()}
-    return tuple(sorted(time for time in grid.values() if time <= end))
-
-
 def _milestones(model: Model, reference: Reference, given: float) -> list[float]:
     """The table's times. Where there are too many, those in between the usual ones go first."""
-    unit, recorded = model.record.unit, _recorded_times(model, reference.end)
+    unit, recorded = model.record.unit, clock_ticks(model.event_times, reference.end)
     later = [time for time in reference.milestones if time > given]
     if recorded:
         later = [time for time in later if np.isclose(recorded, time, rtol=0.02).any()]

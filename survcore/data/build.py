@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from survcore.causes import free_of, had
 from survcore.data.cautions import cautions
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.features import ColumnUse, choose_features
 from survcore.data.flow import Flow, Step
 from survcore.data.follow_up import FollowUp, entry_times, follow_up
 from survcore.data.recipe import Question, Recipe
-from survcore.data.status import UNNAMED, Coding, code_events
+from survcore.data.status import Coding, code_events
 from survcore.data.table import Table
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats, Integers
@@ -162,13 +163,12 @@ def _sentence(cohort: Cohort, recipe: Recipe, coding: Coding, followed: FollowUp
     def values(labels: tuple[str, ...]) -> str:
         return listing(labels, joiner="or")
 
-    named = "" if cohort.causes[0] == UNNAMED else f"{cohort.causes[0]}: "
-    parts = [f'{cohort.events:,} had the event ({named}"{recipe.event}" is {values(coding.event_value)})']
+    parts = [f'{cohort.events:,} {had(cohort.causes[0])} ("{recipe.event}" is {values(coding.event_value)})']
     if competing := int(np.count_nonzero(cohort.event > 1)):
         parts.append(f"{competing:,} had a competing event ({values(cohort.causes[1:])})")
-    censored = int(np.count_nonzero(cohort.event == 0))
+    censored, state = int(np.count_nonzero(cohort.event == 0)), free_of(cohort.causes)
     parts.append(
-        f"{censored:,} {'was' if censored == 1 else 'were'} censored ({values(coding.censored)})"
+        f"{censored:,} {'was' if censored == 1 else 'were'} {state} at their last contact ({values(coding.censored)})"
         if censored
         else "none were censored"
     )

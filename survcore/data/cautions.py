@@ -77,9 +77,9 @@ def _is_binary(values: Floats) -> bool:
 def _size(cohort: Cohort, terms: int) -> list[Notice]:
     if cohort.events >= EVENTS_PER_TERM * max(terms, 1):
         return []
-    sizes = f"{count(len(cohort), 'patient')} and {count(cohort.events, 'event')} for {count(terms, 'term')}"
+    sizes = f"{count(len(cohort), 'patient')} and {count(cohort.events, 'event')} for {count(terms, 'predictor term')}"
     text = f"There are {sizes}, under {EVENTS_PER_TERM} events for each."
-    return [Notice(f"{text} A model may overfit, so trust only held-out scores.", warning=True)]
+    return [Notice(f"{text} A model may overfit, so go by its test on patients it has not seen.", warning=True)]
 
 
 def _follow_up(cohort: Cohort) -> list[Notice]:

@@ -232,6 +232,14 @@ def _event_values(table: Table, recipe: Recipe) -> Recipe:
 
 def _treatment(table: Table, recipe: Recipe) -> Recipe:
     taken = {recipe.id, recipe.time, recipe.event, *recipe.exclude}
-    named = (each for name, each in table.columns.items() if words.TREATMENT.fullmatch(words.words(name)))
-    arms = (each.name for each in named if each.name not in taken and 2 <= len(each.labels.categories) <= MOST_ARMS)
-    return replace(recipe, treatment=recipe.treatment or next(arms, None))
+    names = {name: words.words(name) for name in table.columns if name not in taken}
+    arms, therapies = (
+        [
+            name
+            for name, worded in names.items()
+            if pattern.fullmatch(worded) and 2 <= len(table.columns[name].labels.categories) <= MOST_ARMS
+        ]
+        for pattern in (words.TREATMENT, words.THERAPY)
+    )
+    # Of several therapies, only the user knows which is to be compared.
+    return replace(recipe, treatment=recipe.treatment or next(iter(arms or therapies * (len(therapies) == 1)), None))

@@ -55,6 +55,10 @@ TREATMENT = re.compile(
     r"(?:(?:study|assigned|planned|randomi[sz]ed) )?(?:treatment|treat|trt|tx|rx|arm|therapy|regimen|intervention)"
     r"(?: (?:arm|group|assigned|received))?|trt0?1?[pa]|allocation|治疗(?:方案|方式|组)?|分组|组别"
 )
+THERAPY = re.compile(
+    r"(?:adjuvant )?(?:(?:hormone|hormonal|endocrine|chemo|radio|radiation|immuno|targeted) ?(?:therapy|treatment)"
+    r"|chemo|hormon|horth|hor th)|化疗|放疗|内分泌治疗"
+)
 
 # Time.
 UNITS = {

@@ -10,7 +10,7 @@ from survcore.errors import InputError
 from survcore.models.model import Model
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.entry import window
-from survcore.stats.round_times import round_times
+from survcore.stats.round_times import clock_ticks, round_times
 from survcore.words import DAYS_IN, count, duration, number
 
 FEWEST_EVENTS = 5  # by the horizon
@@ -64,6 +64,10 @@ def round_horizons(cohort: Cohort, limit: float = math.inf) -> tuple[float, ...]
     if cohort.window.start > longest / 4:
         # Where the clock is age, say, the usual horizons are long past before anyone enters.
         times = round_times(longest, cohort.unit, 24)
+    if ticks := clock_ticks(cohort.time[cohort.event > 0], longest):
+        # Between ticks, a score would count only the events up to the one before, so that one is offered.
+        slack = ticks[0] / 100
+        times = [tick for each in times if each <= longest for tick in [at for at in ticks if at <= each + slack][-1:]]
     fitting = sorted({each for each in times if max(earliest, longest / 60) <= each <= longest})
     # The in-between ones are the first to go.
     for spare in (1.5, 4, 7, 25) if cohort.unit else ():

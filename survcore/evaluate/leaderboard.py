@@ -130,7 +130,7 @@ def _choose(entries: list[Entry], base: Entry) -> tuple[Entry, str]:
     overfitted = base.calibration_slope.estimate < OVERFITTED_SLOPE and base.calibration_slope.high < 1
     others = [entry for entry in entries if entry is not base]
     best = min(filter(earns_it, others), key=lambda entry: entry.integrated_brier.estimate, default=base)
-    c = f"held-out C {best.harrell_c.text()}"
+    c = f"a C-index of {best.harrell_c.text()} in patients it had not seen"
     # Where curves cross, a model can rank no better than chance overall and still be informative at the horizon.
     if not (best.harrell_c.low > 0.5 or (errs_less(best) and best.calibration_slope.low > 0)):
         return best, (
@@ -152,8 +152,5 @@ def _choose(entries: list[Entry], base: Entry) -> tuple[Entry, str]:
     elif not errs_less(best):
         reason = f"unlike {base.title}, it clearly ranks new patients better than chance"
     else:
-        reason = (
-            f"its predicted chances are more accurate than those of {base.title}, "
-            f"by {best.brier_gain.text('.4f')} in integrated Brier score"
-        )
+        reason = f"its predicted chances are clearly more accurate than those of {base.title}"
     return best, f"Use {best.title}, with {c}: {reason}."

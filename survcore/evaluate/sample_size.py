@@ -30,11 +30,14 @@ class SampleSize:
     @property
     def sentence(self) -> str:
         start = f"{count(self.patients, 'patient')} with {count(self.events, 'event')} are"
-        rule = f"{count(self.terms, 'predictor term')}: Riley's criteria ask for about {self.needed:,}"
+        rule = f"{count(self.terms, 'predictor term')}: Riley's criteria ask for about {self.needed:,} patients"
         if self.enough:
             return f"{start} enough for {rule}."
-        room = f"There is room for about {self.supported:,}" if self.supported else "There is no room even for one"
-        return f"{start} too few for {rule}. {room}, so expect overfitting and go by held-out scores."
+        # The criteria rest on a guess at how much the predictors explain, so falling a little short is no cliff.
+        if 2 * self.patients >= self.needed:
+            return f"{start} workable, though fewer than ideal for {rule}. Risks may come out a little too extreme."
+        room = f"room for about {count(self.supported, 'term')}" if self.supported else "no room even for one term"
+        return f"{start} too few for {rule}. There is {room}, so go by a model's test on patients it has not seen."
 
 
 def patients_per_term(event_share: float, explained: float = EXPLAINED) -> float:

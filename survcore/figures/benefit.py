@@ -18,7 +18,7 @@ from survcore.stats.arrays import Floats
 from survcore.stats.influence import Score
 from survcore.treatment.comparison import Benefit, Comparison
 from survcore.treatment.recommender import Recommender
-from survcore.treatment.verdicts import outcome_at
+from survcore.treatment.verdicts import of_hundred, outcome_at, sentence
 from survcore.treatment.what_if import Along, MissingTests
 from survcore.words import capitalised, duration, listing, percent, percent_range, reading_unit, shortened
 
@@ -163,14 +163,33 @@ def points(gain: Score) -> str:
     return f"{estimate} ({low} to {high})".replace("-", "−")
 
 
+def headline(options: Options) -> str:
+    """The verdict, with figures for the same two arms as the icons."""
+    verdict = options.comparison.verdict
+    if options.benefit is None or not (lead := _other_lead(options)):
+        return verdict.reason
+    finding, _, rest = verdict.reason.partition(f": {lead}.")
+    parts = f"{finding}.", options.benefit.sentence
+    return " ".join(parts if verdict.clear else parts[::-1]) + rest
+
+
+def _other_lead(options: Options) -> str:
+    """The verdict's figures, for the best arm and its nearest rival, where these are not the two chosen."""
+    verdict = options.comparison.verdict
+    if not (verdict.best and verdict.rival) or {verdict.best, verdict.rival} == {options.arm, options.comparator}:
+        return ""
+    names = options.recommender.names
+    return of_hundred(verdict.lead, options.outcome, names[verdict.best], names[verdict.rival])
+
+
 def benefit_sentences(options: Options) -> list[str]:
-    """About the two chosen arms, leaving out what the verdict has said."""
+    """What the headline leaves unsaid."""
     comparison, benefit = options.comparison, options.benefit
     if benefit is None:
         lacking = [arm for arm in (options.arm, options.comparator) if arm in comparison.unsupported]
         return [comparison.unsupported[lacking[0]]] * (comparison.verdict.best is not None)
-    said = {comparison.verdict.best, comparison.verdict.rival} == {options.arm, options.comparator}
-    return [*[benefit.sentence] * (not said), benefit.time_sentence]
+    lead = _other_lead(options)
+    return [benefit.time_sentence, *[sentence(lead)] * bool(lead)]
 
 
 def supposing(options: Options) -> str:

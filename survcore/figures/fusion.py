@@ -97,7 +97,7 @@ def addition_figure(comparison: Comparison) -> go.Figure:
     colour = colours([each.modality for each in comparison.additions])
     before, base = "clinical + " * comparison.has_clinical, base_name(comparison.has_clinical)
     rows = [_row(before + each.modality, each.c_gain, "+z.3f", colour[each.modality]) for each in comparison.additions]
-    return forest_figure(rows, f"Gain in held-out C over {base}, with its 95% interval", 0.0)
+    return forest_figure(rows, f"Gain in C-index over {base}, with its 95% interval", 0.0)
 
 
 def comparison_figure(comparison: Comparison, unit: str | None, by_auc: bool = False) -> go.Figure:
@@ -114,7 +114,7 @@ def comparison_figure(comparison: Comparison, unit: str | None, by_auc: bool = F
         if each.ensemble
     ]
     score = f"AUC at {duration(comparison.horizon, unit)}" if by_auc else "C"
-    return forest_figure(rows, f"Held-out {score}, with its 95% interval (0.5 is guessing)", 0.5)
+    return forest_figure(rows, f"{score} in unseen patients, with its 95% interval (0.5 is guessing)", 0.5)
 
 
 def comparison_table(comparison: Comparison, unit: str | None) -> dict[str, list[str]]:
@@ -179,7 +179,7 @@ def correlation_figure(model: Fused) -> go.Figure:
 
 def correlation_note(model: Fused) -> str:
     return (
-        f"How alike the tables' errors are at {duration(model.horizon, model.record.unit)}, on held-out patients. "
+        f"How alike the tables' errors are at {duration(model.horizon, model.record.unit)}, in unseen patients. "
         "Values near 1 are usual, since an event that nothing foretold surprises them all. The lower the value, the "
         "more two tables can make up for each other. A blank means too few patients are in both."
     )

@@ -9,6 +9,7 @@ from survcore.consult.patient import shown
 from survcore.consult.reference import Reference
 from survcore.figures import style
 from survcore.figures.curves import Estimate, Observed, area, band, curve_figure, line, start_note
+from survcore.models.model import Model
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.words import capitalised, count, duration, listing, percent, percent_range
 
@@ -16,6 +17,13 @@ PATIENT, COMPARED, SIMILAR, WHOLE = style.BLUE, style.VERMILION, style.GREEN, st
 FREE, EVENT, OTHER_CAUSES = style.BLUE, style.ORANGE, "#B9C2CC"
 
 NOT_AN_EFFECT = "This compares two kinds of patient. It is not the effect of changing a value."
+# By a word that marks the model's warning. One about the intervals of hazard ratios does not bear on a patient.
+PLAINLY = {
+    "overfit": "The model learnt from few events for so many values, so its figures may be too extreme.",
+    "separates": "Some values were seen only in patients with one outcome, so figures that rest on them are rough.",
+    "extreme value": "One extreme value in the cohort sways the model, so its figures may be off.",
+    "to pool": "",
+}
 
 
 def outlook_figure(outlook: Outlook, height: int = 380) -> go.Figure:
@@ -124,6 +132,16 @@ def model_warnings(reference: Reference) -> list[str]:
     if reference.harrell_c.low > 0.5 or not reference.whole.patients:
         return []
     return ["This model did not clearly beat guessing on patients it had not seen. Go by the whole cohort's curve."]
+
+
+def model_cautions(model: Model) -> list[str]:
+    """The model's own warnings, with those that were written for a statistician put plainly."""
+    plain = (
+        next((said for sign, said in PLAINLY.items() if sign in notice.text), notice.text)
+        for notice in model.notices
+        if notice.warning
+    )
+    return list(dict.fromkeys(filter(None, plain)))
 
 
 def people(outlook: Outlook) -> list[tuple[int, str, str]]:

@@ -174,7 +174,7 @@ def reduction_note(reduction: Reduction) -> str:
     used = listing((f"{label} ({times})" for label, times in read.most_common()), most=12)
     empty = f" In {reduction.empty_folds} nothing was stable, and the feature that came closest was used."
     return (
-        f"The selection was repeated inside each of {rounds} rounds of testing, so held-out patients had no say in "
+        f"The selection was repeated inside each of {rounds} rounds of testing, so the test patients had no say in "
         f"it. The rounds used {used}."
     ) + empty * bool(reduction.empty_folds)
 
@@ -192,7 +192,7 @@ def _compared(scores: Mapping[str, Score], measure: str) -> go.Figure:
         Row(label, score.estimate, score.low, score.high, score.text(), colour)
         for (label, score), colour in zip(scores.items(), (style.BLUE, style.GREY), strict=True)
     ]
-    return forest_figure(rows, f"Held-out {measure}, where 0.5 is chance", 0.5)
+    return forest_figure(rows, f"{measure} in unseen patients, where 0.5 is chance", 0.5)
 
 
 def _ranked(chances: Mapping[str, float], selection: Selection) -> list[Feature]:

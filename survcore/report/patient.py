@@ -89,7 +89,7 @@ def heading(model: Model, reference: Reference, patient: str, study: str) -> dic
             f"{count(record.patients, 'patient')} with {count(record.events, 'event')} "
             f"(Survcore {record.version}, seed {record.seed}). {told.performance(reference)}"
         ),
-        "model_warnings": [notice.text for notice in model.notices if notice.warning][:2],
+        "model_warnings": told.model_cautions(model)[:2],
     }
 
 

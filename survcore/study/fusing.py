@@ -79,7 +79,7 @@ def run_fusion(study: Study, request: Request, job: Job) -> Study:
     options: dict[str, Any] = asdict(request) | {"cancel": job.cancel}
     del options["folds"]
 
-    job.step = "Testing each table, and each way of fusing them, on held-out patients"
+    job.step = "Testing each table, and each way of fusing them, on unseen patients"
     comparison = compare_fusion(cohort, folds=request.folds, progress=monitor.part(0.03, 0.87).report, **options)
     job.step = "Fitting on all patients"
     model = fuse(cohort, progress=monitor.part(0.87, 0.97).report, **options)

@@ -16,6 +16,7 @@ from survcore.errors import InputError
 from survcore.study.allocation import say_randomised
 from survcore.study.demos import Demo
 from survcore.study.jobs import stop_jobs
+from survcore.study.renaming import only_renames, renamed_parts
 from survcore.study.study import Study, create_study
 from survcore.study.tables import add_table
 from survcore.words import count
@@ -143,15 +144,19 @@ def start_again(study: Study, source: Source = OWN) -> Study:
 
 
 def confirm(study: Study, source: Source = OWN) -> Study:
-    """Make the draft the file's cohort. Every result from its earlier cohort goes."""
+    """Make the draft the file's cohort. Unless it only renames the event, every result from the earlier one goes."""
     build = build_of(study, source)
     recipe, cohort = build.recipe.to_json(), build.cohort
     size = f"{count(len(cohort), 'patient')}, {count(cohort.events, 'event')}"
     choices = source.choices(draft=recipe, recipe=recipe, size=size)
     if source == OWN:
         stop_jobs(study.id)
-        choices |= {"consult": None, "horizon": None, "pending": None, "fusing": None}
-    study = study.save({source.key("cohort"): cohort}, basis=[source.key("source")], **choices)
+    if source == OWN and only_renames(study, build):
+        parts = renamed_parts(study, cohort.causes[0])
+        study = study.save(parts, basis=parts, reworded=True, **choices)
+    else:
+        choices |= dict.fromkeys(("consult", "horizon", "pending", "fusing") if source == OWN else ())
+        study = study.save({source.key("cohort"): cohort}, basis=[source.key("source")], **choices)
     return study.save({source.key("account"): Account.of(build)}, basis=[source.key("cohort")])
 
 

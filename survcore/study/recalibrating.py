@@ -36,7 +36,7 @@ def run_recalibration(base: Trained, matched: str, horizon: float, job: Job) -> 
     cohort, monitor = patients.cohort, Monitor(job.follow, job.cancel).part(0.15, 0.85)
     model = recalibrate(base.model, cohort, horizon)
 
-    job.step = "Testing the recalibration on held-out patients"
+    job.step = "Testing the recalibration on unseen patients"
     tilted = bool(model.shifts[1])
     with staying_here():  # too quick to be worth sending another hospital's patients anywhere
         folds = out_of_fold(

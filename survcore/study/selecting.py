@@ -122,7 +122,7 @@ def run_reduction(study: Study, job: Job) -> Study:
     monitor = Monitor(job.follow, job.cancel)
 
     def testing(progress: Progress) -> None:
-        job.step = f"Selecting afresh and testing on held-out patients, {round_at(progress.fraction, FOLDS)}"
+        job.step = f"Selecting afresh and testing on unseen patients, {round_at(progress.fraction, FOLDS)}"
         monitor.part(0, FOLDS / (FOLDS + 0.5)).report(progress)
 
     def ranking(held_out: Predictions) -> Estimate:

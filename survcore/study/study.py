@@ -82,19 +82,23 @@ class Study:
         *,
         basis: Iterable[str] = (),
         name: str | None = None,
+        reworded: bool = False,
         **choices: Any,
     ) -> "Study":
-        """Store parts (bytes or dataclasses; None removes one) and choices, all or nothing."""
+        """Store parts (bytes or dataclasses; None removes one) and choices, all or nothing.
+
+        Parts that are only `reworded` keep their own basis, and whatever was made from them stays.
+        """
         basis, contents = list(basis), {part: _as_bytes(value) for part, value in (parts or {}).items()}
         with _locked(self.folder):
             current = _read(self.folder)
             if any(current.parts.get(part) != self.manifest.parts[part] for part in basis):
                 raise Outdated("The study was changed in another tab meanwhile, so this result was not kept.")
-            kept = _without(current.parts, set(contents))
+            kept = _without(current.parts, set() if reworded else set(contents))
             try:
                 for part, content in contents.items():
                     if content is not None:
-                        kept[part] = Part(f"{part}-{secrets.token_hex(6)}", basis)
+                        kept[part] = Part(f"{part}-{secrets.token_hex(6)}", kept[part].basis if reworded else basis)
                         write_atomically(self.folder / kept[part].file, content)
                 _write(self.folder, Manifest(name or current.name, _now(), kept, current.choices | choices))
             finally:

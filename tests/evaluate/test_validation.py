@@ -187,3 +187,14 @@ def test_sample_size_counts_levels_and_says_whether_they_fit():
     assert sample_size(cohort).terms == 6
     assert "are enough for 6 predictor terms" in sample_size(cohort).sentence
     assert "too few" in sample_size(cohort.take(np.arange(100))).sentence
+    nearly = cohort.take(np.arange(sample_size(cohort).needed * 3 // 4))
+    assert "workable, though fewer than ideal" in sample_size(nearly).sentence
+
+
+@pytest.mark.parametrize(("unit", "tick"), [("months", 4), ("days", 365.25), ("years", 2)])
+def test_every_horizon_on_offer_is_a_time_that_a_coarse_clock_can_show(unit, tick):
+    cohort = simulated(1000)
+    cohort = replace(cohort, time=np.ceil(cohort.time / cohort.time.max() * 12) * tick, unit=unit)
+    offered = round_horizons(cohort)
+    assert len(offered) > 1
+    assert set(offered) <= set(cohort.time)

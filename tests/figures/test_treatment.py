@@ -94,6 +94,22 @@ def test_the_cohorts_figures_hold_its_evidence(kind):
         assert checked(evidence.followed_figure(recommender, found.followed)).data
 
 
+@pytest.mark.parametrize("worthwhile", [0, 0.9])
+def test_the_headline_counts_the_same_two_arms_as_the_icons(worthwhile):
+    table = export(900)
+    table.loc[(table["treatment"] == "drug") & (table.index % 2 == 0), "treatment"] = "generic"
+    cohort = sc.read_cohort(table, time="time_days", event="death", treatment="treatment")
+    recommender, values = sc.fit_recommender(cohort, 1826, randomised=True), {"age": 62.0, "stage": "II"}
+    found = compare(recommender, values, 1826, "placebo", worthwhile)
+    assert found.verdict.rival != "placebo"
+    options = benefit.Options(recommender, found, found.verdict.best, "placebo", values, {}, {})
+    headline = benefit.headline(options)
+    assert options.benefit.sentence in headline
+    assert headline.lower().count("of 100") == 1
+    assert found.verdict.reason.partition(":")[0] in headline
+    assert found.verdict.rival in benefit.benefit_sentences(options)[-1]
+
+
 def test_the_handout_is_one_page_that_says_where_its_effect_comes_from():
     recommender = fitted("competing")
     page = printed(options := shown(recommender))

@@ -41,7 +41,7 @@ def test_a_cohort_that_entered_late_is_trained_and_told_from_when_it_can_be():
     table[["entry_days", "time_days"]] += 365
     trained(table, entry="entry_days")
     assert "the curves are for those still alive then" in words(show("data"))
-    assert "held-out C" in answer(show("train"))
+    assert "C-index" in answer(show("train"))
     app = show("patient")
     assert answer(app).startswith("Of 100 patients like this who are alive at 1 year, ")
     assert "Similar patients" in traces(app)

@@ -42,7 +42,7 @@ def test_an_upload_is_proposed_drawn_and_confirmed():
     table = export()
     app = upload("trial.csv", table.to_csv(index=False).encode())
     assert answer(app).startswith("Of 240 patients")
-    assert f"{table['death'].sum()} had the event" in answer(app)
+    assert f"{table['death'].sum()} died" in answer(app)
     assert list(traces(run(widget(app.selectbox, "Kaplan-Meier").select("stage")))) == ["I", "II", "III"]
     assert "log-rank" in words(app)
     cohort = confirm(app)
@@ -112,6 +112,32 @@ def test_changed_choices_never_pass_off_the_old_model_as_current():
     confirm(app)
     assert "training" not in open_study(study.id)
     assert "There is no model yet" in words(show("patient"))
+
+
+def test_renaming_the_event_keeps_the_models_and_their_figures():
+    study = trained()
+    before = answer(show("patient"))
+    app = run(widget(show("data").text_input, "Call it").set_value("relapse"))
+    assert "keeps your models" in words(app)
+    assert confirm(app).causes == ("relapse",)
+    assert open_study(study.id).version("training") == study.version("training")
+    assert answer(show("patient")) == before.replace("alive", "free of relapse") != before
+
+
+@pytest.mark.parametrize(
+    ("names", "proposed"),
+    [(["hormone_therapy"], "hormone_therapy"), (["Chemo", "arm"], "arm"), (["chemotherapy", "radiotherapy"], None)],
+)
+def test_a_therapy_is_proposed_as_the_treatment_unless_there_is_a_choice(names, proposed):
+    table = export()
+    arm = table.pop("treatment")
+    assert intake.draft(uploaded(table.assign(**dict.fromkeys(names, arm)))).treatment == proposed
+
+
+def test_true_and_false_arms_keep_their_names_in_every_format():
+    table = export().assign(treatment=lambda table: table["treatment"] == "drug")
+    for study in (uploaded(table), intake.start_study("cohort.parquet", table.to_parquet())):
+        assert intake.build_of(study).cohort.features["treatment"].cat.categories.tolist() == ["False", "True"]
 
 
 @pytest.mark.parametrize("case", MESSY, ids=lambda case: case["file"])

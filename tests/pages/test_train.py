@@ -9,7 +9,8 @@ from tests.studies import confirmed, trained
 def test_one_button_trains_and_reports_held_out_scores():
     study = confirmed()
     app = show("train")
-    assert "Riley" in answer(app)
+    assert answer(app).startswith("Ready to train on 240 patients")
+    assert "Riley" in words(app)
     run(widget(app.number_input, "Rounds").set_value(2))
     run(widget(app.button, "Train models").click())
     wait_for(study, "training")
@@ -19,6 +20,9 @@ def test_one_button_trains_and_reports_held_out_scores():
     assert list(models_of(study)) == ["cox", "spline", "deepsurv", "discrete", "blend"]
     app = show("train")
     assert answer(app) == training.leaderboard.verdict
+    assert "Brier" not in words(app)
+    app.session_state["Every model's scores, for the statistician"] = True
+    run(app)
     assert all(entry.harrell_c.text(".3f") in words(app) for entry in training.leaderboard.entries)
     cohort = study.load("cohort", sc.Cohort)
     apparent = sc.concordance(cohort.time, cohort.event, Trained(study, "cox").model.risk(cohort))

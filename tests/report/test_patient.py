@@ -47,3 +47,12 @@ def test_only_known_values_are_said_to_be_used_but_not_listed():
     columns = [Column(name, name) for name in "abcd"]
     assert "1 other value," in value_list(columns, {"a": 1.0, "b": 2.0, "c": None}, ["a"], None)["values_note"]
     assert value_list(columns, {"a": 1.0, "c": None}, ["a"], None)["values_note"] == ""
+
+
+def test_a_wide_cohorts_report_warns_of_overfitting_in_plain_words():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 70))).add_prefix("gene")
+    desk = Desk(trained(export(60).fillna(3.0).join(noise)).save(model="cox"))
+    assert any("ridge" in notice.text for notice in desk.model.notices)
+    (page,) = pdf_pages(patient_report(desk.outlook(), desk.reference, "P1", "wide"))
+    assert "may be too extreme" in page
+    assert not any(word in page for word in ("ridge", "held-out", "hazard", "p-value"))

@@ -50,7 +50,7 @@ class Cells:
 
     @classmethod
     def from_series(cls, series: pd.Series) -> "Cells":
-        if series.dtype.kind in "biuf":
+        if series.dtype.kind in "iuf":
             numbers = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
             numbers[np.isinf(numbers)] = np.nan
             if series.dtype.kind == "f" or not (np.abs(numbers) >= EXACT).any():
@@ -103,7 +103,8 @@ class Cells:
 def _as_number(value: Any) -> float:
     if isinstance(value, timedelta):
         return value.total_seconds() / 86_400
-    if isinstance(value, str) or not isinstance(value, Real | Decimal | np.bool_):
+    # True and False stay words, as in a CSV file, so that an arm keeps its name.
+    if isinstance(value, str | bool) or not isinstance(value, Real | Decimal):
         return np.nan
     return float(value) if -EXACT < value < EXACT else np.nan  # type: ignore[operator]
 
