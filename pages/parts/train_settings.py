@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from survcore.models.network_settings import NetworkSettings
+from survcore.models.network_settings import LARGE_COHORT, WHEN_LARGE, NetworkSettings
 from survcore.nets.layers import ACTIVATIONS
 from survcore.study.training import PUBLISHED, Request
 
@@ -45,5 +45,6 @@ def train_settings(last: Request) -> Request:
         )
         settings["dropout"] = st.number_input("Dropout", 0.0, 0.9, usual.dropout, 0.05)
         settings["rate"] = st.number_input("Learning rate", 0.0001, 0.5, usual.rate, 0.005, "%g")
-        settings["weight_decay"] = st.number_input("Weight decay", 0.0, 5.0, usual.weight_decay, 0.05)
+        eased = f"Left as it is, it becomes {WHEN_LARGE['weight_decay']} for over {LARGE_COHORT:,} patients."
+        settings["weight_decay"] = st.number_input("Weight decay", 0.0, 5.0, usual.weight_decay, 0.05, help=eased)
     return Request(settings, published, folds, seed, device)

@@ -18,15 +18,15 @@ GLANCE = 10_000
 def cautions(cohort: Cohort) -> list[Notice]:
     notices, terms, examined = [], 0, 0
     happened = cohort.event == 1
-    for name, column in cohort.features.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            levels = column.cat.categories.tolist()
+    for name, dtype in cohort.features.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):
+            levels = dtype.categories.tolist()
             terms += len(levels) - 1
-            notices += _thin_levels(name, column.cat.codes.to_numpy(), levels, cohort.time, happened)
+            notices += _thin_levels(name, cohort.features[name].cat.codes.to_numpy(), levels, cohort.time, happened)
             continue
         terms += 1
         # Among thousands of mutations, rare ones are the rule, and the count of terms below says what matters.
-        if (examined := examined + 1) <= MOST_EXAMINED and _is_binary(values := column.to_numpy()):
+        if (examined := examined + 1) <= MOST_EXAMINED and _is_binary(values := cohort.features[name].to_numpy()):
             codes = np.nan_to_num(values, nan=-1).astype(np.int64)
             notices += _thin_levels(name, codes, ["0", "1"], cohort.time, happened)
     return [*_size(cohort, terms), *few(notices), *_follow_up(cohort), *entry_cautions(cohort), *_unused_entry(cohort)]

@@ -86,7 +86,7 @@ def _unusable(name: str, values: Values, kind: str) -> str | None:
 
 def _is_identifier(name: str, plain: np.ndarray, is_category: bool) -> bool:
     head = plain[:2000]
-    if not is_category and (head % 1).any():
+    if not is_category and (head[0] % 1 or (head % 1).any()):
         return False
     distinct = len(np.unique(head)) / len(head)
     if says(words.IDENTIFIER, name) and not says(words.MEASURE, name):
@@ -161,7 +161,7 @@ def _copies(sample: Mapping[str, Values], typed: Mapping[str, Values]) -> Iterat
     seen: dict[int, list[str]] = {}
     for name, values in sample.items():
         marks = [scaled[name]] if name in scaled else []
-        if name not in scaled or (most_levels and len(np.unique(values[:200])) <= most_levels + 1):
+        if name not in scaled or (most_levels and _has_at_most(np.asarray(values), most_levels + 1)):
             marks.append(hash(pd.factorize(values)[0].tobytes()))
         earlier = (other for mark in marks for other in seen.get(mark, [])[:20])
         if original := next((other for other in earlier if _same(typed[name], typed[other])), None):
@@ -169,6 +169,12 @@ def _copies(sample: Mapping[str, Values], typed: Mapping[str, Values]) -> Iterat
         else:
             for mark in marks:
                 seen.setdefault(mark, []).append(name)
+
+
+def _has_at_most(values: Floats, distinct: int) -> bool:
+    """Going by the first 200. A measurement nearly always shows more within its first few."""
+    first = {value for value in values[: distinct + 8].tolist() if value == value}
+    return len(first) <= distinct and len(np.unique(values[:200])) <= distinct
 
 
 def _shapes(block: Floats) -> np.ndarray:

@@ -10,7 +10,9 @@ from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.models.baseline import Timeline
 from survcore.models.cox import Cox, unknown_arm
+from survcore.models.model import encoded
 from survcore.models.newton import Likelihood, maximise
+from survcore.models.ordering import in_order
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
@@ -66,7 +68,7 @@ def proportionality(model: Cox, cohort: Cohort) -> Proportionality:
             f"that takes {EVENTS_PER_TERM} events for each term, and from 1 to {MOST_TERMS} terms."
         )
     order = np.argsort(-cohort.time)
-    x = model.encoder.encode(cohort.features)[np.ix_(order, used)]
+    x = in_order(encoded(model.encoder, cohort.features), order, np.flatnonzero(used))
     timeline, score = Timeline.of(cohort, order), x @ model.coefficients[used, 0]
     if (no_arm := unknown_arm(model.encoder, cohort)[order]).any():
         x, score = np.hstack([x, no_arm]), score + no_arm[:, 0] * _own_level(score, no_arm, timeline)
@@ -98,7 +100,7 @@ def _trend_scores(x: Floats, score: Floats, timeline: Timeline) -> tuple[Floats,
     curve = KaplanMeier.estimate(time, happened, timeline.entry)
     # Any constant may be added to g. This one keeps it from 0, so that the totals can be divided by it.
     g = 2 - np.append(1.0, curve.survival)[np.searchsorted(curve.times, time)]
-    x = x - x.min(0)  # totals take no negative weights, and a shift changes no score
+    x = np.subtract(x, x.min(0), order="F")  # totals take no negative weights, and a shift changes no score
     _, weight, totals = sets.likelihood(torch.from_numpy(score))
     means = np.stack([(sets.totals(weight * torch.tensor(term)) / totals).numpy()[happened] for term in x.T], axis=1)
 

@@ -214,7 +214,7 @@ class Model(ABC):
 
     def _predict(self, frame: pd.DataFrame, width: int, result: Callable[[Floats], Floats]) -> Floats:
         """`result` of the encoded patients, a block at a time. It holds about `width` values for each of them."""
-        return self._in_blocks(_encoded(self.encoder, frame), width, result)
+        return self._in_blocks(encoded(self.encoder, frame), width, result)
 
     def _in_blocks(self, terms: Floats, width: int, result: Callable[[Floats], Floats]) -> Floats:
         terms = np.ascontiguousarray(terms)
@@ -260,7 +260,8 @@ class Model(ABC):
 
 
 @reused
-def _encoded(encoder: Encoder, frame: pd.DataFrame) -> Floats:
+def encoded(encoder: Encoder, frame: pd.DataFrame) -> Floats:
+    """Models that were trained together share their encoder, and so this."""
     return np.ascontiguousarray(encoder.encode(frame))
 
 

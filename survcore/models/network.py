@@ -168,4 +168,4 @@ def _build(
 @torch.no_grad()
 def _forward(module: Perceptron, x: Tensor) -> Tensor:
     """members x patients x outputs, a block of patients at a time."""
-    return torch.cat([module(block) for block in x.split(1024 if x.is_cpu else 65536)], dim=1)
+    return torch.cat([module(block) for block in x.split(2048 // x.element_size() if x.is_cpu else 65536)], dim=1)

@@ -41,6 +41,7 @@ class NetworkModel(Model):
     @classmethod
     def learn(cls, prepared: Prepared, settings: NetworkSettings, monitor: Monitor) -> tuple[Self, HeldOut]:
         notices: tuple[Notice, ...] = ()
+        settings = settings.suited_to(prepared.record.patients)
         if settings.search:
             settings, outcome = search(prepared, cls.objective, settings, monitor.part(0, 0.9, f"{cls.title} search"))
             notices, monitor = (Notice(f"{cls.title}: {outcome}"),), monitor.part(0.9, 1)

@@ -1,7 +1,7 @@
 """The settings of a survival network, with their defaults in one place."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -31,6 +31,9 @@ _CHOICES = {
 }
 DISCRETE_ONLY = ("head", "intervals", "spacing", "curves")
 MOST_LAYERS, MOST_UNITS = 8, 2048
+# So many patients need less shrinking, and then small steps, averaged for longer, reach the same fit far sooner.
+LARGE_COHORT = 75_000
+WHEN_LARGE: dict[str, Any] = {"batch": 512, "weight_decay": 0.02, "averaging": 0.9, "patience": 3, "tolerance": 5e-4}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +84,11 @@ class NetworkSettings(Schedule):
         if not valid:
             raise InputError(f"The setting `{name}` must be {allowed}, not {getattr(self, name)!r}.")
         object.__setattr__(self, name, plain(getattr(self, name)))
+
+    def suited_to(self, patients: int) -> "NetworkSettings":
+        """A large cohort's own defaults work only together, so changing any one of those settings keeps them all."""
+        untouched = all(getattr(self, name) == getattr(NetworkSettings, name) for name in WHEN_LARGE)
+        return replace(self, **WHEN_LARGE) if untouched and patients > LARGE_COHORT else self
 
     def batch_for(self, patients: int) -> int:
         return self.batch or min(max(patients // 32, min(patients // 5, 256), 32), 2048)

@@ -1,5 +1,6 @@
 """Tables as CSV and xlsx, in which text stays text."""
 
+import codecs
 import io
 from collections.abc import Mapping, Sequence
 
@@ -10,6 +11,7 @@ from survcore.stats.arrays import Flags
 
 MOST_XLSX_CELLS = 2_000_000  # beyond this a workbook takes too long to write, and to open
 MOST_XLSX_ROWS, MOST_XLSX_COLUMNS = 1_048_575, 16_384
+MANY_ROWS = 100_000  # beyond this Arrow writes a CSV, many times faster than pandas but with all text in quotes
 MOST_FITTED = 10_000  # cells, up to which columns are made as wide as their text
 MARK = "#FFE9B3"
 
@@ -30,7 +32,22 @@ def to_csv(table: pd.DataFrame) -> bytes:
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             safe.isetitem(position, table.iloc[:, position].map(_inert, na_action="ignore"))
-    return safe.to_csv(index=False, header=[str(_inert(name)) for name in table.columns]).encode("utf-8-sig")
+    names = [str(_inert(name)) for name in table.columns]
+    if len(table) <= MANY_ROWS:
+        return safe.to_csv(index=False, header=names).encode("utf-8-sig")
+    import pyarrow as pa
+    import pyarrow.csv
+
+    def column(values: pd.Series) -> pa.Array:
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            codes = values.cat.codes.to_numpy()
+            return pa.DictionaryArray.from_arrays(codes, [*map(str, values.cat.categories)] or [""], mask=codes < 0)
+        return pa.array(values if values.dtype.kind in "fiu" else values.astype("string"))
+
+    file = io.BytesIO()
+    file.write(codecs.BOM_UTF8)
+    pyarrow.csv.write_csv(pa.table([column(values) for _, values in safe.items()], names), file)
+    return file.getvalue()
 
 
 def to_xlsx(table: pd.DataFrame, marked: Flags | None = None) -> bytes:

@@ -1,6 +1,6 @@
 """The recommender's part in scoring a list: its advice, and the arms under which no estimate may be given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 
 import numpy as np
@@ -8,9 +8,7 @@ import pandas as pd
 
 from survcore.consult.row_notes import as_column, kinds_of
 from survcore.data.schema import Column
-from survcore.impute.spread import DRAWS
-from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.treatment.hazards import SAMPLES
+from survcore.stats.arrays import Flags, Integers
 from survcore.treatment.overlap import SUPPORTED
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.sample import FEWEST_IN_ARM
@@ -18,7 +16,6 @@ from survcore.treatment.verdicts import Standing
 
 Compared = tuple[Standing, Flags]  # with patients x columns: which values are unlike the cohort's
 
-CACHED_VALUES = 2**18  # held at once
 RARE_ARM = -1  # beside the overlap rule's codes: an arm that the recommender left out
 
 
@@ -28,7 +25,7 @@ def obstacles(recommender: Recommender, patients: pd.DataFrame, arms: pd.Series,
     codes = np.repeat(np.where(place == -2, RARE_ARM, SUPPORTED)[:, None], len(horizons), axis=1)
     if len(treated := np.flatnonzero(place >= 0)):
         known, unseen = recommender.covariates.standardise(patients.iloc[treated])
-        for rows, x in _designs(recommender, known):
+        for rows, x in recommender.fillings(known):
             for step, horizon in enumerate(horizons):
                 found = recommender.overlap.obstacles(recommender.covariates, x, unseen[rows] & False, horizon)
                 codes[treated[rows], step] = found[np.arange(len(rows)), place[treated[rows]]]
@@ -45,11 +42,9 @@ def obstacle_text(recommender: Recommender, arm: str, code: int) -> str:
 def compared(recommender: Recommender, patients: pd.DataFrame, horizon: float) -> Compared:
     known, unseen = recommender.covariates.standardise(patients)
     unlike, places, parts = unseen | recommender.covariates.beyond(known), [], []
-    size = 1 + CACHED_VALUES // (SAMPLES * len(recommender.arms) * len(recommender.basis.causes))
-    for rows, x in _designs(recommender, known):
+    for rows, x in recommender.fillings(known):
         places.append(rows)
-        for start in range(0, len(rows), size):
-            parts.append(recommender.standing(x[start : start + size], unlike[rows[start : start + size]], horizon))
+        parts.append(recommender.standing(x, unlike[rows], horizon))
     return _of(parts, np.argsort(np.concatenate(places))), unlike
 
 
@@ -64,15 +59,6 @@ def advice(recommender: Recommender, blocks: Sequence[Compared], horizon: float,
     table[["lead", "lead_low", "lead_high"]] = standing.lead
     table[[f"free:{arm}" for arm in recommender.arms]] = np.where(standing.obstacles, np.nan, standing.free)
     return table
-
-
-def _designs(recommender: Recommender, known: Floats) -> Iterator[tuple[Integers, Floats]]:
-    """As `fillings`, in the larger blocks that make a long list quick."""
-    gappy = np.isnan(known).any(axis=1)
-    for rows, fillings in ((np.flatnonzero(~gappy), 1), (np.flatnonzero(gappy), DRAWS)):
-        size = 1 + CACHED_VALUES // (fillings * len(recommender.covariates.centre))
-        for start in range(0, len(rows), size):
-            yield rows[start : start + size], recommender.design(known[rows[start : start + size]])
 
 
 def _of(parts: Sequence[Standing], rows: Integers | slice) -> Standing:

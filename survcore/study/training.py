@@ -16,6 +16,7 @@ from survcore.models.cox import Cox
 from survcore.models.encoder import with_encoder
 from survcore.models.model import Model
 from survcore.models.network_model import FEWEST_EVENTS
+from survcore.models.reuse import reusing
 from survcore.models.training import settings_for, train
 from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor, Progress
@@ -172,7 +173,7 @@ def run_training(study: Study, request: Request, job: Job) -> Study:
         return _fit_all(fold.training(), request, monitor, with_networks, pool=False), None
 
     def testing(progress: Progress) -> None:
-        job.step = f"Testing on held-out patients, {round_at(progress.fraction, request.folds)}"
+        job.step = f"Testing on unseen patients, {round_at(progress.fraction, request.folds)}"
         whole.part(0, request.folds * share).report(progress)
 
     held_out = refitted(cohort, refit, folds=request.folds, seed=request.seed, monitor=Monitor(testing, job.cancel))[0]
@@ -183,14 +184,15 @@ def run_training(study: Study, request: Request, job: Job) -> Study:
     board = leaderboard(cohort, held_out, titles=titles)
     earlier = study.load("training", Training).leaderboard.entries if "training" in study else ()
     parts: dict[str, Any] = {part + entry.name: None for part in PER_MODEL for entry in earlier}
-    for name, model in models.items():
-        stop.check()
-        parts |= model_parts(name, model, cohort, held_out[name], board[name].harrell_c)
-    try:
-        trends = proportionality(cast(Cox, models["cox"]), cohort)
-        parts["training"] = Training(request, board, trends, trends.sentence)
-    except InputError as error:
-        parts["training"] = Training(request, board, None, str(error))
+    with reusing():
+        for name, model in models.items():
+            stop.check()
+            parts |= model_parts(name, model, cohort, held_out[name], board[name].harrell_c)
+        try:
+            trends = proportionality(cast(Cox, models["cox"]), cohort)
+            parts["training"] = Training(request, board, trends, trends.sentence)
+        except InputError as error:
+            parts["training"] = Training(request, board, None, str(error))
     stop.check()
     return study.save(parts, basis=["cohort"], model=board.best, titles=titled(study, titles), pending=None)
 

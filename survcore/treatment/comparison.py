@@ -105,7 +105,7 @@ def compare(
     at, expected = int(np.searchsorted(times, horizon)), hazards.expected(x)
     free, leaving, ends = (part.mean(-1) for part in _course(expected, times, at))
     drawn_free, _, drawn_ends = _course(hazards.plausible(x), times, at)
-    standing = Standing.of(ends[None, 0], drawn_ends[None, 0], obstacles)
+    standing = Standing.of(ends[None, 0], [drawn_ends[None, 0]], obstacles)
 
     (low, high), by_cause = limits(drawn_free), np.pad(leaving.cumsum(-1), ((0, 0), (0, 0), (1, 0)))
     log_hazard = np.log(expected.hazard(times[[at]])[0, 0, :, 0].clip(min=1e-300)).mean(-1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from survcore.impute.spread import DRAWS
@@ -29,7 +30,10 @@ class Scenarios:
 
     def free(self, horizon: float) -> Floats:
         """The chance of being free of any event: patients x arms x scenarios."""
-        return np.exp(-self.hazard(np.array([horizon])).sum(1)[:, :, 0])
+        passed = ((horizon - self.edges[:-1]) / np.diff(self.edges)).clip(0, 1)
+        levels = (-passed * self.fade).astype(self.rates.dtype).swapaxes(0, 1)[:, None] @ self.rates
+        first, *others = (self.risk[:, cause] * level.swapaxes(0, 1) for cause, level in enumerate(levels))
+        return torch.from_numpy(sum(others, first)).exp_().numpy()
 
     def course(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         """Freedom from any event at `times`, which start at 0 and include every edge up to their last.
@@ -58,20 +62,27 @@ class Hazards:
 
     def plausible(self, x: Floats) -> Scenarios:
         """Each draw of the estimates meets one filling, so their spread holds both kinds of uncertainty."""
-        rates, weights = self._drawn
-        each = rates[:, :, 0].size // x.shape[1]  # weights for a filling: its draws x causes x arms
-        scores = (x.swapaxes(0, 1) @ weights.reshape(x.shape[1], each, x.shape[2]).swapaxes(1, 2)).swapaxes(0, 1)
-        return Scenarios(self.edges, rates, _risk(scores.astype(np.float32), self.estimate), self._fade(x))
+        (rates, weights), (patients, fillings, _) = self._drawn, x.shape
+        scores = np.empty((patients, *self.estimate.shape[:2], rates.shape[-1]), dtype=np.float32)
+        shared = fillings, rates.shape[-1] // fillings
+        # Both become fillings x causes x arms x ..., so that the product lands where it is wanted.
+        theirs = weights.reshape(*weights.shape[:3], *shared).transpose(3, 0, 1, 2, 4)
+        out = scores.reshape(*scores.shape[:3], *shared).transpose(3, 1, 2, 0, 4)
+        np.matmul(x.swapaxes(0, 1)[:, None, None].astype(np.float32), theirs, out=out)
+        return Scenarios(self.edges, rates, torch.from_numpy(scores).clamp_(-30, 30).exp_().numpy(), self._fade(x))
 
     def _fade(self, x: Floats) -> Floats:
         """At the mean of each patient's fillings."""
-        patients = x.mean(1) if self.fading.any() else np.zeros((1, x.shape[2]))
-        return np.exp((patients @ self.fading).clip(-10, 10)).swapaxes(0, 1)
+        if not self.fading.any():
+            return np.ones((1, *self.fading.shape[::2]))
+        return np.exp((x.mean(1) @ self.fading).clip(-10, 10)).swapaxes(0, 1)
 
     @cached_property
     def _drawn(self) -> tuple[Floats, Floats]:
-        rates, weights = self._split(self.estimate + self.errors)
-        return np.ascontiguousarray(np.moveaxis(rates, 0, -1), dtype=np.float32), np.ascontiguousarray(weights)
+        """causes x arms x intervals, and x design terms, each x SAMPLES."""
+        parts = self._split(self.estimate + self.errors)
+        rates, weights = (np.ascontiguousarray(np.moveaxis(each, 0, -1), dtype=np.float32) for each in parts)
+        return rates, weights
 
     def _split(self, effects: Floats) -> tuple[Floats, Floats]:
         rates, weights = np.split(effects, [len(self.edges) - 1], axis=-1)
@@ -80,8 +91,11 @@ class Hazards:
 
 def limits(draws: Floats, tail: float = 0.025) -> tuple[Floats, Floats]:
     """The 95% limits over the last axis, or those that leave `tail` on each side."""
-    ordered, outside = np.sort(draws, axis=-1), max(int(tail * draws.shape[-1]) - 1, 0)
-    return ordered[..., outside].astype(float), ordered[..., -1 - outside].astype(float)
+    outside = max(int(tail * draws.shape[-1]) - 1, 0)
+    parted = np.partition(draws, outside, axis=-1)  # NumPy is quick at one place, and slow at two
+    low = parted[..., outside].astype(float)
+    parted.partition(-1 - outside, axis=-1)
+    return low, parted[..., -1 - outside].astype(float)
 
 
 def _risk(scores: np.ndarray, estimate: Floats) -> Floats:

@@ -17,7 +17,7 @@ from survcore.impute.spread import DRAWS
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.treatment.covariates import Covariates
 from survcore.treatment.evidence import Evidence
-from survcore.treatment.hazards import SAMPLES, Hazards, limits
+from survcore.treatment.hazards import Hazards, limits
 from survcore.treatment.late_start import LateStart, flattered
 from survcore.treatment.overlap import SUPPORTED, UNLIKE, Overlap
 from survcore.treatment.sample import Basis
@@ -26,6 +26,7 @@ from survcore.treatment.verdicts import BETTER, Standing, Verdict, judged, outco
 from survcore.words import count, listing
 
 MOST_VALUES = 2**18  # held at once while predicting
+DRAWN_AT_ONCE = 2**17  # chances, which stay in the cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,13 +186,14 @@ class Recommender:
     def fillings(self, known: Floats) -> Iterator[tuple[Integers, Floats]]:
         """Blocks of row numbers with their designs, complete rows apart from the rest."""
         gappy = np.isnan(known).any(1)
-        width = SAMPLES * len(self.arms) * len(self.basis.causes) + DRAWS * len(self.covariates.centre)
-        for rows in (np.flatnonzero(~gappy), np.flatnonzero(gappy)):
-            for start in range(0, len(rows), size := 1 + MOST_VALUES // width):
+        for rows, fillings in ((np.flatnonzero(~gappy), 1), (np.flatnonzero(gappy), DRAWS)):
+            for start in range(0, len(rows), size := 1 + MOST_VALUES // (fillings * len(self.covariates.centre))):
                 yield rows[start : start + size], self.design(known[rows[start : start + size]])
 
     def standing(self, x: Floats, unlike: Flags, horizon: float) -> Standing:
-        free, drawn = self.hazards.expected(x).free(horizon).mean(-1), self.hazards.plausible(x).free(horizon)
+        size = 1 + DRAWN_AT_ONCE // self.hazards.errors[..., 0].size
+        free = self.hazards.expected(x).free(horizon).mean(-1)
+        drawn = (self.hazards.plausible(x[start : start + size]).free(horizon) for start in range(0, len(x), size))
         return Standing.of(free, drawn, self.overlap.obstacles(self.covariates, x, unlike, horizon))
 
     def verdicts(self, standing: Standing, unlike: Flags, horizon: float, worthwhile: float) -> list[Verdict]:

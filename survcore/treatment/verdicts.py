@@ -1,5 +1,6 @@
 """Choosing among the arms that the data support, and saying why."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,8 +28,8 @@ class Standing:
     beaten: Flags  # arms that trail the best one even allowing for every pair having been compared
 
     @classmethod
-    def of(cls, free: Floats, drawn: Floats, obstacles: Integers) -> "Standing":
-        """free: patients x arms. drawn: patients x arms x draws.
+    def of(cls, free: Floats, drawn: Iterable[Floats], obstacles: Integers) -> "Standing":
+        """free: patients x arms. drawn: patients x arms x draws, for a few patients after another.
 
         Asking the winner to beat every other arm at the two-sided 95% level allows for its having been picked:
         a false win is likeliest when exactly two arms tie at the top, and then it is 5%.
@@ -36,11 +37,18 @@ class Standing:
         rows, supported = np.arange(len(free)), obstacles == SUPPORTED
         # Rounded, so that the size of a batch cannot break a tie.
         best = np.where(supported, free.round(12), -1).argmax(1)
-        leads, others = drawn[rows, best, None] - drawn, supported & (np.arange(free.shape[1]) != best[:, None])
-        (low, high), pairs = limits(leads), free.shape[1] * (free.shape[1] - 1) // 2
+        is_other, pairs = np.arange(free.shape[1]) != best[:, None], free.shape[1] * (free.shape[1] - 1) // 2
+        others, ends, start = supported & is_other, np.zeros((3, *free.shape)), 0
+        for draws in drawn:
+            own, start = slice(start, start + len(draws)), start + len(draws)
+            patient, arm = is_other[own].nonzero()
+            leads = draws[patient, best[own][patient]] - draws[patient, arm]
+            low, high = limits(leads)
+            ends[:, own][:, patient, arm] = low, high, limits(leads, 0.025 / pairs)[0] if pairs > 1 else low
+        low, high, strict = ends
         rival, can_say = np.where(others, low, np.inf).argmin(1), others.any(1)
         lead = np.stack([free[rows, best] - free[rows, rival], low[rows, rival], high[rows, rival]], axis=1)
-        beaten = others & ((limits(leads, 0.025 / pairs)[0] if pairs > 1 else low) > 0)
+        beaten = others & (strict > 0)
         lead[~can_say] = np.nan
         return cls(obstacles, free, np.where(can_say, best, -1), rival, lead, beaten)
 

@@ -97,7 +97,7 @@ def test_a_false_clear_win_is_rare_however_many_arms_tie(means):
     errors = np.linspace(1, 2, len(means))
     free = 0.5 + (means + errors * random.normal(size=(3000, len(means)))) / 100
     drawn = free[..., None] + errors[:, None] * random.normal(size=(3000, len(means), 400)) / 100
-    wins = Standing.of(free, drawn, np.zeros(free.shape, dtype=int)).lead[:, 1] > 0
+    wins = Standing.of(free, [drawn], np.zeros(free.shape, dtype=int)).lead[:, 1] > 0
     assert 0 < wins.mean() < 0.06
 
 

@@ -31,6 +31,7 @@ ENCODINGS = ("utf-8", "utf-16", "cp1252", "gb18030", "cp1250", "cp1251", "big5",
 DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 SEPARATORS = (",", ";", "\t", "|")
 HEAD_BYTES, HEAD_CELLS, SAMPLE_CHARACTERS = 32_000_000, 200_000, 1_000
+MANY_COLUMNS, AT_ONCE = 1000, 100  # in a table so wide, columns are converted this many at a time
 _PLAIN_NUMBER = r"^ *-?(0|[1-9]\d{0,14})([%s]\d+)?([eE][+-]?\d\d?)? *$"
 
 
@@ -60,9 +61,11 @@ def read_text(data: bytes, recipe: Recipe) -> Grid:
     padded = separator == " " or f'{separator} "' in top[:20_000]
     table, notices = _parse(rest, separator, len(names), header.body, padded)
     convert = partial(_cells, decimal=decimal, separator=separator, width=len(names))
+    given = table.columns
+    measured = _measurements(given, len(table)) if decimal != "," and len(given) > MANY_COLUMNS else [None] * len(given)
     # Arrow lets other threads run, which pays once the columns are long.
     with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
-        columns = header.describe(list((pool.map if len(table) > 20_000 else map)(convert, table.columns, names)))
+        columns = header.describe(list((pool.map if len(table) > 20_000 else map)(convert, given, names, measured)))
     if not encoding.startswith("utf"):
         notices.append(Notice(f"The text was read as {encoding}. If letters look wrong, choose another encoding."))
     return Grid(names, columns, (*header.notices, *notices), decimal=decimal, encoding=encoding, separator=separator)
@@ -157,7 +160,7 @@ def _parse(body: memoryview, separator: str, width: int, above: int, padded: boo
         return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)),
             # A block holds a few hundred rows at least, since each block costs one array for each column.
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, width * 2_000)),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, width * 4_000)),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=["", "NA"], strings_can_be_null=True
@@ -201,10 +204,28 @@ def _square(body: memoryview, separator: str, width: int, above: int) -> tuple[b
     return out.detach().getvalue(), [Notice(text, warning=True)] if short else []
 
 
-def _cells(column: pa.ChunkedArray, name: str, decimal: str | None, separator: str, width: int) -> Cells:
+def _measurements(columns: list[pa.ChunkedArray], rows: int) -> list[np.ndarray | None]:
+    """What `_all_numbers` gives for the columns that plainly hold measurements, a hundred at a time, or else None."""
+    found: list[np.ndarray | None] = []
+    for start in range(0, len(columns), AT_ONCE):
+        some = columns[start : start + AT_ONCE]
+        joined = pa.chunked_array([chunk for column in some for chunk in column.chunks], pa.string()).combine_chunks()
+        try:
+            numbers = joined.cast(pa.float64()).to_numpy(zero_copy_only=False).reshape(len(some), rows)
+        except pa.ArrowInvalid:
+            found += [None] * len(some)
+            continue
+        plain = (np.fmax.reduce(np.abs(numbers), axis=1, initial=0) < EXACT) & (numbers[:, :50] % 1 > 0).any(axis=1)
+        found += [values if is_plain else None for values, is_plain in zip(numbers, plain, strict=True)]
+    return found
+
+
+def _cells(
+    column: pa.ChunkedArray, name: str, measured: np.ndarray | None, decimal: str | None, separator: str, width: int
+) -> Cells:
     """Plain numbers are converted in bulk; every other spelling is kept as text. IDs are never converted."""
     is_id = says(IDENTIFIER, name)
-    if not is_id and decimal != "," and (numbers := _all_numbers(column)) is not None:
+    if not is_id and decimal != "," and (numbers := _all_numbers(column) if measured is None else measured) is not None:
         return Cells(numbers)
     encoded = column.combine_chunks().dictionary_encode()
     distinct = encoded.dictionary
