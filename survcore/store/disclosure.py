@@ -95,7 +95,8 @@ def _rough_panel(panel: Panel) -> Panel:
 
 def _rare_levels(model: Model, *others: Schema) -> Rules:
     """Rules that rename them wherever they are quoted. A level may be rare only among a recommender's patients."""
-    phrases, arms = {}, {}
+    phrases: dict[str, str] = {}
+    arms: dict[str, str] = {}
     for column in (each for schema in (*others, model.encoder.schema) for each in schema.columns if each.rare):
         for old, new in zip(column.levels, column.discreet().levels, strict=True):
             if old != new:
@@ -137,4 +138,4 @@ def _rewritten(value: Value, rules: Rules) -> Value:
         found = tuple(_rewritten(each, rules) for each in value)
     elif isinstance(value, dict):
         found = {name: _rewritten(each, rules) for name, each in value.items()}
-    return found  # type: ignore[no-any-return]
+    return found

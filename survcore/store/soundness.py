@@ -24,7 +24,7 @@ from survcore.treatment.comparison import compare
 from survcore.treatment.recommender import Recommender
 from survcore.words import DAYS_IN
 
-KINDS = {Floats: "f", Integers: "i", Flags: "b"}
+KINDS: dict[object, str] = {Floats: "f", Integers: "i", Flags: "b"}
 # A score or a limit that cannot be estimated is NaN, and these may have no bound.
 UNBOUNDED = {"Score", "Curve", "DecisionCurve", "Entry", "Balance", "Followed", "Overlap.reach", "Pooled.freedom"}
 SLACK = 1e-6
@@ -89,10 +89,11 @@ def _is_consistent(node: Any) -> Any:
             least = min(each.min() for each in (node.times, node.jumps, node.variances, node.member_factors))
             return alike and least >= 0 and _rise(node.times) and _rise(node.block_starts)
         case KaplanMeier():
-            columns = node.times, node.at_risk, node.events, node.survival, node.low, node.high
-            falls = _rise(-node.survival) and _are_chances(*columns[3:])
-            counted = ((node.events >= 0) & (node.events <= node.at_risk) & (node.at_risk > 0)).all()
-            return _alike(*columns) and _rise(node.times) and _rise(node.delayed) and falls and counted
+            chances = node.survival, node.low, node.high
+            falls = _rise(-node.survival) and _are_chances(*chances)
+            counted = bool(((node.events >= 0) & (node.events <= node.at_risk) & (node.at_risk > 0)).all())
+            alike = _alike(node.times, node.at_risk, node.events, *chances)
+            return alike and _rise(node.times) and _rise(node.delayed) and falls and counted
         case AalenJohansen(free=free, events=events):
             return _alike(events, free.events) and ((events >= 0) & (events <= free.events + SLACK)).all()
         case Tested():
@@ -118,8 +119,8 @@ def _are_chances(*arrays: Any) -> bool:
 
 def _made_up(schema: Schema) -> list[dict[str, Value]]:
     """Patients with the least values and the greatest, the second with some of them unknown."""
-    least = {column.name: column.levels[0] if column.levels else column.low for column in schema.columns}
-    most = {column.name: column.levels[-1] if column.levels else column.high for column in schema.columns}
+    least: dict[str, Value] = {each.name: each.levels[0] if each.levels else each.low for each in schema.columns}
+    most = {each.name: each.levels[-1] if each.levels else each.high for each in schema.columns}
     return [least, most | dict.fromkeys(list(most)[:64:2]), most | dict.fromkeys(list(most)[1:64:2])]
 
 
