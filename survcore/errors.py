@@ -1,4 +1,6 @@
-"""The exceptions that callers are meant to catch."""
+"""The exceptions that callers are meant to catch, and the checks of arguments that many functions share."""
+
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -7,3 +9,13 @@ class InputError(ValueError):
 
 class Cancelled(Exception):
     """Training was stopped on request."""
+
+
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError("The seed must be a whole number that is not negative.")
+
+
+def check_whole(name: str, value: int, least: int, most: int) -> None:
+    if not isinstance(value, Integral) or not least <= value <= most:
+        raise InputError(f"`{name}` must be a whole number from {least} to {most}.")

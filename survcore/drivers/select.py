@@ -1,7 +1,6 @@
 """Selecting, for each patient, the features that are enough to predict their outcome."""
 
 from collections.abc import Callable
-from numbers import Integral
 from threading import Event
 
 import numpy as np
@@ -17,7 +16,7 @@ from survcore.drivers.published import train_published
 from survcore.drivers.sample import Sample
 from survcore.drivers.selection import Selection
 from survcore.drivers.stability import Feature, rank_features
-from survcore.errors import InputError
+from survcore.errors import InputError, check_seed, check_whole
 from survcore.nets.batches import FOLDS, member_split
 from survcore.nets.device import falls_back, pick_device, seeded
 from survcore.nets.monitor import Monitor, Progress
@@ -49,10 +48,8 @@ def select_features(
     if preset not in (None, "published"):
         raise InputError(f'There is no preset {preset!r}. The only one is "published".')
     refits = (1 if preset else FOLDS) if refits is None else refits
-    if not isinstance(refits, Integral) or not 1 <= refits <= MOST_REFITS:
-        raise InputError(f"`refits` must be a whole number from 1 to {MOST_REFITS}.")
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
-        raise InputError("The seed must be a whole number that is not negative.")
+    check_whole("refits", refits, 1, MOST_REFITS)
+    check_seed(seed)
     where = pick_device(device, len(data) if isinstance(data, Cohort | pd.DataFrame) else 0)
     monitor, generator = Monitor(progress, cancel), seeded(int(seed))
     monitor.report(Progress(0.0))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.data.cohort import Cohort
-from survcore.errors import InputError
+from survcore.errors import InputError, check_seed
 from survcore.evaluate.horizons import FEWEST_EVENTS
 from survcore.evaluate.overlap import distinct_patients
 from survcore.evaluate.predictions import Predictions, blank, fill, in_turn, percentiles, time_grid
@@ -149,8 +149,7 @@ def _check(cohort: Cohort, folds: int, seed: int) -> None:
         raise InputError("Cross-validate on a cohort: make one from your table with `read_cohort`.")
     if not isinstance(folds, Integral) or folds < 2:
         raise InputError("The number of folds must be a whole number, 2 or more.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError("The seed must be a whole number that is not negative.")
+    check_seed(seed)
 
 
 def _check_size(size: int, happened: int, folds: int, copied: bool) -> None:

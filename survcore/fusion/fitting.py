@@ -1,7 +1,6 @@
 """`fuse`: one model from the clinical columns and every further table."""
 
 from collections.abc import Callable
-from numbers import Integral
 from threading import Event
 
 import numpy as np
@@ -9,7 +8,7 @@ import torch
 
 from survcore.data.cautions import entry_cautions
 from survcore.data.cohort import Cohort
-from survcore.errors import InputError
+from survcore.errors import InputError, check_whole
 from survcore.evaluate.horizons import check_horizon, supported
 from survcore.fusion.encoder import CLINICAL
 from survcore.fusion.errors import chance_by, error_correlation, error_matrix, wrong_shares
@@ -61,8 +60,7 @@ def fuse(
 def check(cohort: Cohort, members: int) -> None:
     if not isinstance(cohort, Cohort):
         raise InputError("Fuse a cohort: make one from your tables with `read_cohort(..., modalities=...)`.")
-    if not isinstance(members, Integral) or not FOLDS <= members <= MOST_MEMBERS:
-        raise InputError(f"`members` must be a whole number from {FOLDS} to {MOST_MEMBERS}.")
+    check_whole("members", members, FOLDS, MOST_MEMBERS)
     if taken := [name for name in cohort.modalities if name in (CLINICAL, Fused.kind)]:
         raise InputError(f'A further table cannot be called "{taken[0]}". Give it another name.')
     if len(cohort) < FEWEST_PATIENTS or cohort.events < FEWEST_EVENTS:

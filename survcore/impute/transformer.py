@@ -1,7 +1,6 @@
 """The imputer as a scikit-learn transformer on DataFrames."""
 
 from collections.abc import Hashable
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from survcore.data import vocabulary
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
-from survcore.errors import InputError
+from survcore.errors import InputError, check_seed, check_whole
 from survcore.impute.imputer import BLOCK, Imputer, gappy_blocks, signature
 from survcore.impute.published import PublishedRule
 from survcore.impute.scaling import Scaling
@@ -50,8 +49,7 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frame = _checked(X)
         if self.rule not in RULES:
             raise InputError(f'There is no rule {self.rule!r}. Choose "corrected" or "published".')
-        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**63:
-            raise InputError("The seed must be a whole number that is not negative.")
+        check_seed(self.seed)
         if not len(frame):
             raise InputError("The table has no rows to learn from.")
         features = as_features(frame.drop(columns=self._treatments(X, frame)))
@@ -84,8 +82,7 @@ class DECImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frame, terms = self._read(X)
         if isinstance(self.imputer_, PublishedRule):
             raise InputError('The published rule gives one value for a gap. Use rule="corrected" to draw several.')
-        if not isinstance(draws, Integral) or not 1 <= draws <= DRAWS:
-            raise InputError(f"`draws` must be a whole number from 1 to {DRAWS}.")
+        check_whole("draws", draws, 1, DRAWS)
         # Patients share their random numbers, so each starts at a place of their own among them.
         first = (np.abs(signature(terms.clip(-1e3, 1e3))) * 1e6).astype(np.int64) % 1009
         tables = np.repeat(terms[None], draws, axis=0)

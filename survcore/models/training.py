@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import fields, replace
 from datetime import date
-from numbers import Integral
 from threading import Event
 from typing import Any
 
@@ -13,7 +12,7 @@ import torch
 import survcore
 from survcore.data.cautions import entry_cautions
 from survcore.data.cohort import Cohort
-from survcore.errors import InputError
+from survcore.errors import InputError, check_seed
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox, CoxSettings
 from survcore.models.deepsurv import DeepSurv
@@ -66,8 +65,7 @@ def train(
 
 def record_of(cohort: Cohort, seed: int, device: torch.device) -> Record:
     """The record of a fit about to start. A cohort or a seed that no model could use is refused."""
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
-        raise InputError("The seed must be a whole number that is not negative.")
+    check_seed(seed)
     _check(cohort)
     covered = cohort.time[cohort.event == 1].clip(cohort.window.start, cohort.window.end)
     return Record(

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
 from threading import Event
 
 import numpy as np
 
 from survcore.data.cohort import Cohort, Notice
-from survcore.errors import InputError
+from survcore.errors import InputError, check_seed
 from survcore.evaluate.horizons import check_horizon, supported
 from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.entry import entries_of
@@ -85,8 +84,7 @@ def _check(cohort: Cohort, randomised: bool, trial: Trial | None, untreated: str
         raise InputError("Fit a recommender to a cohort: make one from your table with `read_cohort`.")
     if not isinstance(randomised, bool | np.bool_):
         raise InputError("`randomised` must be True or False.")
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
-        raise InputError("The seed must be a whole number that is not negative.")
+    check_seed(seed)
     if not isinstance(trial, Trial | None) or (trial is None and untreated is not None):
         raise InputError("Give a published effect as `trial=Trial(ratio, low, high, source)`, with `untreated`.")
     if trial is None and cohort.treatment is None:
