@@ -10,7 +10,7 @@ from pages.parts.kept import wait_for
 from survcore.errors import InputError
 from survcore.evaluate.panel import Panel
 from survcore.figures import validation as told
-from survcore.study.scoring import Scoring, offered_horizons, shared_horizon
+from survcore.study.scoring import Scoring, scored_horizons, shared_horizon
 from survcore.study.study import Study
 from survcore.words import duration
 
@@ -19,7 +19,7 @@ def horizon_choice(study: Study, unit: str | None) -> None:
     def choose() -> None:
         study.save(basis=["cohort"], horizon=st.session_state["at"])
 
-    names = {time: duration(time, unit) for time in offered_horizons(study)}
+    names = {time: duration(time, unit) for time in scored_horizons(study)}
     st.session_state["at"] = shared_horizon(study)
     st.selectbox("Horizon", list(names), format_func=names.__getitem__, key="at", on_change=choose, width=150)
 

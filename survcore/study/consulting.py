@@ -11,6 +11,7 @@ import pandas as pd
 
 from survcore.consult.outlook import Outlook, longest_lived, offered_horizons, outlook
 from survcore.consult.patient import Scale, Value, as_frame, unknown_note, values_of
+from survcore.consult.reference import Reference
 from survcore.data.modalities.join import read_modality
 from survcore.data.schema import Column
 from survcore.errors import InputError
@@ -35,6 +36,12 @@ class Consultation:
     varied: list[str] | None = None
     without: list[str] = field(default_factory=list)  # the further tables that are left out
 
+    def within(self, reference: Reference, horizon: float) -> "Consultation":
+        """At this horizon, or one that the model can reach. It may have been saved under another model."""
+        horizon = min(horizon, reference.end)
+        horizon = horizon if horizon > reference.start else reference.horizon
+        return replace(self, horizon=horizon, given=self.given if self.given < horizon else 0.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Given:
@@ -52,11 +59,8 @@ class Desk:
         self.model, self.reference = self.trained.model, self.trained.reference
         self.cohort = self.trained.cohort
         saved = Consultation(**study.choice("consult")) if study.choice("consult") else self._first()
-        self.state = replace(saved, horizon=min(study.choice("horizon") or saved.horizon, self.reference.end))
-        if self.state.horizon <= self.reference.start:
-            self.state = replace(self.state, horizon=self.reference.horizon)
-        self.state = replace(self.state, given=self.state.given if self.state.given < self.state.horizon else 0.0)
-        if self.state.given:
+        self.state = saved.within(self.reference, study.choice("horizon") or saved.horizon)
+        if self.state.given:  # this limit depends on the patient's values, and so on the state
             self.state = replace(self.state, given=min(self.state.given, self.longest_lived))
 
     @cached_property

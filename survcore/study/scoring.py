@@ -77,7 +77,7 @@ def shared_horizon(study: Study) -> float:
     return float(study.choice("horizon") or Trained.in_use(study).reference.horizon)
 
 
-def offered_horizons(study: Study) -> list[float]:
+def scored_horizons(study: Study) -> list[float]:
     """The round ones and the shared one, with one for each way of saying it."""
     trained = Trained.in_use(study).base
     times = (*trained.reference.milestones, shared_horizon(study))

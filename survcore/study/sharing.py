@@ -21,7 +21,7 @@ from survcore.study.consulting import Consultation
 from survcore.study.kept import Kept
 from survcore.study.recalibrating import retested
 from survcore.study.recommending import Fitted, Published
-from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, offered_horizons
+from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, scored_horizons
 from survcore.study.study import DOSSIER, RECEIVED, Study, create_study
 from survcore.study.tables import read_by
 from survcore.study.training import Trained, Training
@@ -121,7 +121,7 @@ def _fitted(wanted: Kept[Fitted], monitor: Monitor) -> Fitted:
 
 def _tested(scoring: Scoring, method: str, monitor: Monitor) -> Tested | None:
     panels: list[Panel] = []
-    for horizon in offered_horizons(scoring.study):
+    for horizon in scored_horizons(scoring.study):
         monitor.check()
         try:
             panels.append(panel(scoring.cohort, scoring.predictions, horizon, notices=scoring.notices))

@@ -37,10 +37,6 @@ class Along:
     low: Floats
     high: Floats
 
-    @property
-    def cannot_say(self) -> Flags:
-        return np.isnan(self.benefit)
-
 
 @dataclass(frozen=True)
 class MissingTest:

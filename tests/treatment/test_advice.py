@@ -73,9 +73,9 @@ def test_a_corner_that_never_had_an_arm_is_declined_and_its_neighbours_are_not(r
     assert not recommender.unsupported(south | {"x1": -0.2})
     assert not recommender.unsupported(south | {"site": "west"})
     line = along(recommender, south, "x1", "control")
-    assert line.cannot_say[0, line.values > 0.05].all()
-    assert not line.cannot_say[0, (line.values < -0.05) & (line.values > -2)].any()
-    assert along(recommender, south, "site", "control").cannot_say.tolist() == [[False, True, False]]
+    assert np.isnan(line.benefit)[0, line.values > 0.05].all()
+    assert not np.isnan(line.benefit)[0, (line.values < -0.05) & (line.values > -2)].any()
+    assert np.isnan(along(recommender, south, "site", "control").benefit).tolist() == [[False, True, False]]
 
 
 @pytest.mark.parametrize(
