@@ -1,1 +1,1 @@
-"""Measurements of speed and accuracy. Run each as `python -m benchmarks.NAME`."""
+"""Measurements of speed and accuracy. `python -m benchmarks` times everything; `benchmarks.NAME` goes deeper."""
