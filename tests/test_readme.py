@@ -22,3 +22,8 @@ def test_the_example_runs(tmp_path, monkeypatch, capsys):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_table_links_every_page():
+    linked = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(linked) == sorted(page.name for page in ROOT.glob("docs/*.md"))
