@@ -17,7 +17,7 @@ from survcore.nets.monitor import Monitor
 from survcore.report.patient import patient_report
 from survcore.study import intake, recommending, selecting
 from survcore.study.consulting import Desk
-from survcore.study.explaining import patient_explanation, result
+from survcore.study.explaining import patient_explanation
 from survcore.study.jobs import Job
 from survcore.study.reporting import model_report
 from survcore.study.study import Study
@@ -45,7 +45,7 @@ def patient_pdf(study: Study, age: float) -> bytes:
     """A patient who has not been explained before."""
     desk = Desk(study)
     desk.edit("age", age)
-    why = result(patient_explanation(desk))
+    why = patient_explanation(desk).result()
     return patient_report(desk.outlook(), desk.reference, desk.title, study.name, (), desk.listed, why)
 
 

@@ -10,15 +10,8 @@ from survcore.figures.evidence import unlike_a_trial
 from survcore.study import allocation, recommending
 from survcore.study.study import RECEIVED
 from survcore.study.treating import TreatmentDesk
-from survcore.words import listing
 
 NO, YES = "No", "Yes"
-
-
-def report() -> bytes:
-    from survcore.report.handout import handout
-
-    return handout(desk.options(), desk.ranked, desk.title, study.name)
 
 
 def answer_whether_randomised() -> None:
@@ -73,15 +66,14 @@ if (recommender := fitted.recommender) is None:
 desk = TreatmentDesk(study, recommender, fitted.drawn)
 with heading:
     consultation.patient_picker(desk, width=190)
-    download("Handout", "treatment-handout.pdf", report, primary=True)
+    download("Handout", "treatment-handout.pdf", lambda: desk.handout(desk.title), primary=True)
 if warning := unlike_a_trial(recommender):
     st.warning(text.escape(warning), icon=":material/warning:")
 if desk.model.kind == "recalibrated":
     cohort = "the cohort that the model was trained on" if received else "your own cohort"
     st.info(f"These figures are for {cohort}. Only the Patient page is recalibrated to the other hospital.")
-if desk.cohort.modalities:
-    further = listing((f'"{name}"' for name in desk.cohort.modalities), joiner="or")
-    st.caption(f"Treatments are compared on the clinical values alone, without {text.escape(further)}.")
+if desk.left_out:
+    st.caption(text.escape(desk.left_out))
 values, result = st.columns([1, 2.6], gap="medium")
 with values, st.container(gap="xsmall"):
     benefit_view.arm_selector(desk)

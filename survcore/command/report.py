@@ -97,14 +97,12 @@ def _page(desk: Desk, title: str, notes: list[str], options: Namespace) -> bytes
     if not options.handout:
         has_arm = desk.values.get(desk.cohort.treatment or "") is not None
         return patient_pdf(desk, recommending.own_fit(study).result() if has_arm else None, title, notes)
-    from survcore.report.handout import handout
-
     if (fitted := recommending.fit_in_use(study).result()).recommender is None:
         raise InputError(f"There is no handout. {fitted.problem}")
     if options.horizon:
         fitted.recommender.checked(desk.horizon)
     treating = TreatmentDesk(study.save(worthwhile=options.worthwhile), fitted.recommender, fitted.drawn)
-    return handout(treating.options(), treating.ranked, title, study.name)
+    return treating.handout(title)
 
 
 def _at_horizon(study: Study, options: Namespace) -> Study:

@@ -22,6 +22,10 @@ ALONE = (
     "This model came without its cohort's curves or any test of it, so nothing here shows that it can be trusted. "
     "Late in follow-up it may rest on very few patients."
 )
+UNCOMPARED = (
+    " Give only the treatment that the patient really had: changing it does not show its effect, and nothing checks "
+    "that similar patients had it."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +85,8 @@ class Reference:
         horizon = min(times, key=lambda time: abs(time - record.event_quantiles[-5]))
         whole = AalenJohansen.estimate(nobody, nobody.astype(np.int64))
         order = tuple(column.name for column in schema.columns)
-        return cls(whole, (), nobody, order, typical, end, horizon, tuple(times), Score(), record.start, ALONE)
+        caution = ALONE + UNCOMPARED * (record.treatment in order)
+        return cls(whole, (), nobody, order, typical, end, horizon, tuple(times), Score(), record.start, caution)
 
     @property
     def origin(self) -> str:

@@ -1,5 +1,6 @@
 """The one-page handout that a patient takes home."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from survcore.causes import free_of
@@ -15,20 +16,20 @@ from survcore.treatment.recommender import Recommender
 from survcore.words import count, shortened
 
 
-def handout(options: Options, order: tuple[str, ...], patient: str, study: str) -> bytes:
-    """`order` ranks the columns, for when they do not all fit."""
+def handout(options: Options, order: tuple[str, ...], patient: str, study: str, notes: Sequence[str] = ()) -> bytes:
+    """`order` ranks the columns, for when they do not all fit. `notes` are printed as cautions."""
     recommender, comparison = options.recommender, options.comparison
     table, supported = told.benefit_table(options), {each.arm: each for each in comparison.options}
     late = [each.sentence for each in recommender.late_starts if each.sentence in comparison.warnings]
     outside = fewer([each for each in comparison.warnings if each not in late])
-    cautions = [told.supposing(options), *outside, *late, unlike_a_trial(recommender)]
+    cautions = [told.supposing(options), *outside, *late, unlike_a_trial(recommender), *notes]
     remarks = [each.text for each in recommender.notices if each.warning and each.text not in comparison.warnings]
     if comparison.worthwhile:
         remarks.append(f"A gain of under {100 * comparison.worthwhile:.0f} in 100 was counted as not worthwhile.")
     content = {
         **letterhead(patient, study),
         **value_list(recommender.schema.columns, options.values | options.changes, order, comparison.note),
-        "headline": _to_patient(comparison.verdict.reason),
+        "headline": _to_patient(told.headline(options)),
         "warnings": list(filter(None, cautions)),
         "when": options.when,
         "arrays": [_array(options, arm, supported.get(arm)) for arm in (options.comparator, options.arm)],

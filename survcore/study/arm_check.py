@@ -10,6 +10,7 @@ from survcore.consult.outlook import Outlook, outlook
 from survcore.consult.patient import Value, shown
 from survcore.study.consulting import Desk
 from survcore.study.recommending import Fitted
+from survcore.study.study import DOSSIER, RECEIVED, Study
 from survcore.treatment.comparison import compare
 from survcore.treatment.overlap import SUPPORTED
 from survcore.treatment.recommender import Recommender, arm_number
@@ -60,8 +61,16 @@ def cannot_say(who: str, arm: str, why: str) -> str:
     return f"These data cannot say how {who} would do with {arm}, because {why}."
 
 
+def is_bare(study: Study) -> bool:
+    """Whether the study was made from a model that was saved in Python, with no dossier."""
+    return RECEIVED in study and DOSSIER not in study
+
+
 def without_recommender(desk: Desk, arm: Value, recorded: bool) -> str:
-    """Why there is no estimate, if so. An arm is `recorded` if the patient really had it."""
+    """Why there is no estimate, if so. An arm is `recorded` if the patient really had it.
+
+    A bare model never had a recommender to ask, so its arms are taken as the ones that patients had, with a caution.
+    """
     sizes = desk.cohort.features[desk.cohort.treatment].value_counts()
     if not len(desk.cohort):
         # The model came from a file, and knows each arm's share of its patients.
@@ -70,7 +79,7 @@ def without_recommender(desk: Desk, arm: Value, recorded: bool) -> str:
         sizes = pd.Series((shares * desk.model.record.patients).round(), arms.levels)
     if (size := int(sizes.get(arm, 0))) < FEWEST_IN_ARM:
         return f"only {count(size, 'patient')} had it"
-    unchecked = not recorded and (sizes >= FEWEST_IN_ARM).sum() > 1
+    unchecked = not (recorded or is_bare(desk.study)) and (sizes >= FEWEST_IN_ARM).sum() > 1
     return "the treatments could not be compared (the Treatment page says why)" * bool(unchecked)
 
 

@@ -8,7 +8,7 @@ from survcore.drivers.explanations import CohortExplanation, PatientExplanation,
 from survcore.models.model import Model
 from survcore.study.consulting import Desk
 from survcore.study.kept import Kept
-from survcore.study.study import Stored, Study
+from survcore.study.study import Study
 from survcore.words import duration
 
 SUSPECTS = 200  # the features that go most closely with the risk, which the widest models always measure
@@ -26,7 +26,7 @@ def patient_explanation(desk: Desk) -> Kept[PatientExplanation]:
 
 
 def cohort_explanation(study: Study) -> Kept[CohortExplanation]:
-    """At the shared horizon. A page passes it to `wait_for`, and other code to `result`."""
+    """At the shared horizon. A page passes it to `wait_for`, and other code takes its `result`."""
     desk = Desk(study)
     make = partial(
         explain_cohort, desk.model, desk.cohort, desk.horizon, desk.reference.start, desk.reference.order[:SUSPECTS]
@@ -34,11 +34,6 @@ def cohort_explanation(study: Study) -> Kept[CohortExplanation]:
     basis = f"model.{desk.trained.name}", desk.trained.cohort_part
     step = f"Explaining patients' risks at {duration(desk.horizon, desk.model.record.unit)}"
     return Kept(study, "why-cohort", CohortExplanation, basis, make, step, (desk.horizon,), monitored=True)
-
-
-def result(wanted: Kept[Stored]) -> Stored:
-    """From the study if it is there, and otherwise worked out now."""
-    return wanted.study.load(wanted.part, wanted.hint) if wanted.part in wanted.study else wanted.make()
 
 
 @lru_cache(maxsize=8)

@@ -45,19 +45,20 @@ class Kept(Generic[Stored]):
 
     def result(self, monitor: Monitor | None = None) -> Stored:
         """From the study if it is there. Otherwise it is worked out now, and kept."""
-        if (found := self.stored) is None:
-            found = self.make(monitor=monitor or Monitor()) if self.monitored else self.make()
-            self.study.save({self.part: found}, basis=self.basis)
-        return found
+        return self._made(monitor or Monitor()) if (found := self.stored) is None else found
 
     def start(self) -> Job:
         def work(job: Job) -> None:
             job.step = self.step
             monitor = Monitor(job.follow, job.cancel)
             monitor.check()
-            result = self.make(monitor=monitor) if self.monitored else self.make()
-            monitor.check()
-            earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]
-            self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)
+            self._made(monitor)
 
         return start_job(self.study.id, self.part, work)
+
+    def _made(self, monitor: Monitor) -> Stored:
+        result = self.make(monitor=monitor) if self.monitored else self.make()
+        monitor.check()
+        earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]
+        self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)
+        return result

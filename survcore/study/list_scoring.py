@@ -29,11 +29,11 @@ from survcore.nets.monitor import Monitor, Progress
 from survcore.report.spreadsheet import to_csv
 from survcore.stats.arrays import Flags, Integers
 from survcore.study import list_advice, recommending
-from survcore.study.arm_check import cannot_say, without_recommender
+from survcore.study.arm_check import cannot_say, is_bare, without_recommender
 from survcore.study.consulting import Desk
 from survcore.study.list_template import blank_workbook
 from survcore.study.sharing import received_dossier
-from survcore.study.study import DOSSIER, RECEIVED, Study
+from survcore.study.study import Study
 from survcore.study.tables import clinical_encoder, read_by
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.verdicts import CANNOT_SAY
@@ -189,8 +189,7 @@ class Scorer:
         if self.treatment is None:
             return patients.notes, obstacles != 0
         arms = patients.values[self.treatment]
-        # A model saved from Python has no recommender to ask, so its arms are taken as the ones that patients had.
-        bare = RECEIVED in self.desk.study and DOSSIER not in self.desk.study
+        bare = is_bare(self.desk.study)
         first, kind = kinds_of(arms, *obstacles.T)
         blocked, texts = np.zeros((len(first), len(horizons)), dtype=bool), []
         for place, row in enumerate(first.tolist()):
@@ -198,7 +197,7 @@ class Scorer:
             if arm == UNSEEN:
                 name, whys = "that treatment", ["nobody in the cohort had it"] * len(horizons)
             elif arm is None or self.own is None:
-                name, whys = arm or "", [without_recommender(self.desk, arm, bare) if arm else ""] * len(horizons)
+                name, whys = arm or "", [without_recommender(self.desk, arm, False) if arm else ""] * len(horizons)
             else:
                 name = self.own.basis.names.get(arm, arm)
                 whys = [list_advice.obstacle_text(self.own, arm, code) for code in obstacles[row].tolist()]

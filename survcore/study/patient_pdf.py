@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from survcore.study.arm_check import NOT_A_COMPARISON, checked_outlook
 from survcore.study.consulting import Desk
-from survcore.study.explaining import patient_explanation, result
+from survcore.study.explaining import patient_explanation
 from survcore.study.recommending import Fitted
 
 
@@ -15,5 +15,5 @@ def patient_pdf(desk: Desk, fitted: Fitted | None, title: str, cautions: Sequenc
     if checked.outlook is None:
         return withheld_report(checked.withheld, desk.model, desk.reference, desk.values, title, study, desk.listed)
     notes = (*cautions, checked.withheld, checked.effect and f"{checked.effect} {NOT_A_COMPARISON}")
-    why = result(patient_explanation(desk))
+    why = patient_explanation(desk).result()
     return patient_report(checked.outlook, desk.reference, title, study, notes, desk.listed, why)

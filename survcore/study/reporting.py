@@ -13,7 +13,7 @@ from survcore.report.model.document import write_report
 from survcore.report.model.findings import Findings, Scored
 from survcore.study import hospital, intake, recommending, selecting
 from survcore.study.allocation import randomised
-from survcore.study.explaining import cohort_explanation, result
+from survcore.study.explaining import cohort_explanation
 from survcore.study.filling import Filling
 from survcore.study.fusing import fusion_of
 from survcore.study.recalibrating import retested
@@ -129,7 +129,7 @@ def _with_test(found: Findings, name: str, scoring: Scoring, method: str) -> Fin
             horizon = scoring.check(horizon)
         except InputError:
             horizon = scoring.check(scoring.nearest(horizon) or horizon)
-        panel = result(scoring.panel(horizon))
+        panel = scoring.panel(horizon).result()
     except InputError as error:
         where = "training cohort" if name == "own" else "other hospital's patients"
         return replace(found, unscored=(*found.unscored, f"The model could not be scored on the {where}. {error}"))

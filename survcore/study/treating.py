@@ -9,6 +9,7 @@ from survcore.study.consulting import Desk
 from survcore.study.study import Study
 from survcore.treatment.comparison import compare
 from survcore.treatment.recommender import Recommender
+from survcore.words import listing
 
 
 class TreatmentDesk(Desk):
@@ -60,6 +61,19 @@ class TreatmentDesk(Desk):
         ranked = [each.arm for each in sorted(options, key=lambda each: -each.chance.free)]
         comparator = usual_comparator(self.recommender, ranked)
         return next(each for each in (*ranked, *arms) if each != comparator), comparator
+
+    @property
+    def left_out(self) -> str:
+        """The further tables that the model in use reads, and the comparison does not."""
+        further = listing((f'"{name}"' for name in self.cohort.modalities), joiner="or")
+        return f"Treatments are compared on the clinical values alone, without {further}." if further else ""
+
+    def handout(self, title: str) -> bytes:
+        from survcore.report.handout import handout
+
+        elsewhere = "These figures are for the model's own cohort. They are not recalibrated to the other hospital."
+        notes = self.left_out, elsewhere * (self.model.kind == "recalibrated")
+        return handout(self.options(), self.ranked, title, self.study.name, notes)
 
     def options(self) -> Options:
         (arm, comparator), values = self.pair, {name: self.values.get(name) for name in self.columns}

@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 import survcore as sc
-from survcore.report.handout import handout
 from survcore.store.model_file import dossier_of, from_bytes, to_bytes
 from survcore.study import intake, recommending
 from survcore.study.consulting import Desk
@@ -17,6 +16,7 @@ from survcore.study.sharing import model_file, receive
 from survcore.study.study import list_studies, open_study
 from survcore.study.training import Trained
 from survcore.study.treating import TreatmentDesk
+from tests.browser.journeys import pdf_pages
 from tests.pages.running import answer, run, show, widget, words
 from tests.simulated import export
 from tests.store.make_samples import SAMPLES, visit
@@ -57,7 +57,7 @@ def test_a_colleague_sees_what_the_author_saw(author):
     fitted = recommending.own_fit(study := open_study(study.id)).result()
     desk = TreatmentDesk(study, fitted.recommender, fitted.drawn)
     assert patient_pdf(Desk(study), fitted, "New patient").startswith(b"%PDF")
-    assert handout(desk.options(), desk.ranked, desk.title, study.name).startswith(b"%PDF")
+    assert desk.handout(desk.title).startswith(b"%PDF")
     assert model_file(study) == author[0]
 
 
@@ -90,12 +90,14 @@ def test_a_bare_model_opens_as_far_as_it_can(released, tmp_path):
     shutil.unpack_archive(SAMPLES / "version-1.zip", tmp_path / "old")
     cohort = sc.read_cohort(export(), time="time_days", event="death", treatment="treatment")
     data = (tmp_path / "old/sample.survmodel").read_bytes() if released else to_bytes(sc.train(cohort, "cox"))
-    study = receive("a", data)
+    study = with_patient(receive("a", data))
     app = visit("patient")
+    assert "changing it does not show its effect" in words(app)
     assert answer(app).startswith("Of 100 patients like this")
     assert "came without its cohort's curves or any test" in words(app)
     assert "nan" not in words(app).lower().split()
-    assert patient_pdf(Desk(study), None, "New patient").startswith(b"%PDF")
+    (page,) = pdf_pages(patient_pdf(Desk(study), recommending.own_fit(study).result(), "New patient"))
+    assert "Of 100 patients like this" in page
     assert "no comparison of treatments" in answer(visit("treatment"))
     assert "holds no test" in answer(visit("validate"))
 

@@ -23,6 +23,7 @@ from survcore.study.jobs import Job
 from survcore.study.recalibrating import run_recalibration
 from survcore.study.reporting import findings, model_report
 from survcore.study.training import Request, Trained, run_training
+from survcore.study.treating import TreatmentDesk
 from tests.browser.journeys import pdf_pages
 from tests.simulated import competing_export, export
 from tests.studies import confirmed, trained
@@ -85,6 +86,8 @@ def test_a_full_report_is_literal_vector_and_names_no_patient():
         "142 patients",
         '"patient_id" is one of 145 chosen values',
         "Nobody has said",
+        "Westfall and Young",
+        "steps pooled over blocks of at least 10 events",
         "does not show that a paper complies",
         f"Page {len(pages)} of {len(pages)}",
     ]
@@ -111,6 +114,8 @@ def test_the_report_follows_the_model_in_use_and_the_confirmed_cohort():
         "2 hidden layers of 7 and 5 ReLU units",
         "dropout of 0.125",
         "learning rate of 0.003",
+        "batches of up to 48",
+        "Extreme values were clipped",
         "2-fold",
         "not from the DeepSurv model",
         "none was left out. Of 240 patients",
@@ -182,6 +187,9 @@ def test_a_fused_model_needs_no_other():
     assert findings(study).fusion.verdict in text
     assert "ensemble of 5 neural networks" in text
     assert not keys(study) & {"leaderboard", "ratios"}
+    desk = TreatmentDesk(study, recommending.own_fit(study).result().recommender, ())
+    (page,) = pdf_pages(desk.handout("New patient"))
+    assert all(f'"{name}"' in page.partition("clinical values alone")[2] for name in desk.cohort.modalities)
 
 
 def test_competing_events_and_late_entry_are_in_the_methods():
