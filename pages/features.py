@@ -34,10 +34,8 @@ def subgroups() -> None:
 
 
 def one_patient() -> None:
-    index = cohort.features.index
-    typed = st.text_input(
-        "Patient ID" if index.dtype == object else "Row", selecting.shared_patient(study), width=260, max_chars=200
-    )
+    label = "Patient ID" if cohort.identifier == "patient" else "Row"
+    typed = st.text_input(label, selecting.shared_patient(study), width=260, max_chars=200)
     if (chances := selecting.chances_of(selection, cohort, typed.strip())) is None:
         st.info("There is no such patient in this cohort.")
         return

@@ -86,9 +86,11 @@ def one_patient(filling: Filling, review: Review) -> None:
 
     fills, shared = filling.fills, filling.shared_patient
     listed = {str(name): gaps for name, gaps in fills[fills > 0].iloc[:MOST_LISTED].items()}
-    position = filling.position(shared)
+    position = filling.cohort.position(shared)
     if position is not None and not fills.iloc[position]:
-        st.caption(text.escape(f"Nothing was filled for {filling.title_of(str(shared))}, so here is another patient."))
+        st.caption(
+            text.escape(f"Nothing was filled for {filling.cohort.title_of(str(shared))}, so here is another patient.")
+        )
     if position is None or not fills.iloc[position]:
         position = int((fills > 0).argmax())
     patient = patient_fills(review, filling.cohort, position)
@@ -97,14 +99,16 @@ def one_patient(filling: Filling, review: Review) -> None:
     st.selectbox(
         "Patient with gaps",
         list(listed),
-        format_func=lambda name: f"{filling.title_of(name)} ({count(listed.get(name, 0), 'gap')})",
+        format_func=lambda name: f"{filling.cohort.title_of(name)} ({count(listed.get(name, 0), 'gap')})",
         key="filled-patient",
         on_change=pick,
         accept_new_options=len(listed) >= MOST_LISTED,
         width=320,
     )
     with st.container(height=420 if len(patient.fills) > 12 else "content", border=False):
-        text.table(told.fills_table(patient, [filling.title_of(donor.patient) for donor in patient.donors]), "fills")
+        text.table(
+            told.fills_table(patient, [filling.cohort.title_of(donor.patient) for donor in patient.donors]), "fills"
+        )
     st.caption(told.fills_note(patient))
 
 

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from survcore.command.files import STANDARD_OUTPUT, write
 from survcore.data.cohort import Notice
-from survcore.nets.monitor import Monitor, Progress
+from survcore.nets.monitor import Progress
 from survcore.study.jobs import Job
 
 BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
@@ -22,10 +22,6 @@ class ShownJob(Job):
     """A job that runs in the foreground, with a bar."""
 
     bar: Any = None
-
-    @property
-    def monitor(self) -> Monitor:
-        return Monitor(self.follow, self.cancel)
 
     def follow(self, progress: Progress) -> None:
         self.fraction = max(self.fraction, min(progress.fraction, 1.0))

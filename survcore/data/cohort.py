@@ -70,6 +70,20 @@ class Cohort:
         """The times that curves can cover. It starts after 0 where too few patients had entered before then."""
         return window(self.time, self.event > 0, self.entry)
 
+    @property
+    def identifier(self) -> str:
+        """What the index holds: `patient` for IDs, or `row` for row numbers."""
+        return "patient" if self.features.index.dtype == object else "row"
+
+    def position(self, patient: str | None) -> int | None:
+        """Of the patient with this ID or row number, as it is typed."""
+        index = self.features.index
+        name = int(patient) if patient and self.identifier == "row" and patient.isdecimal() else patient
+        return int(index.get_loc(name)) if name is not None and name in index else None
+
+    def title_of(self, patient: str) -> str:
+        return f"{self.identifier.capitalize()} {patient}"
+
     def take(self, rows: Integers) -> "Cohort":
         """The patients at these positions."""
         kept_out = None if self.kept_out is None else self.kept_out.iloc[rows]

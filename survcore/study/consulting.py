@@ -87,12 +87,12 @@ class Desk:
 
     @property
     def given(self) -> dict[str, Floats]:
-        given = self.study.load(GIVEN, Given) if GIVEN in self.study else None
+        given = self.study.find(GIVEN, Given)
         return given.values if given and given.patient == self.state.patient else {}
 
     @cached_property
     def _known(self) -> dict[str, Value]:
-        row = self._row(self.state.patient)
+        row = self.cohort.position(self.state.patient)
         known = {} if row is None else values_of(self.cohort, row, self.model.encoder.schema)
         for name in self.given.keys() & self.tables.keys():
             pairs = zip(self.tables[name], self.given[name].tolist(), strict=True)
@@ -122,14 +122,14 @@ class Desk:
     @property
     def edited(self) -> list[str]:
         """The values of a patient from the cohort that differ from their record."""
-        if self._row(self.state.patient) is None:
+        if self.cohort.position(self.state.patient) is None:
             return []
         return [name for name, value in self.state.values.items() if value != self._known.get(name)]
 
     @property
     def recorded_arm(self) -> Value:
         """The treatment that the patient really had, whatever has been typed over it."""
-        row, treatment = self._row(self.state.patient), self.cohort.treatment
+        row, treatment = self.cohort.position(self.state.patient), self.cohort.treatment
         arm = None if row is None or treatment is None else self.cohort.features[treatment].iloc[row]
         return None if pd.isna(arm) else str(arm)
 
@@ -163,7 +163,7 @@ class Desk:
         return sorted(self.variable[:12], key=lambda name: bool(self.columns[name].levels))[:3]
 
     def title_of(self, patient: str) -> str:
-        return f"{'Patient' if self.cohort.features.index.dtype == object else 'Row'} {patient}"
+        return self.cohort.title_of(patient)
 
     def label_of(self, name: str) -> str:
         return self.columns[name].label if name in self.columns else name
@@ -177,7 +177,7 @@ class Desk:
 
     def choose(self, patient: str | None) -> bool:
         """Whether there is such a patient."""
-        if found := patient is None or self._row(patient.strip()) is not None:
+        if found := patient is None or self.cohort.position(patient.strip()) is not None:
             self._save({GIVEN: None})
             self.update(patient=patient and patient.strip(), values={}, changes={}, given=0.0, without=[])
         return found
@@ -235,8 +235,3 @@ class Desk:
         """A choice about a cohort that another tab has replaced or deleted is dropped; the page then starts afresh."""
         with suppress(Outdated):
             self.study = self.study.save(parts, basis=["cohort"], **choices)
-
-    def _row(self, patient: str | None) -> int | None:
-        index = self.cohort.features.index
-        name = patient if patient is None or index.dtype == object else int(patient) if patient.isdecimal() else None
-        return int(index.get_loc(name)) if name is not None and name in index else None

@@ -26,9 +26,7 @@ class Filling:
 
     @cached_property
     def overview(self) -> Missingness:
-        if self.review.part in self.study:
-            return self.study.load(self.review.part, Review).missingness
-        return missingness(self.cohort)
+        return missingness(self.cohort) if (reviewed := self.review.stored) is None else reviewed.missingness
 
     @cached_property
     def unknown_arms(self) -> int:
@@ -48,17 +46,9 @@ class Filling:
         """The patient who follows the user between pages."""
         return (self.study.choice("consult") or {}).get("patient")
 
-    def position(self, patient: str | None) -> int | None:
-        index = self.cohort.features.index
-        name = int(patient) if patient and index.dtype != object and patient.isdecimal() else patient
-        return int(index.get_loc(name)) if name is not None and name in index else None
-
-    def title_of(self, patient: str) -> str:
-        return f"{self._identifier.capitalize()} {patient}"
-
     def choose(self, patient: str) -> bool:
         """Make them the shared patient, if there is such a patient."""
-        if found := self.position(patient) is not None:
+        if found := self.cohort.position(patient) is not None:
             # With no horizon yet, the Patient page takes its model's own.
             state = Consultation((self.study.choice("consult") or {}).get("horizon", 0.0), patient)
             self.study.save(basis=["cohort"], consult=asdict(state))
@@ -77,15 +67,11 @@ class Filling:
         marks = np.pad(completed.filled, ((0, 0), (table.shape[1] - completed.table.shape[1], 0)))
         return to_xlsx(table, marks)
 
-    @property
-    def _identifier(self) -> str:
-        return "patient" if self.cohort.features.index.dtype == object else "row"
-
     def _with_outcome(self, table: pd.DataFrame) -> pd.DataFrame:
         """The ID and the outcome come first, under names that no other column has."""
         cohort, unit = self.cohort, f" ({self.cohort.unit})" if self.cohort.unit else ""
         leading = {
-            self._identifier: table.index.to_numpy(),
+            cohort.identifier: table.index.to_numpy(),
             f"entry{unit}": cohort.entry,
             f"follow-up{unit}": cohort.time,
             "outcome": np.array(["censored", *cohort.causes], dtype=object)[cohort.event],

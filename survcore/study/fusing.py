@@ -9,7 +9,6 @@ from survcore.fusion.comparison import compare_fusion
 from survcore.fusion.fitting import fuse
 from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison
-from survcore.nets.monitor import Monitor
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.study import Study, open_study
 from survcore.study.tables import TABLES, files_of
@@ -72,7 +71,7 @@ def job_name(study: Study) -> str:
 
 def run_fusion(study: Study, request: Request, job: Job) -> Study:
     """The fused model is put to use if a table clearly adds to the clinical data, or if there is no other model."""
-    job.step, monitor = "Joining the tables", Monitor(job.follow, job.cancel)
+    job.step, monitor = "Joining the tables", job.monitor
     cohort = (
         study.load(JOINED, Cohort) if JOINED in study else join_cohort(study.load("cohort", Cohort), files_of(study))
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from threading import Condition, Event, Thread
 
 from survcore.errors import Cancelled, InputError
-from survcore.nets.monitor import Progress
+from survcore.nets.monitor import Monitor, Progress
 from survcore.study.owner import SOLE_USER, acting_for, owner
 
 
@@ -30,8 +30,12 @@ class Job:
     def running(self) -> bool:
         return not self.finished.is_set()
 
+    @property
+    def monitor(self) -> Monitor:
+        """What a fit reports to, and is cancelled by."""
+        return Monitor(self.follow, self.cancel)
+
     def follow(self, progress: Progress) -> None:
-        """What a fit reports to."""
         self.fraction = max(self.fraction, min(progress.fraction, 1.0))
         if progress.training_loss is not None and progress.held_out_loss is not None:
             network = progress.stage or "Network"

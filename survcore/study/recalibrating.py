@@ -8,7 +8,6 @@ from survcore.errors import InputError
 from survcore.evaluate.cross_validation import out_of_fold
 from survcore.evaluate.panel import panel
 from survcore.evaluate.recalibration import recalibrate
-from survcore.nets.monitor import Monitor
 from survcore.nets.workers import staying_here
 from survcore.study.hospital import HOSPITAL, Matched
 from survcore.study.jobs import Job, start_job
@@ -33,7 +32,7 @@ def run_recalibration(base: Trained, matched: str, horizon: float, job: Job) -> 
     if patients.mix.seen:
         raise InputError("The model was trained on these very patients. Recalibrate it on others.")
     job.step = "Recalibrating"
-    cohort, monitor = patients.cohort, Monitor(job.follow, job.cancel).part(0.15, 0.85)
+    cohort, monitor = patients.cohort, job.monitor.part(0.15, 0.85)
     model = recalibrate(base.model, cohort, horizon)
 
     job.step = "Testing the recalibration on unseen patients"

@@ -33,7 +33,7 @@ class Fitted:
 
 
 def published(study: Study) -> Published | None:
-    return study.load(TRIAL, Published) if TRIAL in study else None
+    return study.find(TRIAL, Published)
 
 
 def use_trial(study: Study, trial: Trial, untreated: str | None) -> Study:
@@ -84,7 +84,7 @@ def _kept(study: Study, kind: str, horizon: float | None, entered: Published | N
 
 def _received(study: Study, horizon: float | None, entered: Published | None) -> Fitted:
     """A study made from a model file has no patients to fit, and only what came in the file."""
-    dossier = study.load(DOSSIER, Dossier) if DOSSIER in study else None
+    dossier = study.find(DOSSIER, Dossier)
     if horizon is not None:
         return Fitted(None, "The model's file holds these figures at one horizon only.")
     if dossier and (recommender := dossier.published if entered else dossier.recommender):

@@ -68,8 +68,7 @@ class Scoring:
 
     def table(self, horizon: float) -> pd.DataFrame:
         """Each patient's ID or row in the file, outcome and predictions."""
-        table = self.predictions.table(self.cohort, horizon)
-        return table.rename_axis("patient" if table.index.dtype == object else "row").reset_index()
+        return self.predictions.table(self.cohort, horizon).rename_axis(self.cohort.identifier).reset_index()
 
 
 def shared_horizon(study: Study) -> float:

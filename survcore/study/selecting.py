@@ -37,7 +37,7 @@ class Selected:
 
 def selected_of(study: Study, part: str = SELECTION) -> Selected | None:
     """The selection for the study's present cohort, if it has been made."""
-    return study.load(part, Selected) if part in study else None
+    return study.find(part, Selected)
 
 
 def cohort_of(study: Study, part: str) -> Cohort:
@@ -45,7 +45,7 @@ def cohort_of(study: Study, part: str) -> Cohort:
 
 
 def reduction_of(study: Study) -> Reduction | None:
-    return study.load(REDUCTION, Reduction) if REDUCTION in study else None
+    return study.find(REDUCTION, Reduction)
 
 
 def job_name(study: Study, part: str) -> str:
@@ -76,7 +76,7 @@ def resume(study: Study) -> None:
 
 def run_selection(study: Study, job: Job, part: str = SELECTION) -> Study:
     job.step, cohort = "Finding the features that matter for each patient", cohort_of(study, part)
-    monitor = Monitor(job.follow, job.cancel)
+    monitor = job.monitor
     selection = select_features(cohort, progress=monitor.part(0.0, 0.9).report, cancel=job.cancel)
     selected = Selected(selection, patient_patterns(selection, cohort))
     monitor.check()
@@ -96,13 +96,13 @@ def shared_patient(study: Study) -> str:
 
 def chances_of(selection: Selection, cohort: Cohort, patient: str) -> dict[str, float] | None:
     """One patient's selection probabilities by feature, or None if the cohort has no such ID or row number."""
-    rows = cohort.features[cohort.features.index.isin([patient, int(patient) if patient.isdecimal() else patient])]
-    return selection.probabilities(rows).iloc[0].to_dict() if len(rows) else None
+    row = cohort.position(patient)
+    return None if row is None else selection.probabilities(cohort.features.iloc[[row]]).iloc[0].to_dict()
 
 
 def chances_table(selection: Selection, cohort: Cohort) -> pd.DataFrame:
     table = selection.probabilities(cohort).round(3)
-    return table.rename_axis("patient" if table.index.dtype == object else "row").reset_index(allow_duplicates=True)
+    return table.rename_axis(cohort.identifier).reset_index(allow_duplicates=True)
 
 
 def _reduce_fold(fold: Fold, share: Monitor) -> tuple[dict[str, Model], tuple[tuple[str, ...], bool]]:
@@ -119,7 +119,7 @@ def run_reduction(study: Study, job: Job) -> Study:
     cohort, selection = study.load("cohort", Cohort), study.load(SELECTION, Selected).selection
     if not selection.stable:
         raise InputError("No feature is stable, so there is nothing to train a smaller model on.")
-    monitor = Monitor(job.follow, job.cancel)
+    monitor = job.monitor
 
     def testing(progress: Progress) -> None:
         job.step = f"Selecting afresh and testing on unseen patients, {round_at(progress.fraction, FOLDS)}"

@@ -79,7 +79,7 @@ def receive(file_name: str, content: bytes) -> Study:
 
 
 def received_dossier(study: Study) -> Dossier | None:
-    return study.load(DOSSIER, Dossier) if DOSSIER in study else None
+    return study.find(DOSSIER, Dossier)
 
 
 def _dossier(trained: Trained, monitor: Monitor) -> Dossier:

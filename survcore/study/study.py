@@ -73,6 +73,9 @@ class Study:
     def load(self, part: str, hint: type[Stored]) -> Stored:
         return _loader(self.folder.parent)(self.path(part), cast(Hashable, hint))
 
+    def find(self, part: str, hint: type[Stored]) -> Stored | None:
+        return self.load(part, hint) if part in self else None
+
     def choice(self, name: str, default: Any = None) -> Any:
         return self.manifest.choices.get(name, default)
 

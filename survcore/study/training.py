@@ -166,7 +166,7 @@ def start_training(study: Study, request: Request) -> Job:
 
 def run_training(study: Study, request: Request, job: Job) -> Study:
     cohort, stop = study.load("cohort", Cohort), Monitor(cancel=job.cancel)
-    whole, share = Monitor(job.follow, job.cancel), 1 / (request.folds + 1.2)
+    whole, share = job.monitor, 1 / (request.folds + 1.2)
     with_networks = cohort.events * (request.folds - 1) // request.folds >= FEWEST_EVENTS
 
     def refit(fold: Fold, monitor: Monitor) -> tuple[dict[str, Model], None]:
