@@ -110,7 +110,7 @@ def first_on_screen() -> None:
             page = Tab(browser, address).page
             page.goto(address)
             page.get_by_role("button", name="Try it").first.click()
-            page.locator(".scatterlayer path").first.wait_for(state="attached")
+            page.locator(".plot img").first.wait_for(state="attached")
             page.wait_for_timeout(1000 * pause)
             start = time.perf_counter()
             page.locator("summary").filter(has_text="Why this outlook?").click()

@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+import sys
 from pathlib import Path
 
 from survcore.errors import InputError
@@ -36,6 +37,8 @@ def launch(port: int | None, open_browser: bool, address: str | None = None, sig
         "browser.gatherUsageStats": False,
         "logger.hideWelcomeMessage": True,
     }
+    # A page gives up the interpreter at each file and large array, and by default waits 5 ms to get it back from a job.
+    sys.setswitchinterval(0.0005)
     cli.main(["run", str(DASHBOARD / "app.py"), *(f"--{name}={value}" for name, value in flags.items())])
 
 

@@ -1,5 +1,6 @@
 """The patient on screen. They and the horizon are saved with the study, and follow the user between pages."""
 
+from contextlib import nullcontext
 from unicodedata import east_asian_width
 
 import streamlit as st
@@ -47,22 +48,15 @@ def value_fields(desk: Desk, room: int = 640) -> None:
         border=True, key="values", height=max(room, 240) if 40 * len(columns) > room else "content", gap="xsmall"
     ):
         if len(columns) > MOST_FIELDS:
-            extra = st.multiselect(
+            extra = st.container().multiselect(
                 "More values", desk.ranked[MOST_FIELDS:], format_func=desk.label_of, select_all=False
             )
             chosen = {*desk.ranked[:MOST_FIELDS], desk.model.record.treatment, *desk.state.values} - set(extra)
             columns = [desk.columns[name] for name in extra] + [each for each in columns if each.name in chosen]
-        # Long names and levels get the whole width.
-        wide = [_width(each.label) > 17 or max(map(_width, each.levels), default=0) > 8 for each in columns]
-        free = None
-        for column, is_wide in zip(columns, wide, strict=True):
-            if is_wide:
-                place = st.container()
-            elif free is None:
-                place, free = st.columns(2, gap="xsmall")
-            else:
-                place, free = free, None
-            with place:
+        for column in columns:
+            # The style sheet sets two fields in a row, and gives a container the whole width.
+            wide = _width(column.label) > 17 or max(map(_width, column.levels), default=0) > 8
+            with st.container() if wide else nullcontext():
                 _field(desk, column)
     if edited := desk.edited:
         names = listing((column.label for column in desk.model.encoder.schema.columns if column.name in edited), 4)
@@ -147,17 +141,16 @@ def time_sliders(desk: Desk, lived: str) -> None:
         if desk.horizon == horizon:
             live.redraw()
 
-    left, right = st.columns(2, gap="medium")
-    with left:
+    with st.container(key="in-two"):
         horizon_slider(desk)
-    if len(reached) > 1:
-        right.select_slider(
-            escape(lived),
-            reached,
-            format_func=lambda time: duration(max(time, start), unit) if time or start else "just started",
-            key="given",
-            on_change=already,
-        )
+        if len(reached) > 1:
+            st.select_slider(
+                escape(lived),
+                reached,
+                format_func=lambda time: duration(max(time, start), unit) if time or start else "just started",
+                key="given",
+                on_change=already,
+            )
 
 
 def what_if(desk: Desk, purpose: str = "compare with a patient who differs only in:") -> None:
@@ -178,10 +171,9 @@ def what_if(desk: Desk, purpose: str = "compare with a patient who differs only 
                     select_all=False,
                     on_change=lambda: desk.vary(st.session_state["varied"]),
                 )
-    for start in range(0, len(names), 3):
-        for place, name in zip(st.columns(3, gap="medium"), names[start : start + 3], strict=False):
-            with place:
-                _alternative(desk, desk.columns[name])
+    with st.container(key="in-three"):
+        for name in names:
+            _alternative(desk, desk.columns[name])
 
 
 def _alternative(desk: Desk, column: Column) -> None:

@@ -1,14 +1,17 @@
 """Download buttons. A file is made only when its button is pressed, and its name holds nothing about a patient."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from survcore.errors import InputError
-from survcore.report.spreadsheet import as_shown, fits_xlsx, to_csv, to_xlsx
 from survcore.study.owner import owner
+
+# The first page has downloads, and does not wait for pandas.
+if TYPE_CHECKING:
+    import pandas as pd
 
 TYPES = {
     "csv": "text/csv",
@@ -42,8 +45,10 @@ def download(label: str, file_name: str, make: Callable[[], bytes | str], primar
 
 
 def table_downloads(
-    name: str, make: Callable[[], pd.DataFrame], shape: tuple[int, int] = (1, 1), key: str = ""
+    name: str, make: Callable[[], "pd.DataFrame"], shape: tuple[int, int] = (1, 1), key: str = ""
 ) -> None:
+    from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
+
     with st.container(horizontal=True):
         if fits_xlsx(*shape):
             download("Excel", f"{name}.xlsx", lambda: to_xlsx(make()), key=key)
@@ -57,6 +62,8 @@ def menu(key: str) -> DeltaGenerator:
 
 def table_menu(name: str, columns: Mapping[str, Sequence[object]]) -> None:
     """For a table that is on the page. Its content tells it from others of the same name."""
+    from survcore.report.spreadsheet import as_shown
+
     key = f"-{hash(repr(columns)):x}"
     with st.container(horizontal_alignment="right"), menu(name + key):
         table_downloads(name, lambda: as_shown(columns), key=key)

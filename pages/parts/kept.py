@@ -17,7 +17,8 @@ def wait_for(wanted: Kept[Stored], alone: bool = True, patience: float = PATIENC
         job = find_job(study.id, part)
         if job is None or job.error is None:
             job = wanted.start()
-        job.finished.wait(patience)
+        with st.spinner(wanted.step):
+            job.finished.wait(patience)
         if show_job(study, part, alone=alone):
             return None
         if job.error:

@@ -1,10 +1,9 @@
 """The results that a slider changes, around the sliders themselves.
 
-Each element that is sent again costs the browser several milliseconds. So everything but the chart is one piece of
-HTML, whose parts the style sheet sets in their places, and no widget is sent again.
+Each element that is sent again costs the browser several milliseconds. So the results, with their figure, are one
+piece of HTML, whose parts the style sheet sets in their places, and no widget is sent again.
 """
 
-import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -13,16 +12,16 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from pages.parts import downloads, session, text
-from pages.parts.charts import chart
 from survcore.errors import InputError
 from survcore.figures.icons import icon_array
+from survcore.figures.inline import as_html, picture
+from survcore.nets.monitor import make_way
 from survcore.report.spreadsheet import as_shown
 from survcore.study.study import Study
 from survcore.words import of_hundred
 
 KEY = "live"
 SVG_WIDTH = 420  # points
-STROKES = {"solid": "solid", "dash": "dashed", "dot": "dotted"}
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,6 @@ def show(
         session.redraw_if_replaced(study)
         found = results()
         st.html(_markup(found))
-        if found.figure is not None:
-            chart(found.figure, "live-chart", savable=False)
         return found
 
     st.session_state.pop(text.OPEN_DETAIL, None)
@@ -70,14 +67,12 @@ def show(
 def redraw() -> None:
     """For the end of a widget's callback. An open expander may show results too, so then all of `show` runs."""
     if not st.session_state.get(text.OPEN_DETAIL):
+        make_way()
         st.rerun(KEY)
 
 
 def _downloads(results: Callable[[], Results], with_table: bool) -> None:
-    """A slider does not send these again, so each works out the results anew when it is pressed.
-
-    The chart's legend is part of the page, so the browser's own SVG would lack it.
-    """
+    """A slider does not send these again, so each works out the results anew when it is pressed."""
 
     def figure() -> str:
         from survcore.report.drawing import to_svg
@@ -96,18 +91,13 @@ def _markup(found: Results) -> str:
     def part(kind: str, words: str) -> str:
         return f'<div class="{kind}">{escape(words)}</div>' if words else ""
 
-    # The names in a figure's legend were escaped for Plotly, which is the same escaping.
-    legend = "".join(
-        f'<span><i style="border-top:3px {STROKES[dash]} {colour}"></i>{name}</span>'
-        for name, colour, dash in (() if found.figure is None else found.figure.layout.meta)
-    )
     instead = part("small-print", found.instead)
+    figure = f'<div class="key">{instead}</div>' if found.figure is None else as_html(found.figure)
     table = text.table_markup(found.table) if found.table else ""
     return (
         f'<div class="above">{part("answer", found.headline)}{part("remark", found.remark)}'
         f"{part('caution', found.warning)}</div>"
-        f'<div class="key">{legend or instead}</div>'
-        f'<div class="people">{_people(found) or instead * bool(legend)}</div>'
+        f'{figure}<div class="people">{_people(found) or instead * (found.figure is not None)}</div>'
         f'<div class="below">{table}{part("sentence", found.sentence)}{part("small-print", found.small_print)}</div>'
     )
 
@@ -115,10 +105,9 @@ def _markup(found: Results) -> str:
 def _people(found: Results) -> str:
     if not found.people:
         return ""
-    picture = base64.b64encode(icon_array([group[:2] for group in found.people]).encode()).decode()
     key = "".join(
         f'<div><i style="background:{colour}"></i><b>{escape(of_hundred(number))}</b> {escape(label)}</div>'
         for number, colour, label in found.people
     )
-    image = f'<img alt="100 patients, coloured by outcome" src="data:image/svg+xml;base64,{picture}">'
+    image = picture(icon_array([group[:2] for group in found.people]), "100 patients, coloured by outcome")
     return f"<b>At {escape(found.when)}</b>{image}{key}"

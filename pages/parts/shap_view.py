@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.parts import session, text
-from pages.parts.charts import chart
+from pages.parts.charts import chart, chart_coming
 from pages.parts.kept import wait_for
 from survcore.drivers.explanations import CohortExplanation
 from survcore.figures import reasons, swarm
@@ -17,7 +17,10 @@ PATIENCE = 2.0  # seconds. The first waterfall may have to load shap, and a prog
 
 def patient_view(desk: Desk, end: float) -> None:
     """`end` is where the patient's curve stops."""
-    if (found := wait_for(patient_explanation(desk), patience=PATIENCE)) is None:
+    wanted = patient_explanation(desk)
+    with chart_coming(wanted.part not in wanted.study):
+        found = wait_for(wanted, patience=PATIENCE)
+    if found is None:
         return
     st.markdown(text.escape(reasons.summary(found, desk.horizon)))
     chart(reasons.waterfall(found, desk.horizon), "waterfall")

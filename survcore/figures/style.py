@@ -86,27 +86,15 @@ class TimeAxis:
         )
 
 
-def _for_sliders(traces: list[Trace], layout: dict[str, Any]) -> dict[str, Any]:
-    """Plotly draws a figure again for each margin that it fits, so these are fixed, and the page draws the legend."""
-    named = [trace for trace in traces if "name" in trace and trace.get("showlegend", True)]
-    legend = [
-        [trace["name"], trace["line"]["color"], trace["line"]["dash"]]
-        for trace in sorted(named, key=lambda trace: trace.get("legendrank", 1000))
-    ]
-    axes = {name: options | {"automargin": False} for name, options in layout.items() if "axis" in name}
-    margin = {"l": 66, "r": 6, "t": 6, "b": 4 if "yaxis2" in layout else 42, "autoexpand": False}
-    return layout | axes | {"margin": margin, "showlegend": False, "meta": legend}
-
-
 def figure(traces: list[Trace], height: int = 360, live: bool = False, **layout: Any) -> go.Figure:
-    """`live` is for curves that a slider redraws. Checking a figure is slow, so that is left to the tests."""
-    layout = _for_sliders(traces, layout) if live else layout
+    """`live` is for inline.py, which fits no margins. Checking a figure is slow, so that is left to the tests."""
+    fixed = {"l": 66, "r": 6, "t": 6, "b": 4 if "yaxis2" in layout else 42}
     shared = {
         "height": height,
         "template": {"layout": {}},
         # A saved figure must fit a font that every computer has. The style sheet sets the page's own.
         "font": {"family": "Arial, Helvetica, sans-serif", "size": 13, "color": INK},
-        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "margin": fixed if live else {"l": 8, "r": 8, "t": 8, "b": 8},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},

@@ -3,8 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from threading import Event
+from time import monotonic, sleep
 
 from survcore.errors import Cancelled
+
+REST = 0.15  # seconds, in which a slider's results are made and drawn
+
+_rest_ends = float("-inf")
+
+
+def make_way() -> None:
+    """Rest all work that can be cancelled, for a user who is waiting. It then has as long again to itself."""
+    global _rest_ends
+    if monotonic() > _rest_ends + REST:
+        _rest_ends = monotonic() + REST
 
 
 @dataclass(frozen=True)
@@ -27,7 +39,11 @@ class Monitor:
     cancel: Event | None = None
 
     def check(self) -> None:
-        if self.cancel is not None and self.cancel.is_set():
+        if self.cancel is None:
+            return
+        if (rest := _rest_ends - monotonic()) > 0:
+            sleep(rest)
+        if self.cancel.is_set():
             raise Cancelled("Training was cancelled.")
 
     def report(self, progress: Progress) -> None:

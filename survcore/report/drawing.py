@@ -77,8 +77,7 @@ def to_svg(figure: go.Figure, width: float) -> str:
         page.set_figwidth(max(width + spare, NARROWEST * width) / 72)
         for panel in panels.values():
             _thin_out(panel)
-        # A slider's figure leaves its legend to the page, and lists it under `meta`.
-        if len(entries) > (not layout.get("showlegend")) and (layout.get("showlegend", True) or "meta" in layout):
+        if len(entries) > (not layout.get("showlegend")) and layout.get("showlegend", True):
             _legend(page, entries, width)
         page.savefig(file, format="svg", bbox_inches=page.get_tightbbox().padded(0.02), metadata={"Date": None})
     return file.getvalue()

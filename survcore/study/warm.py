@@ -1,10 +1,10 @@
 """Loading the slow libraries while the user reads the first page."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
 from threading import Event
-from time import sleep
 
 _ENGINE = (
     "survcore.study.intake",
@@ -22,16 +22,24 @@ _loader = ThreadPoolExecutor(1, "survcore-warm-up")  # one thread, which takes t
 def warm_up() -> Event:
     """Begin, once. Wait for the event before importing the engine: two threads can find a library half loaded."""
     loaded = Event()
-    for name in _ENGINE:
-        _loader.submit(import_module, name)
+    _loader.submit(_load, *_ENGINE)
+    _loader.submit(gc.freeze)  # so that no later search stalls a page. No cohort has been read yet.
     _loader.submit(loaded.set)
-    for name in _LATER:
-        _loader.submit(import_module, name)
+    _loader.submit(_load, *_LATER)
     return loaded
 
 
 @cache
 def warm_explanations() -> None:
-    """Load shap, once a model's page is sent. Meanwhile the server is slow, so it first serves the chart's code."""
-    _loader.submit(sleep, 1.0)
-    _loader.submit(import_module, "shap")
+    """Load shap, once a model's page is sent."""
+    _loader.submit(_load, "shap")
+
+
+def _load(*names: str) -> None:
+    """What a library makes as it loads is there to stay. Searching it for garbage would add a third to the time."""
+    gc.disable()
+    try:
+        for name in names:
+            import_module(name)
+    finally:
+        gc.enable()

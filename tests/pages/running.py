@@ -6,8 +6,20 @@ import re
 
 from streamlit.testing.v1 import AppTest
 
+from pages.parts import live
 from pages.parts.session import page
+from survcore.figures.inline import as_html
 from survcore.study.jobs import find_job
+
+_inline = {}  # the figure behind each piece of HTML that was drawn from one
+
+
+def _remembered(figure):
+    _inline[markup := as_html(figure)] = figure
+    return markup
+
+
+live.as_html = _remembered
 
 
 def _dashboard():
@@ -26,8 +38,8 @@ def run(changed):
     assert not app.exception, app.exception[0].message
     if not app.select_slider and any('class="above"' in each.proto.body for each in app.get("html")):
         # Only a slider's results were drawn. The whole page must say the same.
-        quick = answer(app), app.get("plotly_chart") and traces(app)
-        assert (answer(app.run()), app.get("plotly_chart") and traces(app)) == quick
+        quick = answer(app), charts(app)[:1]
+        assert (answer(app.run()), charts(app)[:1]) == quick
     return app
 
 
@@ -55,7 +67,13 @@ def words(app):
     return " ".join([*(plain(each.value) for kind in kinds for each in kind), *tables])
 
 
+def charts(app):
+    """The page's figures, a slider's first."""
+    page = "".join(each.proto.body for each in app.get("html"))
+    inline = [figure.to_dict() for markup, figure in _inline.items() if markup in page]
+    return inline + [json.loads(each.proto.spec) for each in app.get("plotly_chart")]
+
+
 def traces(app, chart=0):
     """A chart's named traces."""
-    data = json.loads(app.get("plotly_chart")[chart].proto.spec)["data"]
-    return {trace["name"]: trace for trace in data if "name" in trace}
+    return {trace["name"]: trace for trace in charts(app)[chart]["data"] if "name" in trace}

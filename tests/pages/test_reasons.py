@@ -15,9 +15,9 @@ from survcore.report.drawing import to_svg
 from survcore.report.patient import patient_report
 from survcore.study import explaining, jobs
 from survcore.study.consulting import Desk
-from survcore.study.explaining import cohort_explanation, patient_explanation, result
+from survcore.study.explaining import cohort_explanation, patient_explanation
 from tests.browser.journeys import pdf_pages
-from tests.pages.running import answer, run, show, widget, words
+from tests.pages.running import answer, charts, run, show, widget, words
 from tests.simulated import export
 from tests.studies import confirmed, trained
 
@@ -50,7 +50,7 @@ def test_the_waterfall_ends_at_the_headline_after_every_change(monkeypatch):
     ]:
         settled(widget(getattr(app, kind), label).set_value(value).root)
         alive = int(re.search(r"about (\d+)", answer(app))[1])
-        assert json.loads(app.get("plotly_chart")[1].proto.spec)["data"][-1]["text"][-1].startswith(str(100 - alive))
+        assert charts(app)[1]["data"][-1]["text"][-1].startswith(str(100 - alive))
         assert f"about {100 - alive} have died" in words(app)
         assert len(asked) == explanations
         seen.add(alive)
@@ -83,7 +83,7 @@ def test_figures_are_valid_and_the_report_is_one_page_with_names_as_text():
     name = "<b>年龄 $a$"
     desk = Desk(trained(export(120).rename(columns={"age": name})))
     desk.edit("stage", None)
-    why, whole = result(patient_explanation(desk)), explain_cohort(desk.model, desk.cohort.take(np.arange(20)), 1826)
+    why, whole = patient_explanation(desk).result(), explain_cohort(desk.model, desk.cohort.take(np.arange(20)), 1826)
     unknown = replace(whole, held=whole.held * np.nan)
     named = reasons.waterfall(why, 1826), reasons.over_time(why, 1826, 3000), swarm.beeswarm(whole)
     for figure in named:
@@ -93,7 +93,7 @@ def test_figures_are_valid_and_the_report_is_one_page_with_names_as_text():
             go.Figure(swarm.dependence(found, column.name).to_dict())
     assert "High value" in to_svg(swarm.beeswarm(whole), 400)
     desk.choose(None)
-    assert "no single value stands out" in reasons.summary(result(patient_explanation(desk)), 1826).lower()
+    assert "no single value stands out" in reasons.summary(patient_explanation(desk).result(), 1826).lower()
     (page,) = pdf_pages(patient_report(desk.outlook(), desk.reference, "P", "study", why=why))
     for expected in (WHY, f"{name}: ", "stage: unknown", "not what causes", reasons.summary(why, 1826)):
         assert expected.replace(" ", "") in page.replace(" ", "")

@@ -9,7 +9,7 @@ from survcore.study.allocation import randomised, say_randomised
 from survcore.study.consulting import Desk
 from survcore.study.demos import DEMOS
 from survcore.study.study import open_study
-from tests.pages.running import answer, run, show, traces, widget, words
+from tests.pages.running import answer, charts, run, show, traces, widget, words
 from tests.simulated import export
 from tests.studies import trained
 
@@ -107,9 +107,9 @@ def test_neither_page_gives_a_number_for_an_arm_that_similar_patients_never_had(
     assert "This patient" in traces(app)
     run(widget(app.selectbox, "treatment").select("drug"))
     assert "cannot say how this patient would do with drug" in answer(app)
-    assert not app.get("plotly_chart")
+    assert not charts(app)
     run(widget(app.number_input, "age").set_value(700.0))
-    assert not app.get("plotly_chart")
+    assert not charts(app)
 
     run(widget(app.number_input, "age").set_value(60.0))
     run(widget(app.selectbox, "stage").select("III"))
