@@ -16,7 +16,7 @@ from survcore.study import fusing
 from survcore.study.consulting import Desk
 from survcore.study.fusing import Fusion, Request
 from survcore.study.tables import uploads
-from survcore.words import duration, listing
+from survcore.words import duration, listing, quoted
 
 PANELS = 4  # in a row
 
@@ -78,7 +78,7 @@ def one_patient(fusion: Fusion) -> None:
                 title = model.title if name == model.kind else f"{name} alone"
                 st.markdown(f"**{text.escape(title)}**  \n{text.escape(chance)}")
                 chart(figure, f"curve-{name}")
-    lacking = [f'"{name}"' for name in model.modalities if name not in curves]
+    lacking = quoted(name for name in model.modalities if name not in curves)
     without = f" This patient is without {listing(lacking)}, which widens the fused range." * bool(lacking)
     without += " The treatment typed on the Patient page is not used here." * (values != desk.values)
     st.caption(text.escape(f"{desk.title}. {told.RANGE_NOTE}{without}"))

@@ -28,6 +28,11 @@ def listing(items: Iterable[object], most: int = 6, joiner: str = "and") -> str:
     return f" {joiner} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def quoted(names: Iterable[object]) -> list[str]:
+    """Users' names, as a message gives them."""
+    return [f'"{name}"' for name in names]
+
+
 def number(value: float, digits: int = 4) -> str:
     """A value to `digits` significant digits, with its whole part in full."""
     if value != 0 and not 1e-4 <= abs(value) < 1e12:
@@ -38,15 +43,30 @@ def number(value: float, digits: int = 4) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def number_range(low: float, high: float, digits: int = 4) -> str:
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
 def percent(probability: float) -> str:
     """A whole percentage. An estimate is never certain, so the ends read `<1%` and `>99%`."""
     whole = round(100 * probability)
     return "<1%" if whole < 1 else ">99%" if whole > 99 else f"{whole}%"
 
 
+def share(part: float) -> str:
+    """A counted share, which unlike an estimate can be none or all."""
+    return f"{part:.0%}" if part in (0, 1) else percent(part)
+
+
 def of_hundred(people: int) -> str:
     """An icon array's count. Like `percent`, it is never none or all."""
     return percent(people / 100).removesuffix("%")
+
+
+def roughly(people: int, one: str = "", several: str = "") -> str:
+    """A count out of 100 in a sentence, with its verb if one is given: `about 9 have`, `fewer than 1 has`."""
+    amount = {0: "fewer than 1", 100: "more than 99"}.get(people, f"about {people}")
+    return f"{amount} {one if people < 2 else several}".rstrip()
 
 
 def p_value(p: float) -> str:

@@ -7,11 +7,10 @@ from pages.parts.charts import chart
 from pages.parts.consultation import MOST_LISTED
 from pages.parts.downloads import download
 from survcore.figures import fills as told
-from survcore.figures.gaps import share
 from survcore.impute.fills import patient_fills
 from survcore.impute.review import Review
 from survcore.study.filling import Filling
-from survcore.words import count, shortened
+from survcore.words import count, share, shortened
 
 ACROSS, AT_FIRST = 3, 6
 # Without WebGL, Plotly puts a notice of the class `no-webgl` in a 3-D figure's place. The flat figures then stand in.

@@ -10,7 +10,7 @@ from survcore.data.schema import Column
 from survcore.evaluate.case_mix import CaseMix
 from survcore.figures.validation import MOST_LINES, case_mix_table
 from survcore.study.hospital import MATCHING, Hospital, Matching
-from survcore.words import count, listing, number
+from survcore.words import count, listing, number_range, quoted
 
 MOST_COLUMNS = 30  # on screen at once; the others are found by name
 MOST_LABELS = 12
@@ -52,7 +52,7 @@ def case_mix_view(mix: CaseMix) -> None:
 
 
 def _sentence(hospital: Hospital, draft: Matching) -> str:
-    lacking = [f'"{hospital.columns[name].label}"' for name, source in draft.columns.items() if source is None]
+    lacking = quoted(hospital.columns[name].label for name, source in draft.columns.items() if source is None)
     found = f"{len(draft.columns) - len(lacking):,} of the model's {count(len(draft.columns), 'column')}"
     rest = f" Without a match, {listing(lacking, 4)} will be unknown for every patient." * bool(lacking)
     return f"This file has a match for {found}.{rest} Check that each means the same, in the same unit."
@@ -90,7 +90,7 @@ def _column(hospital: Hospital, draft: Matching, column: Column, suspicious: boo
             ":orange[**Multiply by**]" if suspicious else ":gray[Multiply by]",
             min_value=0.0,
             format="%g",
-            help=f"To convert another unit. In training it ran from {number(column.low)} to {number(column.high)}.",
+            help=f"To convert another unit. In training it ran from {number_range(column.low, column.high)}.",
             key=unit,
             on_change=lambda: hospital.convert(name, st.session_state[unit]),
         )

@@ -7,7 +7,7 @@ from pages.parts.model_file import file_button
 from pages.parts.model_report import report_button
 from survcore.study.study import Study
 from survcore.study.training import RECALIBRATED, Trained, models_of
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 
 def model_choice(study: Study) -> None:
@@ -32,7 +32,7 @@ def next_steps(study: Study) -> None:
 
 def warn_of_loss(study: Study, action: str, of: str = "") -> None:
     """Name the recalibrated models that `action` would remove: all, or the one made from the model `of`."""
-    if titles := [f'"{title}"' for name, title in models_of(study).items() if name.startswith(RECALIBRATED + of)]:
+    if titles := quoted(title for name, title in models_of(study).items() if name.startswith(RECALIBRATED + of)):
         st.info(
             f"{action} removes {text.escape(listing(titles))}. You can recalibrate again afterwards.",
             icon=":material/info:",

@@ -27,7 +27,7 @@ from survcore.study.scoring import Scoring
 from survcore.study.study import Study
 from survcore.study.tables import add_table, joining, rename_table, uploads
 from survcore.study.training import Request, Trained, Training, models_of, run_training
-from survcore.words import count, duration, listing
+from survcore.words import count, duration, listing, quoted
 
 
 def contents(file: str | Path) -> tuple[str, bytes]:
@@ -142,7 +142,7 @@ def _tell(build: Build, console: Console, with_columns: bool) -> None:
     console.say(build.sentence)
     if with_columns:
         roles = [f'{role} "{name}"' for role, name in (("ID", recipe.id), ("treatment", recipe.treatment)) if name]
-        names = listing((f'"{name}"' for name in cohort.features), 30)
+        names = listing(quoted(cohort.features), 30)
         console.say(
             f"{''.join(f'{role[0].upper()}{role[1:]}. ' for role in roles)}"
             f"{count(cohort.features.shape[1], 'predictor')}: {names}."

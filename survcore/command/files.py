@@ -14,7 +14,7 @@ from survcore.command.parser import SUFFIX
 from survcore.errors import InputError
 from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
 from survcore.store.atomic import write_atomically
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 TABLE, PDF, MODEL, RECIPE = (".csv", ".xlsx"), (".pdf",), (SUFFIX,), (".json",)
 # An output with another of these suffixes would be misnamed, and may be a slip that replaces somebody's data.
@@ -55,8 +55,8 @@ def tables_for(options: Namespace, wanted: Sequence[str]) -> dict[str, Path]:
         exact = [each for each in wanted if each.casefold().replace("_", " ") in (spelt, spelt.partition(".")[0])]
         likely = [each for each in wanted if name is None and (len(wanted) == 1 or each.casefold() in spelt)]
         if len(matches := exact or likely) != 1:
-            quoted = listing(f'"{each}"' for each in wanted)
-            remedy = f"It reads {quoted}; name it with --table NAME=FILE." if wanted else "It reads no further tables."
+            named = listing(quoted(wanted))
+            remedy = f"It reads {named}; name it with --table NAME=FILE." if wanted else "It reads no further tables."
             raise InputError(f'The model has no table "{name or path.name}". {remedy}')
         if matches[0] in found:
             raise InputError(f'Two files are given for the table "{matches[0]}". Give one.')

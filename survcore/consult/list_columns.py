@@ -15,7 +15,7 @@ from survcore.data.table import Table, read_table
 from survcore.errors import InputError
 from survcore.evaluate.mapping import name_key, propose_mapping
 from survcore.models.model import Model
-from survcore.words import count, listing
+from survcore.words import count, listing, quoted
 
 Sources = Mapping[str, str | None]  # the file's column for each of the model's; None where the file has none
 
@@ -105,4 +105,4 @@ def _check_absent(table: Table, model: Model, found: Sources, settled: set[str])
 
 
 def _quoted(names: Sequence[str], most: int = 6) -> str:
-    return listing((f'"{name}"' for name in names), most)
+    return listing(quoted(names), most)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Column, Schema
-from survcore.words import listing, number
+from survcore.words import listing, number, quoted
 
 Value = float | str | None
 Values = Mapping[str, Value]
@@ -64,7 +64,7 @@ def unknown_note(values: Values, schema: Schema, tables: Tables | None = None) -
     used = [name for name, columns in tables.items() if any(values.get(column) is not None for column in columns)]
     if len(unknown) == len(clinical) and not used:
         return "Nothing is known about this patient yet, so this is the outlook of an average patient."
-    given, lacking = ([f'"{name}"' for name in tables if (name in used) == has] for has in (True, False))
+    given, lacking = (quoted(name for name in tables if (name in used) == has) for has in (True, False))
     notes = [
         f"{listing(unknown, most=4)} {'is' if len(unknown) == 1 else 'are'} unknown, {WIDER}" * bool(unknown),
         f"This estimate uses the patient's {listing(given)}." * bool(given),

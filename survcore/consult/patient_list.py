@@ -22,7 +22,7 @@ from survcore.errors import InputError
 from survcore.evaluate.case_mix import in_other_unit
 from survcore.models.model import Model
 from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.words import count, listing, number, shortened
+from survcore.words import count, listing, number, number_range, quoted, shortened
 
 UNSEEN = "\0unseen"  # the level that stands for any which training never saw
 FEWEST_TO_JUDGE = 5  # values, before a column is judged as a whole
@@ -80,15 +80,16 @@ def read_patients(
             continue
         if any(map(is_limit, table.columns[source].cells.texts[:1000])):
             notices.append(Notice(f'In "{source}", a limit such as "<5" stands in for the value.'))
-        ranged, far = f"{name} ({_range(column)} in the cohort)", _far(column, read)
+        ranged, far = f"{name} ({number_range(column.low, column.high)} in the cohort)", _far(column, read)
         if name in moments and _in_other_unit(column, read, far, *moments[name]):
             converted[ranged] = ~np.isnan(read)
             text = f'"{source}" seems to be in another unit or coding: its median is {number(np.nanmedian(read))}'
-            notices.append(Notice(f"{text}, and the cohort's values ran from {_range(column)}. Convert it.", True))
+            span = number_range(column.low, column.high)
+            notices.append(Notice(f"{text}, and the cohort's values ran from {span}. Convert it.", True))
         else:
             wild[ranged], outside[ranged] = far, ((read < column.low) | (read > column.high)) & ~far
 
-    if absent := [f'"{name}"' for name, source in sources.items() if source is None]:
+    if absent := quoted(name for name, source in sources.items() if source is None):
         text = f"The file has no column {listing(absent, joiner='or')}, which counts as unknown for everyone."
         notices.insert(0, Notice(text, absent != [f'"{model.record.treatment}"']))
     if flow.ids is None:
@@ -148,7 +149,7 @@ def _level_codes(column: Column, written: Written) -> Integers:
 def _strange_notice(column: Column, written: Written, strange: Flags, filled: Flags, flow: Flow) -> Notice:
     """A column that mostly holds such cells is coded in another way, so the list is refused."""
     rows = np.flatnonzero(strange)
-    examples = listing(dict.fromkeys(f'"{shortened(written.cells.text_at(row), 30)}"' for row in rows[:100]), 4)
+    examples = listing(dict.fromkeys(quoted(shortened(written.cells.text_at(row), 30) for row in rows[:100])), 4)
     text = f'"{written.name}" holds {examples} where the model needs {_wanted(column)}'
     if len(rows) >= FEWEST_TO_JUDGE and len(rows) > filled.sum() / 2:
         raise InputError(f"{text}. Write them as the model does, or leave them empty if they are unknown.")
@@ -156,12 +157,9 @@ def _strange_notice(column: Column, written: Written, strange: Flags, filled: Fl
 
 
 def _wanted(column: Column) -> str:
-    levels = listing((f'"{level}"' for level in column.levels), 12, "or")
-    return levels or f"a number ({f'{_range(column)} {column.notation.unit}'.strip()} in the cohort)"
-
-
-def _range(column: Column) -> str:
-    return f"{number(column.low)} to {number(column.high)}"
+    levels = listing(quoted(column.levels), 12, "or")
+    span = f"{number_range(column.low, column.high)} {column.notation.unit}".strip()
+    return levels or f"a number ({span} in the cohort)"
 
 
 def _is_coded(column: Column) -> bool:

@@ -7,7 +7,7 @@ from survcore.data import vocabulary as words
 from survcore.data.cohort import Cohort, Notice, kaplan_meier
 from survcore.data.features import few
 from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.words import count, duration, listing, percent
+from survcore.words import count, duration, listing, percent, quoted
 
 RARE = 5
 EVENTS_PER_TERM = 10
@@ -124,9 +124,9 @@ def _thin_levels(name: str, codes: Integers, levels: list[str], time: Floats, ha
             True,
         ),
     )
-    quoted = np.array([f'"{level}"' for level in levels])
+    named = np.array(quoted(levels))
     return [
-        Notice(f'In "{name}", {text.format(listing(quoted[chosen], joiner="or"))}.', warning)
+        Notice(f'In "{name}", {text.format(listing(named[chosen], joiner="or"))}.', warning)
         for chosen, text, warning in findings
         if chosen.any()
     ]

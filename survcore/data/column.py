@@ -15,7 +15,7 @@ from survcore.data.files.cells import Cells
 from survcore.data.recipe import Question
 from survcore.data.vocabulary import DATE, IDENTIFIER, says, unit_in
 from survcore.stats.arrays import Flags, Floats
-from survcore.words import count, listing
+from survcore.words import count, listing, quoted
 
 SAMPLE = 500
 # With more distinct numbers than this, a column is a measurement, and a few words in it are slips and not levels.
@@ -110,7 +110,7 @@ class Column:
         ):
             if chosen.any():
                 examples = listing(
-                    (f'"{self.cells.texts[place][:30]}"' for place in np.flatnonzero(chosen).tolist()), most=4
+                    quoted(self.cells.texts[place][:30] for place in np.flatnonzero(chosen).tolist()), most=4
                 )
                 cells = count(int(counts[chosen].sum()), "cell")
                 notices.append(Notice(f'Column "{self.name}" has {cells} {fate.format(examples)}.', warning))

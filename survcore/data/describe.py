@@ -14,7 +14,7 @@ from survcore.stats.arrays import Flags
 from survcore.stats.entry import entries_of
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.stats.log_rank import LogRank, log_rank
-from survcore.words import number, p_value, percent
+from survcore.words import number, p_value, share
 
 MOST_GROUPS = 8
 MOST_VALUES = 5
@@ -171,7 +171,7 @@ def _lines(cohort: Cohort, name: str, masks: list[np.ndarray]) -> list[list[str]
 def _share(flags: np.ndarray) -> str:
     if not len(flags):
         return ""
-    return f"{flags.sum():,} ({percent(flags.mean()) if 0 < flags.mean() < 1 else format(flags.mean(), '.0%')})"
+    return f"{flags.sum():,} ({share(flags.mean())})"
 
 
 def _quartiles(values: np.ndarray) -> str:

@@ -15,7 +15,7 @@ from survcore.data.sentinels import without_codes
 from survcore.data.table import Table
 from survcore.data.values import is_unmeasured, read_number
 from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.words import count, listing, number
+from survcore.words import count, listing, number, quoted
 
 MOST_ARMS = 30
 MOST_NOTICES = 15
@@ -146,7 +146,7 @@ def _typed(
         text = f'Column "{column.name}" has {levels:,} different values; a category may have {MOST_LEVELS:,}.'
         raise Question(text, "include" if column.kind == "text" else "types")
     labels, notices = column.labels, []
-    if merged := [f'"{text}"' for text in column.spellings.categories if text not in labels.categories]:
+    if merged := quoted(text for text in column.spellings.categories if text not in labels.categories):
         notices.append(Notice(f'In "{column.name}", {listing(merged)} joined the same label spelt the usual way.'))
     return labels if isinstance(rows, slice) else labels[rows].remove_unused_categories(), notices, []
 

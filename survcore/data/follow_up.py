@@ -11,7 +11,7 @@ from survcore.data.recipe import Question, Recipe
 from survcore.data.table import Table
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats
-from survcore.words import DAYS_IN, count
+from survcore.words import DAYS_IN, count, quoted
 
 # Beyond this share of bad cells the fault lies with the choice of column, and leaving rows out would bias the rest.
 MOST_BAD = 0.2
@@ -92,7 +92,7 @@ def _from_times(columns: list[Column], recipe: Recipe) -> FollowUp:
         numbers, said = _without_code(column, recipe, unit)
         notices += said
         time = np.where(column.recorded, numbers, time)
-    source = ", else ".join(f'"{column.name}"' for column in columns)
+    source = ", else ".join(quoted(column.name for column in columns))
     return FollowUp(time, unit, source + (f" in {unit}" if unit else ""), tuple(notices))
 
 
@@ -129,7 +129,7 @@ def _from_dates(table: Table, start: str, ends: list[str], recipe: Recipe) -> Fo
             "start",
         )
     unit = recipe.unit or "days"
-    source = f'from "{start}" to ' + ", else ".join(f'"{name}"' for name in ends)
+    source = f'from "{start}" to ' + ", else ".join(quoted(ends))
     return FollowUp(time / DAYS_IN[unit], unit, f"{source}, in {unit}", ())
 
 

@@ -12,7 +12,7 @@ from survcore.data.notation import PLAIN, Notation
 from survcore.data.values import is_missing, label_key, label_text
 from survcore.errors import InputError
 from survcore.stats.arrays import Floats, Integers
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 FEW_PATIENTS = 64
 RARE_VALUE = "Rare value"
@@ -189,9 +189,9 @@ class Schema:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(given):
             positions.setdefault(name, []).append(position)
-        if absent := [f'"{name}"' for name in names if label_text(name) not in positions]:
+        if absent := quoted(name for name in names if label_text(name) not in positions):
             raise InputError(f"The patients have no column {listing(absent)}. Add it, left empty where it is unknown.")
-        if repeated := [f'"{name}"' for name in names if len(positions[label_text(name)]) > 1]:
+        if repeated := quoted(name for name in names if len(positions[label_text(name)]) > 1):
             raise InputError(f"The patients have more than one column {listing(repeated)}. Keep only the right one.")
         return patients.iloc[:, [positions[label_text(name)][0] for name in names]]
 

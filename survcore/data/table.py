@@ -16,7 +16,7 @@ from survcore.data.values import label_text, usual_mark
 from survcore.data.vocabulary import words
 from survcore.errors import InputError
 from survcore.stats.arrays import Integers
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 LONGEST_LABEL = 60
 
@@ -65,8 +65,8 @@ class Table:
         if len(alike) == 1 and words(name) and not {"+", "-"} & {name[-1], alike[0][-1]}:
             return self.columns[alike[0]]
         close = alike or difflib.get_close_matches(name, self.columns)
-        quoted = [f'"{each}"' for each in close or self.columns]
-        advice = f"Did you mean {listing(quoted, joiner='or')}?" if close else f"Its columns are {listing(quoted, 12)}."
+        named = quoted(close or self.columns)
+        advice = f"Did you mean {listing(named, joiner='or')}?" if close else f"Its columns are {listing(named, 12)}."
         raise Question(f'The table has no column "{name}". {advice}', field, close)
 
     @cached_property

@@ -16,7 +16,7 @@ from survcore.evaluate.scales import other_scales
 from survcore.models.model import Model
 from survcore.models.recalibrated import Recalibrated
 from survcore.stats.arrays import Floats
-from survcore.words import count, listing, number, percent
+from survcore.words import count, listing, number, number_range, percent, quoted
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
             continue
         if column.levels and (new := _unseen(column, patients.iloc[:, position])):
             unseen[column.name] = tuple(new)
-            levels = listing(f'"{level}"' for level in new)
+            levels = listing(quoted(new))
             text = f"which training never saw. The model treats it as unknown for {count(sum(new.values()), 'patient')}"
             notices.append(Notice(f'"{column.name}" holds {levels}, {text}.', warning=True))
         elif not known.any():
@@ -80,7 +80,7 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
         elif not column.levels:
             values = matrix[known, start]
             outside = float(np.mean((values < column.low) | (values > column.high)))
-            reach = f"{number(column.low)} to {number(column.high)}"
+            reach = number_range(column.low, column.high)
             if _other_unit(column, lines[-1], outside, len(values)):
                 suspicious.append(column.name)
                 text = (

@@ -15,7 +15,7 @@ from survcore.data.values import label_key, label_text, parse_numbers
 from survcore.data.vocabulary import words
 from survcore.errors import InputError
 from survcore.models.model import Model
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 MOST_COMPARISONS = 40_000  # beyond this, only names that are the same are matched
 _COMMON_LEVELS = {"yes", "no", "y", "n", "positive", "negative", "present", "absent", "high", "low", "normal"}
@@ -69,11 +69,11 @@ def apply_mapping(
     """
     frame, columns = every_column(cohort), model.encoder.schema.columns
     levels, factors, names = levels or {}, factors or {}, {column.name for column in columns}
-    if unknown := [f'"{name}"' for name in (*mapping, *levels, *factors) if name not in names]:
+    if unknown := quoted(name for name in (*mapping, *levels, *factors) if name not in names):
         raise InputError(f"The model has no column {listing(unknown, joiner='or')}. Map its own columns only.")
     sources = {column.name: mapping.get(column.name, column.name) for column in columns}
     given = pd.Index([source for source in sources.values() if source is not None])
-    if absent := [f'"{source}"' for source in given if source not in frame]:
+    if absent := quoted(source for source in given if source not in frame):
         raise InputError(f"The cohort has no column {listing(absent, joiner='or')}. Choose another, or none.")
     if given.has_duplicates:
         raise InputError(f'"{given[given.duplicated()][0]}" is chosen for two of the model\'s columns. Choose it once.')

@@ -16,7 +16,7 @@ from survcore.models.ordering import in_order
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
-from survcore.words import count, listing, p_value
+from survcore.words import count, listing, p_value, quoted
 
 MOST_TERMS = 500
 EVENTS_PER_TERM = 3
@@ -53,7 +53,7 @@ class Proportionality:
         p = p_value(self.overall.p)
         if self.overall.p >= 0.05 and not self.drifting:
             return f"There is no clear sign that the hazard ratios change over time (overall {p})."
-        which = listing(f'"{trend.label}"' for trend in self.drifting) or "some columns"
+        which = listing(quoted(trend.label for trend in self.drifting)) or "some columns"
         return f"The effect of {which} changes over time (overall {p}), so Cox's hazard ratios are averages."
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import plotly.graph_objects as go
 
 from survcore.figures import style
-from survcore.figures.gaps import FILLED, share
+from survcore.figures.gaps import FILLED
 from survcore.figures.style import Trace
 from survcore.impute.comparison import DEFAULT, SHARES, Comparison
-from survcore.words import count, listing
+from survcore.words import count, listing, share
 
 LEVEL = 0.03  # errors within this share of one another are called about the same
 FEW_CELLS = 300  # hidden over all rounds, below which chance can reorder the methods

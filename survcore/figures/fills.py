@@ -6,11 +6,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from survcore.figures import style
-from survcore.figures.gaps import FILLED, OBSERVED, share
+from survcore.figures.gaps import FILLED, OBSERVED
 from survcore.figures.style import Trace
 from survcore.impute.fills import Fill, PatientFills
 from survcore.impute.review import Distribution, Projection
-from survcore.words import count, number, percent
+from survcore.words import count, number, number_range, percent, share
 
 MOST_LEVELS = 10
 
@@ -116,6 +116,6 @@ def _written(value: float | str | None, digits: int = 4) -> str:
 
 def _range(fill: Fill) -> str:
     if fill.low is not None and fill.high is not None:
-        return f"{number(fill.low, 3)} to {number(fill.high, 3)}"
+        return number_range(fill.low, fill.high, 3)
     likeliest = sorted(fill.chances.items(), key=lambda level: -level[1])[:4]
     return ", ".join(f"{level} ({percent(chance)})" for level, chance in likeliest)

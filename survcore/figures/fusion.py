@@ -16,7 +16,7 @@ from survcore.figures.intervals import Row, forest_figure
 from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison, Entry, base_name
 from survcore.stats.influence import Score
-from survcore.words import capitalised, count, duration, listing, percent, percent_range, shortened
+from survcore.words import capitalised, count, duration, listing, percent, percent_range, quoted, shortened
 
 FINDINGS = {
     "adds": ("{} adds{}.", "{} each add{}."),
@@ -87,7 +87,7 @@ def verdict(comparison: Comparison) -> str:
     """Whether each table adds to the clinical data. Each addition's own sentence has the figures."""
     sentences: list[str] = []
     for finding, wordings in FINDINGS.items():
-        if names := [f'"{each.modality}"' for each in comparison.additions if each.finding == finding]:
+        if names := quoted(each.modality for each in comparison.additions if each.finding == finding):
             to = f" to {base_name(comparison.has_clinical)}" * (not sentences)
             sentences.append(wordings[len(names) > 1].format(listing(names, 20), to))
     return " ".join(sentences)

@@ -5,16 +5,11 @@ import plotly.graph_objects as go
 from survcore.figures import style
 from survcore.figures.style import Trace
 from survcore.impute.missingness import Missingness
-from survcore.words import count, listing, percent
+from survcore.words import count, listing, quoted, share
 
 OBSERVED, FILLED = style.BLUE, style.ORANGE
 MUCH = 0.4  # of a column, above which its fills get a caution
 NO_GAPS = "No value is missing in this cohort, so nothing was filled in."
-
-
-def share(part: float) -> str:
-    """A counted share, which unlike an estimate can be none or all."""
-    return f"{part:.0%}" if part in (0, 1) else percent(part)
 
 
 def headline(overview: Missingness, filled: int, patients: int, unknown_arms: int) -> str:
@@ -37,7 +32,7 @@ def headline(overview: Missingness, filled: int, patients: int, unknown_arms: in
 
 
 def caution(overview: Missingness) -> str | None:
-    names = [f'"{column.label}"' for column in overview.columns if column.share > MUCH and not column.is_treatment]
+    names = quoted(column.label for column in overview.columns if column.share > MUCH and not column.is_treatment)
     if not names:
         return None
     named = listing(names if len(names) <= 4 else [*names[:3], "others"])

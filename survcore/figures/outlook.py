@@ -11,7 +11,7 @@ from survcore.figures import style
 from survcore.figures.curves import Estimate, Observed, area, band, curve_figure, line, start_note
 from survcore.models.model import Model
 from survcore.stats.aalen_johansen import AalenJohansen
-from survcore.words import capitalised, count, duration, listing, percent, percent_range
+from survcore.words import capitalised, count, duration, listing, percent, percent_range, roughly
 
 PATIENT, COMPARED, SIMILAR, WHOLE = style.BLUE, style.VERMILION, style.GREEN, style.GREY
 FREE, EVENT, OTHER_CAUSES = style.BLUE, style.ORANGE, "#B9C2CC"
@@ -74,8 +74,8 @@ def headline(outlook: Outlook) -> str:
     if not outlook.competing:
         return lead
     free, _, *others = outlook.chance.of_hundred
-    instead = _amount(sum(others), "has", "have")
-    return f"{lead} {capitalised(instead)} {had_instead(record.causes)}, and {_amount(free, 'is', 'are')} {state}."
+    instead = roughly(sum(others), "has", "have")
+    return f"{lead} {capitalised(instead)} {had_instead(record.causes)}, and {roughly(free, 'is', 'are')} {state}."
 
 
 def comparison(outlook: Outlook) -> str | None:
@@ -195,12 +195,7 @@ def _about(outlook: Outlook, chance: Chance, still: str = "") -> str:
     causes, when = outlook.model.record.causes, duration(outlook.horizon, outlook.model.record.unit)
     lead, low, high = (round(100 * value) for value in (chance.lead, chance.low, chance.high))
     if outlook.competing:
-        told = f"{_amount(lead, 'has', 'have')} {had(causes[0])} by {when}"
+        told = f"{roughly(lead, 'has', 'have')} {had(causes[0])} by {when}"
     else:
-        told = f"{_amount(lead, 'is', 'are')} {still}{free_of(causes)} at {when}"
+        told = f"{roughly(lead, 'is', 'are')} {still}{free_of(causes)} at {when}"
     return told + (f" (between {low} and {high})" if low < high else "")
-
-
-def _amount(people: int, one: str, several: str) -> str:
-    amount = {0: "fewer than 1", 100: "more than 99"}.get(people, f"about {people}")
-    return f"{amount} {one if people < 2 else several}"

@@ -10,7 +10,7 @@ from survcore.drivers.explanations import PatientExplanation
 from survcore.figures import style
 from survcore.models.model import Record
 from survcore.stats.arrays import Floats
-from survcore.words import capitalised, count, duration, listing, of_hundred, shortened
+from survcore.words import capitalised, count, duration, listing, quoted, roughly, shortened
 
 RAISES, LOWERS, ENDS = style.VERMILION, style.BLUE, style.INK
 MOST_BARS = 8
@@ -125,10 +125,11 @@ def over_time(found: PatientExplanation, horizon: float, end: float, height: int
 
 def summary(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> str:
     step, record = found.step(horizon), found.record
-    own, average = (of_hundred(round(100 * float(each[step]))) for each in (found.risk, found.background))
+    own, average = (round(100 * float(each[step])) for each in (found.risk, found.background))
+    amount = roughly(own, "has", "have")
     lead = (
-        f"Of 100 patients like this{among(record, found.given)}, {_amount(own)} {outcome(record, horizon)}, "
-        f"against {_amount(average, verb=False)} of 100 average patients."
+        f"Of 100 patients like this{among(record, found.given)}, {amount} {outcome(record, horizon)}, "
+        f"against {roughly(average)} of 100 average patients."
     )
     bars = reasons(found, horizon, most)
     large = [each for each in bars if each.place is not None and abs(each.value) >= WORTH_NAMING]
@@ -140,7 +141,7 @@ def summary(found: PatientExplanation, horizon: float, most: int = MOST_BARS) ->
     aside += " aside, " * bool(aside)
     clauses = []
     for sign, word in ((1, "higher"), (-1, "lower")):
-        if names := [f'"{each.name}"' for each in named if sign * each.value > 0][:2]:
+        if names := quoted(each.name for each in named if sign * each.value > 0)[:2]:
             clauses.append(f"{listing(names)} {'points' if len(names) == 1 else 'point'} most to a {word} risk")
     rest = bars[-1]
     outweighs = rest.place is None and abs(rest.value) > max(abs(bars[0].value), WORTH_NAMING)
@@ -171,11 +172,6 @@ def outcome(record: Record, horizon: float) -> str:
 
 def among(record: Record, given: float) -> str:
     return f" who are {free_of(record.causes)} at {duration(given, record.unit)}" if given else ""
-
-
-def _amount(people: str, verb: bool = True) -> str:
-    words = {"<1": "fewer than 1", ">99": "more than 99"}.get(people, f"about {people}")
-    return words + (" has" if people in ("<1", "1") else " have") * verb
 
 
 def clipped(label: str, most: int = 28) -> str:

@@ -13,7 +13,8 @@ from survcore.data.schema import LEAST_NAMED, Schema
 from survcore.errors import InputError
 from survcore.impute.imputer import signature
 from survcore.models.baseline import Timeline
-from survcore.models.cox_estimate import Estimate, estimate
+from survcore.models.cox_estimate import estimate
+from survcore.models.cox_notices import fit_notices, gap_notices, outlier_notices
 from survcore.models.cox_pooling import MOST_TERMS, Pooled, pool, repeats_where_known
 from survcore.models.encoder import Encoder
 from survcore.models.lone_patients import lone_terms, unlinked
@@ -25,7 +26,6 @@ from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import Z95
 from survcore.stats.rounding import FEWEST_PATIENTS
-from survcore.words import count, listing
 
 FEWEST_MEMBERS, MOST_MEMBERS = 64, 256
 
@@ -98,7 +98,7 @@ class Cox(Proportional):
                 blocks, first = (each[::-1] for each in np.unique(block, return_index=True))
                 by_block = np.add.reduceat(found.drift, first) @ found.directions
                 drift[:, blocks[blocks >= 0], cause] = by_block[blocks >= 0].T
-                notices += _notices(found, np.array(encoder.schema.terms)[used], cohort, cause)
+                notices += fit_notices(found, np.array(encoder.schema.terms)[used], cohort, cause)
         coefficients[used] = fitted.T[own]
         scores = torch.from_numpy(fitted) @ x.T
         moved = _unlink(draws, x.numpy()[:, own], used, generator)[:, None]
@@ -107,8 +107,8 @@ class Cox(Proportional):
         pooled = None
         if gappy is not None and settings.pool:
             pooled = pool(gappy, own, timeline, fits, record.seed, on_device.device, monitor)
-        notices += _gap_notices(int(np.count_nonzero(no_arm)), has_gaps and too_wide)
-        notices += _outlier_notices(encoder, len(cohort))
+        notices += gap_notices(int(np.count_nonzero(no_arm)), has_gaps and too_wide)
+        notices += outlier_notices(encoder, len(cohort))
         said, skipped = tuple(dict.fromkeys(notices)), has_gaps and not settings.pool
         separating = tuple(np.flatnonzero(fits[0].tamed[own]).tolist()) if 0 in fits else ()
         estimates = coefficients, errors, draws, pooled, skipped
@@ -228,69 +228,3 @@ def unknown_arm(encoder: Encoder, cohort: Cohort) -> Floats:
 def _design(terms: Floats, used: Flags, no_arm: Floats, order: Integers) -> torch.Tensor:
     """patients x estimable terms, latest first."""
     return torch.from_numpy(in_order(terms, order, slice(None) if used.all() else np.flatnonzero(used), no_arm))
-
-
-def _outlier_notices(encoder: Encoder, patients: int) -> list[Notice]:
-    """A single value that makes up most of a measurement's variance decides its slope, whatever the rest say."""
-    low, high = encoder.imputer.scaling.ranges
-    farthest = np.maximum(high - encoder.centre, encoder.centre - low) / encoder.scale
-    ruled = (farthest**2 > max(patients, 30) / 2) & (high - low != 1) & ~encoder.schema.is_level
-    if not ruled.any():
-        return []
-    names = listing(f'"{name}"' for name in np.array(encoder.schema.terms)[ruled])
-    text = (
-        f"One extreme value outweighs all the others in {names}, so Cox's hazard ratio for it may be far off. "
-        "Check that value, or use the blend, which limits its pull."
-    )
-    return [Notice(text, warning=True)]
-
-
-def _gap_notices(without_arm: int, unpooled: bool) -> list[Notice]:
-    notices = []
-    if without_arm:
-        text = (
-            f"The treatment is unknown for {count(without_arm, 'patient')}. No arm was guessed for them: they are "
-            "fitted as a group of their own, and the treatment's hazard ratio compares the known arms only."
-        )
-        notices.append(Notice(text))
-    if unpooled:
-        text = (
-            "There are too many terms to pool the hazard ratios over several fillings of the gaps, so their intervals "
-            "treat filled values as measured and are too narrow. Use fewer columns if you need the hazard ratios."
-        )
-        notices.append(Notice(text, warning=True))
-    return notices
-
-
-def _notices(found: Estimate, names: np.ndarray, cohort: Cohort, cause: int) -> list[Notice]:
-    dropped, tamed = found.dropped[: len(names)], found.tamed[: len(names)]
-
-    def quoted(chosen: Flags) -> str:
-        return listing(f'"{name}"' for name in names[chosen])
-
-    about = f" for {cohort.causes[cause]}" if len(cohort.causes) > 1 else ""
-    events, terms = int(np.count_nonzero(cohort.event == cause + 1)), int((~dropped).sum())
-    notices = []
-    if dropped.any():
-        text = f"No hazard ratio can be given for {quoted(dropped)}: the other columns already say the same."
-        notices.append(Notice(text))
-    if tamed.any():
-        text = (
-            f"The plain hazard ratio{about} of {quoted(tamed)} would be zero or infinite, because it separates "
-            "the outcomes completely. A mild penalty keeps it finite; trust its direction, not its size or p-value."
-        )
-        notices.append(Notice(text, warning=True))
-    if found.shrunk:
-        text = (
-            f"With {count(terms, 'term')}, {count(len(cohort), 'patient')} and {count(events, 'event')}, the plain "
-            f"Cox fit{about} does not exist, so a ridge penalty shrinks every hazard ratio towards 1. Intervals and "
-            "p-values are approximate and overfitting is likely: go by held-out scores only."
-        )
-        notices.append(Notice(text, warning=True))
-    elif events < 10 * terms:
-        text = (
-            f"{count(events, 'event')}{about} for {count(terms, 'term')} is fewer than ten each, so the Cox model may "
-            "overfit and its predictions may be too extreme."
-        )
-        notices.append(Notice(text, warning=True))
-    return notices

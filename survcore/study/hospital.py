@@ -28,7 +28,7 @@ from survcore.study.kept import Kept
 from survcore.study.study import Study
 from survcore.study.tables import TABLES, Upload, Uploads, clinical_encoder, files_of, new_upload, read_by, uploads
 from survcore.study.training import JOINED, Trained
-from survcore.words import count, listing
+from survcore.words import count, listing, quoted
 
 HOSPITAL = intake.Source("hospital.")
 FILE, COHORT, DRAFT, MATCHING = map(HOSPITAL.key, ("source", "cohort", "draft-matching", "matching"))
@@ -176,7 +176,7 @@ class Hospital:
             self._ids()
         features, matches = join_patients(matched.cohort.features, files, self.reads)
         notices = [notice for match in matches for notice in match.named_notices]
-        if lacking := [f'"{name}"' for name in self.reads if name not in files]:
+        if lacking := quoted(name for name in self.reads if name not in files):
             text = (
                 f"This test is without {listing(lacking, joiner='or')}: it shows how the model does on the other values"
             )
@@ -204,7 +204,7 @@ class Hospital:
             labels = [] if column.levels else self.strange_labels(column, matching.columns[column.name])
             if unread := [label for label in labels if label not in levels.get(column.name, {})]:
                 levels[column.name] = levels.get(column.name, {}) | dict.fromkeys(unread, "")
-                named = listing(f'"{label}"' for label in unread)
+                named = listing(quoted(unread))
                 text = f'The model needs numbers for "{column.name}". Until it has one for {named}, that is unknown.'
                 notices.append(Notice(text, warning=True))
         mapped = apply_mapping(model, self.cohort, matching.columns, levels=levels, factors=matching.factors)

@@ -37,7 +37,7 @@ from survcore.study.study import Study
 from survcore.study.tables import clinical_encoder, read_by
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.verdicts import CANNOT_SAY
-from survcore.words import count, duration, listing
+from survcore.words import count, duration, listing, quoted
 
 BLOCK = 2**13  # patients between two reports of progress
 MOST_THREADS = 4
@@ -176,7 +176,7 @@ class Scorer:
             doubted |= bool(unlike)
             text = f'The table "{name}" seems to be on another scale than the cohort\'s.'
             notes = notes.where(rows & bool(unlike), text, CAUTION if extrapolate else WITHHELD)
-        if lacking := [f'"{name}"' for name, rows in has.items() if not rows.any()]:
+        if lacking := quoted(name for name, rows in has.items() if not rows.any()):
             text = f"The model also reads {listing(lacking)}, which no patient here has, so the ranges are wider."
             notices.append(Notice(text, warning=True))
         notes = notes.naming({f'"{name}"': ~rows for name, rows in has.items()}, "Without {}.".format, FINE)

@@ -25,7 +25,7 @@ from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, score
 from survcore.study.study import DOSSIER, RECEIVED, Study, create_study
 from survcore.study.tables import read_by
 from survcore.study.training import Trained, Training
-from survcore.words import count, listing
+from survcore.words import count, listing, quoted
 
 LOCAL = ("title", "reference", "external", "discreet")  # what recalibrating a received model changes
 
@@ -140,7 +140,7 @@ def _external(trained: Trained, monitor: Monitor) -> Tested | None:
     if matched.mix.seen:
         return None
     trained, texts = replace(trained, study=study), []
-    if lacking := [f'"{name}"' for name in theirs.reads if name not in theirs.tables]:
+    if lacking := quoted(name for name in theirs.reads if name not in theirs.tables):
         texts.append(f"This test was without {listing(lacking, joiner='or')}.")
     if warnings := sum(notice.warning for notice in matched.mix.notices):
         texts.append(

@@ -9,7 +9,7 @@ from survcore.study.consulting import Desk
 from survcore.study.study import Study
 from survcore.treatment.comparison import compare
 from survcore.treatment.recommender import Recommender
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 
 class TreatmentDesk(Desk):
@@ -65,7 +65,7 @@ class TreatmentDesk(Desk):
     @property
     def left_out(self) -> str:
         """The further tables that the model in use reads, and the comparison does not."""
-        further = listing((f'"{name}"' for name in self.cohort.modalities), joiner="or")
+        further = listing(quoted(self.cohort.modalities), joiner="or")
         return f"Treatments are compared on the clinical values alone, without {further}." if further else ""
 
     def handout(self, title: str) -> bytes:

@@ -15,7 +15,7 @@ from survcore.data.files.native import decode
 from survcore.data.recipe import Recipe
 from survcore.data.values import is_unmeasured, label_key, label_text
 from survcore.errors import InputError
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 
 def read_workbook(data: bytes, recipe: Recipe) -> Grid:
@@ -26,7 +26,7 @@ def read_workbook(data: bytes, recipe: Recipe) -> Grid:
     body = np.array(rows[header.body :], dtype=object).reshape(-1, len(header.names))
     columns = header.describe([Cells.from_series(pd.Series(column, dtype=object)) for column in body.T])
     notices = header.notices
-    if others := [f'"{name}"' for name in sheets if name != sheet]:
+    if others := quoted(name for name in sheets if name != sheet):
         notices = (Notice(f'Sheet "{sheet}" was read. The workbook also has {listing(others)}.'), *notices)
     return Grid(header.names, columns, notices, sheet=sheet, sheets=tuple(sheets))
 

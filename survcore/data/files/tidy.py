@@ -10,7 +10,7 @@ from survcore.data.cohort import Notice
 from survcore.data.files.cells import Cells, Grid
 from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, TOTAL, is_duration, is_status, says, words
 from survcore.stats.arrays import Flags, Integers
-from survcore.words import count, listing
+from survcore.words import count, listing, quoted
 
 FOOT_ROWS = 20
 
@@ -37,7 +37,7 @@ def drop_other_rows(grid: Grid) -> tuple[Grid, Integers]:
         starts = [
             next(filter(None, (cells.text_at(row) for cells in grid.columns))) for row in np.flatnonzero(other)[:50]
         ]
-        named = listing(dict.fromkeys(f'"{text[:40]}"' for text in starts))
+        named = listing(dict.fromkeys(quoted(text[:40] for text in starts)))
         notices += (
             Notice(f"Left out {count(int(other.sum()), 'row')} of totals, notes or headings, beginning {named}."),
         )
@@ -128,7 +128,7 @@ def unique_names(names: Sequence[str]) -> tuple[list[str], list[Notice]]:
                 seen[base] += name in taken
             taken.add(name)
         unique.append(name)
-    renamed = [f'"{name}"' for name, given in zip(unique, names, strict=True) if given and name != given]
+    renamed = quoted(name for name, given in zip(unique, names, strict=True) if given and name != given)
     return unique, [
         Notice(f"Some column names repeat. The later ones are called {listing(renamed)}.")
     ] if renamed else []

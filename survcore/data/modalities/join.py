@@ -16,7 +16,7 @@ from survcore.data.modalities.samples import RULE, Roster, chosen_samples
 from survcore.data.values import label_text
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats
-from survcore.words import count, listing
+from survcore.words import count, listing, quoted
 
 TAKEN = ("clinical", "fused")  # names that results use
 # With fewer of a model's features than this, a table is of another kind, or names its features in another way.
@@ -104,8 +104,8 @@ def join_patients(
 
     A modality without a table is left blank.
     """
-    if unknown := [f'"{name}"' for name in tables if name not in modalities]:
-        known = listing(f'"{name}"' for name in modalities) or "none"
+    if unknown := quoted(name for name in tables if name not in modalities):
+        known = listing(quoted(modalities)) or "none"
         raise InputError(f"The model reads no table called {listing(unknown, joiner='or')}. It reads {known}.")
     read = [read_modality(name, tables[name], ids_of(patients), columns=modalities[name]) for name in tables]
     joined = _beside(patients.drop(columns=[c for each in read for c in each.columns], errors="ignore"), read)
@@ -179,7 +179,7 @@ def _usable(table: Measurements, values: Floats, cohort: Cohort, notices: list[N
         (idle & ~leaks, "Left out, since their words are all alike or seldom repeat"),
         ((shown != table.names) & ~idle & ~leaks, "Read as categories"),
     ):
-        if told := [f'"{each}"' for each in dict.fromkeys(shown[which])]:
+        if told := quoted(dict.fromkeys(shown[which])):
             notices.append(Notice(f"{why}: {listing(told, 20)}."))
     return kept & ~idle & ~leaks
 
@@ -206,7 +206,7 @@ def _as_trained(
         values = np.column_stack([values, np.zeros(len(values))])
         places[own & (places < 0)] = values.shape[1] - 1
         values[np.ix_(~seen, places[own])] = np.nan
-    absent = [f'"{columns[place].partition(":")[2]}"' for place in np.flatnonzero(places < 0).tolist()]
+    absent = quoted(columns[place].partition(":")[2] for place in np.flatnonzero(places < 0).tolist())
     if absent and (np.isnan(unlisted) or len(absent) == len(columns)):
         lacks = f"It lacks {len(absent):,} of the {count(len(columns), 'feature')} that the model reads"
         if len(absent) > (1 - LEAST_SHARED) * len(columns):

@@ -16,7 +16,7 @@ from survcore.data.recipe import Question, Recipe
 from survcore.data.values import is_missing
 from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, PATIENT_ID, says, words
 from survcore.errors import InputError
-from survcore.words import listing
+from survcore.words import listing, quoted
 
 _SAMPLE_ID = re.compile(r"(?:tumou?r )?sample(?: (?:id|name|barcode))?")
 _ANNOTATION = re.compile(
@@ -183,7 +183,7 @@ def _called(name: str) -> str:
 
 def _nothing_matched(grid: Grid, roster: Roster) -> str:
     def some(texts: Sequence[str]) -> str:
-        return listing([f'"{text[:40]}"' for text in texts[:3]])
+        return listing(quoted(text[:40] for text in texts[:3]))
 
     first = [grid.columns[0].text_at(row) for row in range(min(3, grid.height))]
     return (

@@ -18,7 +18,7 @@ from survcore.data.values import is_missing, plain, usual_mark
 from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, NO, YES, says, words
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats
-from survcore.words import count, listing
+from survcore.words import count, listing, quoted
 
 MOST_SAMPLES = 8  # of the usual patient
 MOST_LEVELS = 20  # of a category, such as a subtype
@@ -114,7 +114,7 @@ def _matrix(layout: Layout) -> Measurements:
         raise InputError("It holds no measurements: beside the IDs, no column has numbers or a few categories.")
     unique, _ = tidy.unique_names(names)
     notices = few(slips)
-    if repeated := [f'"{new}"' for new, old in zip(unique, names, strict=True) if new != old]:
+    if repeated := quoted(new for new, old in zip(unique, names, strict=True) if new != old):
         notices.append(Notice(f"Some names repeat. The later ones are called {listing(repeated)}."))
     if unread:
         notices.append(Notice(f"Left out {count(len(unread), 'column')} of words, dates or IDs: {listing(unread)}."))

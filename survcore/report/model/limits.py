@@ -12,7 +12,7 @@ from survcore.impute.missingness import Missingness
 from survcore.report.model.blocks import Block, bullets, paragraph, section
 from survcore.report.model.findings import Findings
 from survcore.report.model.kinds import is_proportional
-from survcore.words import count, duration, listing, percent
+from survcore.words import count, duration, listing, percent, quoted, share
 
 MANY = 0.05  # of the patients, for their loss or their gaps to be worth naming
 MOST_CAUTIONS = 8
@@ -92,7 +92,7 @@ def _data(found: Findings, cohort: Cohort, size: SampleSize | None, overview: Mi
     lacking = overview.patients - overview.complete_patients
     if lacking > MANY * overview.patients:
         yield (
-            f"{count(lacking, 'patient')} ({gaps.share(lacking / overview.patients)}) lacked at least one predictor. "
+            f"{count(lacking, 'patient')} ({share(lacking / overview.patients)}) lacked at least one predictor. "
             "Filling cannot correct for a value that is missing because of what it would have been."
         )
     if caution := gaps.caution(overview):
@@ -138,7 +138,7 @@ def _analyses(found: Findings) -> Iterator[str]:
     if found.published:
         yield "The published trial's effect is assumed to hold for these patients, and throughout follow-up."
     additions = found.fusion.additions if found.fusion and found.base.kind == "fused" else ()
-    if idle := [f'"{each.modality}"' for each in additions if each.finding != "adds"]:
+    if idle := quoted(each.modality for each in additions if each.finding != "adds"):
         yield f"The model reads {listing(idle, most=20)}, though no clear gain was shown from that."
     if found.cox or found.selection or found.explanation:
         yield "Features that predict the outcome need not cause it, and changing one need not change the risk."

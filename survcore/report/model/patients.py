@@ -14,7 +14,7 @@ from survcore.figures.flow import flow_figure
 from survcore.impute.missingness import Missingness
 from survcore.report.model.blocks import Block, figure, joined, paragraph, section, subsection, table
 from survcore.report.model.findings import Findings
-from survcore.words import count, duration, listing
+from survcore.words import count, duration, listing, share
 
 MOST_CHARACTERISTICS = 30
 MOST_ARMS = 4  # that get a column each
@@ -59,9 +59,9 @@ def missing_values(found: Findings, overview: Missingness) -> Iterator[Block]:
     else:
         yield paragraph(
             f"The clinical predictors lacked {count(overview.missing_cells, 'value')} "
-            f"({gaps.share(overview.missing_cells / overview.cells)}), in "
+            f"({share(overview.missing_cells / overview.cells)}), in "
             f"{count(overview.columns_with_gaps, 'column')}. In all, {overview.complete_patients:,} of "
-            f"{count(overview.patients, 'patient')} ({gaps.share(overview.complete_patients / overview.patients)}) "
+            f"{count(overview.patients, 'patient')} ({share(overview.complete_patients / overview.patients)}) "
             "had every value. No patient was left out for lacking a predictor.",
             gaps.caution(overview),
         )
