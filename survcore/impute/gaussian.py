@@ -14,6 +14,7 @@ MOST_FACTORS = 32
 MOST_LEVERAGE = 0.6  # of one patient on the factors; with ten patients for each factor, the mean is 0.1
 MOST_ROUNDS = 12
 MOST_VALUES = 2**20  # in one batch of small matrices
+MANY_GAPS = 32  # terms, as when a category of many levels is unknown. Such rows share their work where they can
 RIDGES = np.geomspace(3e-4, 30, 21)
 RARE_SHARE, ENOUGH_PER_TERM = 0.5, 20  # a term is rare with under half the usual patients, and under 20 for each term
 
@@ -112,7 +113,17 @@ class Gaussian:
                 variance[row, gaps[row]] = (reach * loadings).sum(1) + noise
             return known, variance
         pull = (known.reshape(-1, gaps.shape[1]) @ self.precision).reshape(known.shape)
-        for rows, places in _equally_gappy(gaps):
+        many = gaps.sum(axis=1) >= MANY_GAPS
+        for rows in _same_gaps(gaps, np.flatnonzero(many)):
+            places = np.flatnonzero(gaps[rows[0]])
+            covariance = np.linalg.inv(self.precision[np.ix_(places, places)])
+            pulled = pull[rows[:, None], :, places].swapaxes(1, 2)  # rows x copies x gaps
+            moved = (pulled.reshape(-1, len(places)) @ -covariance.T).reshape(pulled.shape)
+            known[rows[:, None], :, places] = moved.swapaxes(1, 2)
+            variance[rows[:, None], places] = covariance.diagonal()
+            if scatter is not None:
+                scatter[np.ix_(places, places)] += len(rows) * covariance
+        for rows, places in _equally_gappy(gaps & ~many[:, None]):
             pairs = places[:, :, None] * gaps.shape[1] + places[:, None]
             covariance = np.linalg.inv(self.precision.take(pairs))
             known[rows, :, places] = -covariance @ pull[rows, :, places]
@@ -208,6 +219,14 @@ def factors_with_gaps(terms: Floats, monitor: Monitor) -> Gaussian:
         monitor.check()
         gaussian = Gaussian.of_factors(gaussian.expect(terms)[0])
     return gaussian
+
+
+def _same_gaps(gaps: Flags, rows: Integers) -> list[Integers]:
+    """These rows, in groups that lack the very same terms."""
+    groups: dict[bytes, list[int]] = {}
+    for row, pattern in zip(rows.tolist(), np.packbits(gaps[rows], axis=1), strict=True):
+        groups.setdefault(pattern.tobytes(), []).append(row)
+    return [np.array(group) for group in groups.values()]
 
 
 def _equally_gappy(gaps: Flags) -> Iterator[tuple[Integers, Integers]]:

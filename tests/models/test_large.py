@@ -10,6 +10,7 @@ import survcore as sc
 from survcore.data.files import text
 from survcore.data.table import read_table
 from survcore.evaluate import predictions
+from survcore.impute import gaussian
 from survcore.impute.tails import asinh
 from survcore.models import network, newton, ridge, spline_cox
 from survcore.models.incidence import met
@@ -77,6 +78,17 @@ def test_a_large_cohorts_defaults_give_way_to_the_users():
     assert usual.suited_to(LARGE_COHORT) == usual
     assert (usual.suited_to(10**6).batch, usual.suited_to(10**6).members) == (512, 20)
     assert chosen.suited_to(10**6) == chosen
+
+
+def test_rows_with_the_same_gaps_are_filled_as_each_alone(monkeypatch):
+    random = np.random.default_rng(0)
+    normal = gaussian.Gaussian.of_rows(random.normal(size=(200, 6)) @ random.normal(size=(6, 6)))
+    departures, gaps, scatters = random.normal(size=(90, 2, 6)), random.random((90, 6)) < 0.4, np.zeros((2, 6, 6))
+    alone = normal.condition(departures, gaps, scatters[0])
+    monkeypatch.setattr(gaussian, "MANY_GAPS", 2)
+    together = normal.condition(departures, gaps, scatters[1])
+    for found, expected in zip((*together, scatters[1]), (*alone, scatters[0]), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_the_quick_asinh_is_numpys():
