@@ -9,13 +9,24 @@ def browser():
         yield running
 
 
-@pytest.fixture
-def tab(browser, home):
-    """A tab on a fresh server. No journey may show an error, log one, or reach beyond that server."""
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """Its address and home. One serves every journey, since starting it takes as long as a short one."""
+    home = tmp_path_factory.mktemp("home")
     with serving(home) as address:
-        tab = Tab(browser, address)
-        yield tab
-        assert tab.errors == []
-        assert tab.outside_requests == []
-        tab.page.context.close()
-    assert (home / "server.log").read_text().splitlines()[1:] == []
+        yield address, home
+
+
+@pytest.fixture
+def tab(browser, server, home, monkeypatch):
+    """No journey may show an error, log one, or reach beyond its server. Studies made in Python go to that server."""
+    address, served = server
+    monkeypatch.setenv("SURVCORE_HOME", str(served))
+    earlier = len((served / "server.log").read_text().splitlines())
+    tab = Tab(browser, address)
+    yield tab
+    errors = tab.errors
+    tab.page.context.close()
+    assert errors == []
+    assert tab.outside_requests == []
+    assert (served / "server.log").read_text().splitlines()[max(earlier, 1) :] == []

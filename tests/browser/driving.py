@@ -137,6 +137,11 @@ class Tab:
         return self.page.locator(".answer").first
 
     @property
+    def live_chart(self):
+        """The figure that the sliders of Patient and Treatment move."""
+        return self.page.locator(".st-key-stage .plot, .st-key-stage .js-plotly-plot").first
+
+    @property
     def text(self):
         return self.page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
 

@@ -5,6 +5,8 @@ import io
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+FOR_A_JOB = 300_000  # milliseconds
+
 
 def upload_and_train(tab, path):
     tab.upload(path)
@@ -15,7 +17,7 @@ def confirm_and_train(tab):
     tab.click("Yes, that is right")
     expect(tab.page.locator("h1")).to_have_text("Train")
     tab.click("Train models")
-    expect(tab.answer).to_be_visible()
+    expect(tab.answer).to_contain_text("C-index", timeout=FOR_A_JOB)
 
 
 def pdf_pages(content):

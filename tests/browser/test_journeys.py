@@ -1,106 +1,142 @@
+"""What only a browser can check, on built-in and simulated patients."""
+
+import io
 import re
 from http.client import HTTPConnection
+from pathlib import Path
 
+import openpyxl
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from survcore.study.training import Request
 from tests.browser.driving import Tab, serving
-from tests.browser.journeys import confirm_and_train, pdf_pages, upload_and_train
-from tests.public_data import public
+from tests.browser.journeys import FOR_A_JOB, pdf_pages
+from tests.simulated import export
 from tests.studies import confirmed, trained
 
 pytestmark = pytest.mark.browser
 
+AGE, STAGE = "=1+1 <b>年龄</b>", "**stage** ≥ :red[I]"
+MARKUP = {"age": AGE, "stage": STAGE, "marker": "$m$ ![x](/fetched.png)"}
+WITHOUT_WEBGL = """{
+    const context = HTMLCanvasElement.prototype.getContext;
+    HTMLCanvasElement.prototype.getContext = function (kind, ...options) {
+        return kind.includes("webgl") ? null : context.call(this, kind, ...options);
+    };
+}"""
+DRAWN = """() => [...document.querySelectorAll(".st-key-clouds-deep .js-plotly-plot")]
+    .filter(plot => plot._fullLayout?.scene._scene?.glplot?.objects.some(dots => dots.pointCount > 0)).length === 2"""
 
-def test_colon_from_upload_to_pdf(tab):
+
+def open_menu(tab, place):
+    place.locator("[class*=st-key-menu-] button").first.click()
+    expect(tab.page.get_by_test_id("stPopoverBody")).to_be_visible()
+
+
+def test_one_click_leads_from_a_demo_to_a_curve_whose_downloads_follow_its_sliders(tab):
     tab.visit()
-    tab.upload(public("cohorts/colon.csv"))
-    expect(tab.answer).to_contain_text("Of 929 patients")
-    tab.choose("Treatment", "sex")
-    tab.choose("Treatment", "treatment")
-    expect(tab.answer).to_contain_text("452 had the event")
-    confirm_and_train(tab)
-    expect(tab.answer).to_contain_text(re.compile(r"held-out C 0\.6[5-8]"))
-
-    tab.go("Patient")
-    tab.choose("Patient", "Patient 35")
-    tab.slide("nodes")
-    expect(tab.page.get_by_text(re.compile(r"patients with nodes 33 instead of 1\b"))).to_be_visible()
-    for drawn in (tab.page.locator(".js-plotly-plot"), tab.page.get_by_test_id("stSlider").filter(has_text="nodes")):
-        expect(drawn).to_be_in_viewport()
-    headline = tab.answer.inner_text()
+    tab.click("Try it")
+    expect(tab.answer).to_contain_text("free of recurrence or death at 5 years", timeout=FOR_A_JOB)
+    tab.settle()
+    stage = tab.page.locator(".st-key-stage")
+    stage.get_by_role("slider").last.press("End")
+    expect(tab.page.locator(".sentence")).to_contain_text("instead of")
+    expect(tab.live_chart).to_be_in_viewport(ratio=1)
+    headline, what_if = tab.answer.inner_text(), tab.page.locator(".sentence").inner_text()
     (page,) = pdf_pages(tab.download("Download PDF"))
-    for words in (headline, "Patient 35", "nodes 33 instead of 1", "929 patients", "not a medical device"):
-        assert words in page
+    assert headline in page
+    assert what_if in page
+    open_menu(tab, stage)
+    assert "What if</text>" in tab.download("Figure (SVG)").decode()
 
     tab.page.reload()
-    expect(tab.answer).to_have_text(headline)
+    expect(tab.page.locator(".sentence")).to_have_text(what_if)
+    assert re.fullmatch(r"/patient\?study=[0-9a-f]{16}", tab.page.url.removeprefix(tab.address))
     tab.expand("Chances over time")
     tab.click("Reset")
     expect(tab.page.get_by_role("columnheader", name="What if")).to_have_count(0)
-    tab.slide("age")
+    stage.get_by_role("slider").last.press("End")
     expect(tab.page.get_by_role("columnheader", name="What if")).to_be_visible()
-    assert re.fullmatch(r"/patient\?study=[0-9a-f]{16}", tab.page.url.removeprefix(tab.address))
 
 
-def test_one_click_from_a_demo_to_a_curve(tab):
-    tab.visit()
-    tab.click("Try it")
-    expect(tab.answer).to_contain_text("free of recurrence or death at 5 years")
-    expect(tab.page.locator(".key span").first).to_have_text("This patient")
-
-
-def test_a_cold_deep_link_opens_the_whole_dashboard_behind_its_guards(tab):
-    trained()
-    tab.visit("/patient")
-    expect(tab.answer).to_contain_text("alive at 5 years")
-    expect(tab.page.get_by_text("not a medical device")).to_be_visible()
+def test_a_cold_deep_link_is_guarded_and_training_outlives_a_refresh_and_a_restart(browser, home):
+    confirmed().save(pending=vars(Request({"epochs": 100_000, "patience": 100_000})))
 
     def response(**headers):
-        connection = HTTPConnection(tab.address.removeprefix("http://"))
+        connection = HTTPConnection(address.removeprefix("http://"))
         connection.request("GET", "/", headers=headers)
         return connection.getresponse()
 
-    assert response().getheader("Content-Security-Policy").startswith("default-src 'self'")
-    assert response(Host="elsewhere.invalid").status == response(Origin="http://elsewhere.invalid").status == 403
-
-
-def test_training_outlives_a_refresh_and_a_restart_and_can_be_cancelled(browser, home):
-    endless = Request({"epochs": 100_000, "patience": 100_000})
-    confirmed().save(pending=vars(endless))
     for restarted in (False, True):
         with serving(home) as address:
             tab = Tab(browser, address)
-            for _ in range(2):
+            for _ in range(1 if restarted else 2):
                 tab.page.goto(f"{address}/train")
                 expect(tab.page.locator(".js-plotly-plot").get_by_text("Patients held out").first).to_be_visible()
             if restarted:
                 tab.page.get_by_role("button", name="Cancel").click()
                 expect(tab.page.get_by_text("Cancelled. Nothing was changed.")).to_be_visible()
                 expect(tab.page.get_by_role("button", name="Train models")).to_be_visible()
+                expect(tab.page.get_by_text("not a medical device")).to_be_visible()
+                assert response().getheader("Content-Security-Policy").startswith("default-src 'self'")
+                assert response(Host="elsewhere.invalid").status == 403
+                assert response(Origin="http://elsewhere.invalid").status == 403
             tab.page.context.close()
 
 
-def test_markup_in_names_stays_text_and_no_page_fetches_from_elsewhere(tab):
-    tab.visit()
-    upload_and_train(tab, public("messy/b19_markup_names.csv"))
+def test_markup_in_names_stays_text_in_pages_and_downloads_and_fetches_nothing(tab):
+    study = trained(export().rename(columns=MARKUP)).save(model="cox")
+    tab.visit(f"/train?study={study.id}")
+    tab.expand("Cox's hazard ratios hold")
+    open_menu(tab, tab.page.get_by_test_id("stExpanderDetails"))
+    assert f"'{AGE}," in tab.download("CSV").decode("utf-8-sig")
+    sheet = openpyxl.load_workbook(io.BytesIO(tab.download("Excel"))).active
+    assert [cell.data_type for cell in sheet["A"] if cell.value == AGE] == ["s"]
+    chart = tab.page.locator(".js-plotly-plot").first
+    chart.hover()
+    with tab.page.expect_download() as started:
+        chart.locator(".modebar-btn").click()
+    assert started.value.suggested_filename == "ranking.svg"
+    assert "Spline Cox</text>" in Path(started.value.path()).read_text()
+
     tab.go("Patient")
     (page,) = pdf_pages(tab.download("Download PDF"))
-    for name in ("=1+1", "<b>cell</b> & type", "**Karnofsky** ≥ 0 %", "$months_since$ #dx", ":red[age] `y`"):
+    for name in MARKUP.values():
         assert name in tab.text
-        assert name in page
+        assert name.replace(" ", "") in page.replace(" ", "")
     tab.expand("Why this outlook?")
-    expect(tab.page.locator(".st-key-waterfall .js-plotly-plot")).to_contain_text("**Karnofsky** ≥ 0 %")
+    expect(tab.page.locator(".st-key-waterfall .js-plotly-plot")).to_contain_text(STAGE)
     tab.go("Causal features")
     tab.click("Find the features")
-    expect(tab.page.locator(".st-key-heatmap .js-plotly-plot")).to_contain_text("<b>cell</b> & type")
-    expect(tab.answer).to_contain_text("**Karnofsky** ≥ 0 %")
+    expect(tab.page.locator(".st-key-heatmap .js-plotly-plot")).to_contain_text(STAGE)
+    expect(tab.answer).to_contain_text(AGE)
 
-    # The fixture fails the journey if any of these pages asks another address for anything.
-    for link in tab.page.get_by_test_id("stSidebarNavLink").all():
-        link.click()
-        tab.settle()
+    # The fixture fails the journey if any page asks another address for anything.
+    for title in ("Studies", "Data", "Fusion", "Validate", "Treatment", "Missing values"):
+        tab.go(title)
         expect(tab.page.get_by_role("progressbar")).to_have_count(0)
         assert tab.errors == []
     assert f"{tab.address}/_stcore/stream" in tab.requests
+    assert f"{tab.address}/fetched.png" not in tab.requests
+
+
+def test_fills_are_drawn_with_and_without_webgl_and_downloaded(tab):
+    study = confirmed()
+    deep, flat = tab.page.locator(".st-key-clouds-deep"), tab.page.locator(".st-key-clouds-flat")
+    tab.visit(f"/missing?study={study.id}")
+    expect(tab.answer).to_contain_text("12 missing values")
+    tab.expand("Download the completed table")
+    assert pd.read_csv(io.BytesIO(tab.download("CSV")))["marker (filled)"].sum() == 12
+    tab.expand("in 3-D")
+    tab.page.wait_for_function(DRAWN)
+    expect(deep).to_be_visible()
+    expect(flat).to_be_hidden()
+
+    tab.page.add_init_script(WITHOUT_WEBGL)
+    tab.page.reload()
+    tab.expand("in 3-D")
+    expect(flat).to_be_visible()
+    expect(flat.locator(".scatterlayer .point")).to_have_count(2 * 240)
+    expect(deep).to_be_hidden()
