@@ -55,6 +55,7 @@ class _Provider(BaseHTTPRequestHandler):
 def providing():
     """The provider's address."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Provider) as server:
+        server.socket.listen(64)  # ten users sign in at once, and the default queue holds five
         server.issuer, server.codes = f"http://127.0.0.1:{server.server_port}", {}
         Thread(target=server.serve_forever, daemon=True).start()
         try:

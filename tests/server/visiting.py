@@ -57,9 +57,8 @@ class Visitor:
     def upload(self, name, content):
         self.put(self.tab, name, content).raise_for_status()
         state = {"uploaded_file_info": [{"file_id": "file", "name": name, "size": len(content)}]}
-        return self.visit(
-            self.page, widgets=[{"id": self.find("file_uploader").id, "file_uploader_state_value": state}]
-        )
+        box = self.find("file_uploader", "Cohort file")
+        return self.visit(self.page, widgets=[{"id": box.id, "file_uploader_state_value": state}])
 
     def ask_for(self, button):
         """Where the download is, or nothing."""
