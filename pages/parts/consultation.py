@@ -29,7 +29,7 @@ def patient_picker(desk: Desk, width: int = 250) -> None:
     st.selectbox(
         "Patient",
         list(dict.fromkeys([NEW, *names, shown])),
-        format_func=lambda name: name if name == NEW else desk.title_of(name),
+        format_func=lambda name: name if name == NEW else desk.cohort.title_of(name),
         key="patient",
         on_change=pick,
         accept_new_options=len(names) == MOST_LISTED,

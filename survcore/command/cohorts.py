@@ -27,7 +27,7 @@ from survcore.study.scoring import Scoring
 from survcore.study.study import Study
 from survcore.study.tables import add_table, joining, rename_table, uploads
 from survcore.study.training import Request, Trained, Training, models_of, run_training
-from survcore.words import count, duration, listing, quoted
+from survcore.words import capitalised, count, duration, listing, quoted
 
 
 def contents(file: str | Path) -> tuple[str, bytes]:
@@ -125,8 +125,7 @@ def tested_elsewhere(study: Study, options: Namespace, console: Console) -> Scor
                 "These are the patients that the model was trained on, so scores from them would flatter it. Give a "
                 "file of other patients, or the model file alone to see its cross-validation."
             )
-        predictions = hospital.predictions_for(in_use, wanted)
-        return Scoring(predictions.saved(), predictions.part, matched.cohort, matched.mix.notices)
+        return hospital.scoring_of(in_use, wanted, matched.mix.notices)
 
 
 def _request(options: Namespace) -> Request:
@@ -144,7 +143,7 @@ def _tell(build: Build, console: Console, with_columns: bool) -> None:
         roles = [f'{role} "{name}"' for role, name in (("ID", recipe.id), ("treatment", recipe.treatment)) if name]
         names = listing(quoted(cohort.features), 30)
         console.say(
-            f"{''.join(f'{role[0].upper()}{role[1:]}. ' for role in roles)}"
+            f"{''.join(f'{capitalised(role)}. ' for role in roles)}"
             f"{count(cohort.features.shape[1], 'predictor')}: {names}."
         )
     unknown = "The unit of the times is not known, so they are reported as bare numbers. Give it with --unit."

@@ -60,11 +60,7 @@ def _horizons(scoring: Scoring, options: Namespace) -> list[float]:
     """Those asked for; or else the model's usual one, or the nearest that these patients can be scored at."""
     if asked := cohorts.horizons_of(options, scoring.cohort.unit):
         return [scoring.check(each) for each in asked]
-    usual = shared_horizon(scoring.study)
-    try:
-        return [scoring.check(usual)]
-    except InputError:
-        return [scoring.check(scoring.nearest(usual) or usual)]
+    return [scoring.at_or_near(shared_horizon(scoring.study))]
 
 
 def _carried(study: Study, options: Namespace) -> Tests:

@@ -14,7 +14,7 @@ class Allocation:
 
 def randomised(study: Study) -> bool | None:
     """None until somebody has said, which is taken as no."""
-    return study.load(PART, Allocation).randomised if PART in study else None
+    return said.randomised if (said := study.find(PART, Allocation)) else None
 
 
 def say_randomised(study: Study, answer: bool) -> Study:

@@ -140,7 +140,7 @@ class Desk:
     @property
     def title(self) -> str:
         patient, edited = self.state.patient, bool(self.edited)
-        return "New patient" if patient is None else self.title_of(patient) + ", with edited values" * edited
+        return "New patient" if patient is None else self.cohort.title_of(patient) + ", with edited values" * edited
 
     @property
     def horizons(self) -> list[float]:
@@ -161,9 +161,6 @@ class Desk:
         if self.state.varied is not None:
             return [name for name in self.state.varied if name in self.columns]
         return sorted(self.variable[:12], key=lambda name: bool(self.columns[name].levels))[:3]
-
-    def title_of(self, patient: str) -> str:
-        return self.cohort.title_of(patient)
 
     def label_of(self, name: str) -> str:
         return self.columns[name].label if name in self.columns else name

@@ -1,6 +1,7 @@
 """Fusing a study's tables: compare the ways of doing it on held-out patients, fit on everyone, and save both."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, cast
 
 from survcore.data.cohort import Cohort
@@ -9,7 +10,7 @@ from survcore.fusion.comparison import compare_fusion
 from survcore.fusion.fitting import fuse
 from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison
-from survcore.study.jobs import Job, find_job, start_job
+from survcore.study.jobs import Job, find_job, start_resumable
 from survcore.study.study import Study, open_study
 from survcore.study.tables import TABLES, files_of
 from survcore.study.training import JOINED, Trained, model_parts, models_of, titled
@@ -47,16 +48,8 @@ def fusion_of(study: Study) -> Fusion | None:
 def start_fusing(study: Study, request: Request) -> Job:
     """The request is saved first, so that a fusion cut short by a restart can be taken up again."""
     study = study.save(basis=["cohort", TABLES], fusing=asdict(request))
-
-    def work(job: Job) -> None:
-        try:
-            run_fusion(study, request, job)
-        except Exception:
-            if not job.abandoned:
-                study.save(fusing=None)
-            raise
-
-    return start_job(study.id, job_name(study), work)
+    withdraw = partial(study.save, fusing=None)
+    return start_resumable(study.id, job_name(study), partial(run_fusion, study, request), withdraw)
 
 
 def resume_fusing(study: Study) -> None:

@@ -25,6 +25,7 @@ from survcore.evaluate.predictions import Predictions, predict
 from survcore.evaluate.scales import other_scales
 from survcore.study import intake
 from survcore.study.kept import Kept
+from survcore.study.scoring import Scoring
 from survcore.study.study import Study
 from survcore.study.tables import TABLES, Upload, Uploads, clinical_encoder, files_of, new_upload, read_by, uploads
 from survcore.study.training import JOINED, Trained
@@ -237,3 +238,9 @@ def predictions_for(trained: Trained, matched: Kept[Matched]) -> Kept[Prediction
 
     basis = (matched.part, f"model.{trained.name}")
     return Kept(study, "predictions", Predictions, basis, make, "Predicting for the hospital's patients")
+
+
+def scoring_of(trained: Trained, matched: Kept[Matched], notices: tuple[Notice, ...]) -> Scoring:
+    """The model's test at the hospital. Its predictions are made now if the study lacks them."""
+    predictions = predictions_for(trained, matched)
+    return Scoring(predictions.saved(), predictions.part, trained.study.load(matched.part, Matched).cohort, notices)

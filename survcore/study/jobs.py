@@ -65,6 +65,20 @@ def start_job(study: str, name: str, work: Callable[[Job], object]) -> Job:
     return job
 
 
+def start_resumable(study: str, name: str, work: Callable[[Job], object], withdraw: Callable[[], object]) -> Job:
+    """For work whose request is saved in the study. It is withdrawn if the work fails, but not if a restart ends it."""
+
+    def attempt(job: Job) -> None:
+        try:
+            work(job)
+        except Exception:
+            if not job.abandoned:
+                withdraw()
+            raise
+
+    return start_job(study, name, attempt)
+
+
 def stop_jobs(study: str | None = None, wait: float = 0.0) -> list[Job]:
     """Cancel and forget a study's jobs, or everyone's."""
     with _lock:

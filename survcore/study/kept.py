@@ -37,7 +37,7 @@ class Kept(Generic[Stored]):
     @property
     def stored(self) -> Stored | None:
         """The result, if the study has it."""
-        return self.study.load(self.part, self.hint) if self.part in self.study else None
+        return self.study.find(self.part, self.hint)
 
     def saved(self) -> Study:
         """The study with the result in it, which is worked out now if it must be."""
@@ -50,9 +50,8 @@ class Kept(Generic[Stored]):
     def start(self) -> Job:
         def work(job: Job) -> None:
             job.step = self.step
-            monitor = Monitor(job.follow, job.cancel)
-            monitor.check()
-            self._made(monitor)
+            job.monitor.check()
+            self._made(job.monitor)
 
         return start_job(self.study.id, self.part, work)
 

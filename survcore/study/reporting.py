@@ -113,8 +113,7 @@ def _hospital_tests(found: Findings, trained: Trained) -> Findings:
     if matched.mix.seen:
         reason = "The other hospital's file holds the patients that the model was trained on, so it is no test."
         return replace(found, unscored=(*found.unscored, reason))
-    predictions = hospital.predictions_for(replace(trained.base, study=study), wanted)
-    scoring = Scoring(predictions.saved(), predictions.part, matched.cohort, matched.mix.notices)
+    scoring = hospital.scoring_of(replace(trained.base, study=study), wanted, matched.mix.notices)
     found = _with_test(found, "external", scoring, UNCHANGED)
     if trained.is_recalibrated:
         found = _with_test(found, "retested", retested(trained, matched.cohort, matched.mix.notices), RETESTED)
@@ -123,12 +122,8 @@ def _hospital_tests(found: Findings, trained: Trained) -> Findings:
 
 def _with_test(found: Findings, name: str, scoring: Scoring, method: str) -> Findings:
     """At the shared horizon, or the nearest that these patients can be scored at."""
-    horizon = shared_horizon(scoring.study)
     try:
-        try:
-            horizon = scoring.check(horizon)
-        except InputError:
-            horizon = scoring.check(scoring.nearest(horizon) or horizon)
+        horizon = scoring.at_or_near(shared_horizon(scoring.study))
         panel = scoring.panel(horizon).result()
     except InputError as error:
         where = "training cohort" if name == "own" else "other hospital's patients"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from survcore.data.cohort import Cohort, Notice
+from survcore.errors import InputError
 from survcore.evaluate.horizons import check_horizon, round_horizons
 from survcore.evaluate.panel import Panel, Subgroup, panel, subgroups
 from survcore.evaluate.predictions import Predictions
@@ -52,6 +53,13 @@ class Scoring:
         """The closest round horizon that can be scored."""
         offered = round_horizons(self.cohort, self.predictions.limit)
         return min(offered, key=lambda each: abs(each - horizon), default=None)
+
+    def at_or_near(self, horizon: float) -> float:
+        """The horizon itself if it can be scored, and otherwise the `nearest`."""
+        try:
+            return self.check(horizon)
+        except InputError:
+            return self.check(self.nearest(horizon) or horizon)
 
     def panel(self, horizon: float) -> Kept[Panel]:
         def make() -> Panel:

@@ -150,9 +150,7 @@ def _external(trained: Trained, monitor: Monitor) -> Tested | None:
     notices = tuple(Notice(text, warning=True) for text in texts)
     if trained.is_recalibrated:
         return _tested(retested(trained, matched.cohort, notices), RETESTED, monitor)
-    predictions = hospital.predictions_for(trained, wanted)
-    scoring = Scoring(predictions.saved(), predictions.part, matched.cohort, notices)
-    return _tested(scoring, UNCHANGED, monitor)
+    return _tested(hospital.scoring_of(trained, wanted, notices), UNCHANGED, monitor)
 
 
 def _recipe(study: Study, cohort: Cohort) -> Recipe | None:

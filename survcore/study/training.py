@@ -1,6 +1,7 @@
 """Training a study's models: test them on held-out patients, fit them on everyone, and save them."""
 
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, cast
 
@@ -22,7 +23,7 @@ from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.influence import Score
 from survcore.store.model_file import AnyModel
-from survcore.study.jobs import Job, find_job, start_job
+from survcore.study.jobs import Job, find_job, start_resumable
 from survcore.study.study import Study, open_study
 
 PER_MODEL = ("model.", "held-out.", "reference.")
@@ -152,16 +153,8 @@ def start_training(study: Study, request: Request) -> Job:
     """The request is saved first, so that training cut short by a restart can be taken up again."""
     settings_for("blend", request.settings)
     study = study.save(pending=asdict(request))
-
-    def work(job: Job) -> None:
-        try:
-            run_training(study, request, job)
-        except Exception:
-            if not job.abandoned:
-                study.save(basis=["cohort"], pending=None)
-            raise
-
-    return start_job(study.id, "training", work)
+    withdraw = partial(study.save, basis=["cohort"], pending=None)
+    return start_resumable(study.id, "training", partial(run_training, study, request), withdraw)
 
 
 def run_training(study: Study, request: Request, job: Job) -> Study:
