@@ -18,7 +18,7 @@ from survcore.stats.arrays import Floats
 from survcore.stats.influence import Score
 from survcore.treatment.comparison import Benefit, Comparison
 from survcore.treatment.recommender import Recommender
-from survcore.treatment.verdicts import of_hundred, outcome_at, sentence
+from survcore.treatment.verdicts import benefit_phrase, outcome_at, sentence
 from survcore.treatment.what_if import Along, MissingTests
 from survcore.words import capitalised, duration, listing, percent, percent_range, reading_unit, shortened
 
@@ -179,7 +179,7 @@ def _other_lead(options: Options) -> str:
     if not (verdict.best and verdict.rival) or {verdict.best, verdict.rival} == {options.arm, options.comparator}:
         return ""
     names = options.recommender.names
-    return of_hundred(verdict.lead, options.outcome, names[verdict.best], names[verdict.rival])
+    return benefit_phrase(verdict.lead, options.outcome, names[verdict.best], names[verdict.rival])
 
 
 def benefit_sentences(options: Options) -> list[str]:

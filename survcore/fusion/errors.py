@@ -6,7 +6,6 @@ from survcore.fusion.learning import Learnt
 from survcore.models.baseline import Baseline
 from survcore.models.incidence import leaving
 from survcore.stats.arrays import Flags, Floats
-from survcore.stats.truncation import weighting
 
 FEWEST_SHARED = 10  # patients, for two modalities' errors to be compared
 
@@ -40,8 +39,7 @@ def error_matrix(wrong: Floats, known: Flags, weight: Floats | float = 1.0) -> F
 
 def error_correlation(learnt: Learnt, chances: Floats, horizon: float) -> Floats:
     """Of the outcome less each modality's chance of it (patients x modalities), weighted for censoring."""
-    timeline = learnt.timeline
-    outcome = weighting(timeline.time, timeline.code, timeline.entry, timeline.start).at(horizon)
+    outcome = learnt.outcome(horizon)
     known = (learnt.has & (outcome.weight > 0)[:, None]).astype(float)
     errors = (outcome.happened[:, None] - chances) * known
     squares = (outcome.weight * errors.T**2) @ known  # [k, l]: of modality k, among those who also have l

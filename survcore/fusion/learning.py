@@ -21,6 +21,8 @@ from survcore.nets.device import pick_device
 from survcore.nets.monitor import Monitor
 from survcore.nets.workers import Workers
 from survcore.stats.arrays import Flags, Floats
+from survcore.stats.censoring import Outcome
+from survcore.stats.truncation import weighting
 from survcore.words import count
 
 FEWEST_PATIENTS, FEWEST_EVENTS = 15, 8  # with a modality, for it to be learnt
@@ -45,6 +47,11 @@ class Learnt:
         """scores: patients x causes. Members share it, since their log hazards are centred alike."""
         members = len(self.unseen[0])
         return self.timeline.baseline(torch.from_numpy(scores.T.copy()), lambda sums: np.ones((members, *sums.shape)))
+
+    def outcome(self, horizon: float) -> Outcome:
+        """Where each patient stood then, weighted for censoring."""
+        timeline = self.timeline
+        return weighting(timeline.time, timeline.code, timeline.entry, timeline.start).at(horizon)
 
     @cached_property
     def baselines(self) -> list[Baseline]:

@@ -19,7 +19,6 @@ from survcore.fusion.presence import Presence
 from survcore.fusion.projection import Projection
 from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.stats.truncation import weighting
 
 BLOCK = 4096
 JOINED = "joined"  # the method that stacks one modality with the clinical data
@@ -73,8 +72,7 @@ def rival_risks(
         weights = slopes_of(mixes_by(method, learnt, model.horizon, seed)[0], has | ~has.any(1, keepdims=True))
         risks[Rival(method)] = (chances * weights[..., 0]).sum(1)
 
-    timeline = learnt.timeline
-    outcome = weighting(timeline.time, timeline.code, timeline.entry, timeline.start).at(model.horizon)
+    outcome = learnt.outcome(model.horizon)
     held_by_first = np.stack([unseen[0] for unseen in learnt.unseen], axis=1)
     firsts = np.stack([each[0, :, 0] for each in learnt.member_scores], axis=1) * held_by_first
     judged = (held_by_first & learnt.has).any(axis=1)

@@ -99,11 +99,7 @@ class Model(ABC):
         """The chance of having had the event, or with `cause` a competing one: patients x times."""
         frame, grid = self._rows(patients), self._times(times, given)
         self._check_cause(cause)
-        knots = self.event_times[:: 1 + len(self.event_times) // MOST_KNOTS]
-        knots = knots[(knots > (given or -1)) & (knots <= grid.max(initial=0)) & (len(self.record.causes) > 1)]
-        values = self._predict(
-            frame, len(grid) + len(knots), lambda terms: self._incidence(terms, grid, knots, given)[..., cause - 1]
-        )
+        values = self._incidence_of(encoded(self.encoder, frame), grid, given, cause)
         return _table(values, frame, times)
 
     def survival_interval(
@@ -206,6 +202,18 @@ class Model(ABC):
         """Times and trapezoid weights. Early times are in, so that patients who are sure to die still differ."""
         grid, place = np.unique(self.record.event_quantiles, return_inverse=True)
         return grid, np.bincount(place, np.pad(np.ones(len(place) - 2), 1, constant_values=0.5)) / (len(place) - 1)
+
+    def _incidence_of(
+        self, terms: Floats, times: Floats, given: float, cause: int = 1, knots: Floats | None = None
+    ) -> Floats:
+        """patients x times, for one cause. Fewer `knots` than the model's own are quicker, and less exact."""
+        if knots is None:
+            knots = self.event_times[:: 1 + len(self.event_times) // MOST_KNOTS]
+            knots = knots[knots > (given or -1)]
+        shared = knots[(knots <= times.max(initial=0)) & (len(self.record.causes) > 1)]
+        return self._in_blocks(
+            terms, len(times) + len(shared), lambda block: self._incidence(block, times, shared, given)[..., cause - 1]
+        )
 
     def _incidence(self, terms: Floats, times: Floats, knots: Floats, given: float) -> Floats:
         """patients x times x causes. Between knots, those who leave are shared among the causes by their hazards."""

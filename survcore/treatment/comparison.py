@@ -14,7 +14,7 @@ from survcore.stats.influence import Score
 from survcore.treatment.hazards import Scenarios, limits
 from survcore.treatment.overlap import SUPPORTED
 from survcore.treatment.recommender import Recommender, arm_number
-from survcore.treatment.verdicts import Standing, Verdict, of_hundred, outcome_at, sentence
+from survcore.treatment.verdicts import Standing, Verdict, benefit_phrase, outcome_at, sentence
 from survcore.words import duration, listing, number, reading_unit
 
 POINTS = 16  # on a curve, besides those at which its hazard changes
@@ -127,7 +127,7 @@ def compare(
         without = round(100 * float(ends[0, base]))
         treated = min(max(without + round(100 * gain.estimate), 0), 100)
         icons = min(without, treated), max(treated - without, 0), max(without - treated, 0), 100 - max(without, treated)
-        text = sentence(of_hundred(gain, outcome_at(basis.causes, horizon, basis.unit), names[arm], names[base]))
+        text = sentence(benefit_phrase(gain, outcome_at(basis.causes, horizon, basis.unit), names[arm], names[base]))
         gained = _time_gained(time, recommender, horizon, names[arm])
         benefits.append(Benefit(arms[arm], arms[base], gain, incidence, time, icons, text, gained))
 

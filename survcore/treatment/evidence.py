@@ -21,7 +21,7 @@ from survcore.treatment.held_out import CrossFit
 from survcore.treatment.late_start import LateStart
 from survcore.treatment.overlap import SUPPORTED, Overlap
 from survcore.treatment.sample import FEWEST_IN_ARM
-from survcore.treatment.verdicts import of_hundred, outcome_at, sentence
+from survcore.treatment.verdicts import benefit_phrase, outcome_at, sentence
 from survcore.words import listing
 
 BLOCK = 2048
@@ -72,7 +72,7 @@ class Evidence:
         best, *others = self.ranked
         benefit = self.contrast(best, others[0]).benefit
         said = self.names[best], self.names[others[0]]
-        figures = of_hundred(benefit, self.outcome, *said, "patients who could have had either")
+        figures = benefit_phrase(benefit, self.outcome, *said, "patients who could have had either")
         if all(self.contrast(best, other).benefit.low > 0 for other in others):
             if best in self.flattered:
                 return f"On average {said[0]} only seems to do best: {figures}. {LateStart.doubt(said[0])}"
@@ -88,7 +88,7 @@ class Evidence:
         if gain.low == gain.high == 0:
             return "The same option comes first for everybody, so choosing patient by patient adds nothing."
         verdict = "beats" if gain.low > 0 and not self.flattered else "does not clearly beat"
-        figures = of_hundred(gain, self.outcome, "a personal choice", "the best single option", "patients")
+        figures = benefit_phrase(gain, self.outcome, "a personal choice", "the best single option", "patients")
         return f"Choosing patient by patient {verdict} one option for all. {sentence(figures)}"
 
 

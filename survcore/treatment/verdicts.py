@@ -82,7 +82,7 @@ def outcome_at(causes: tuple[str, ...], horizon: float, unit: str | None) -> str
     return f"{free_of(causes)} at {duration(horizon, unit)}"
 
 
-def of_hundred(benefit: Score, outcome: str, arm: str, comparator: str, who: str = "patients like this") -> str:
+def benefit_phrase(benefit: Score, outcome: str, arm: str, comparator: str, who: str = "patients like this") -> str:
     """`of 100 patients like this, about 9 more are alive at 5 years with A than with B (between 3 and 15)`"""
     people, low, high = (round(100 * each) for each in (benefit.estimate, benefit.low, benefit.high))
     if low == high == 0:
@@ -113,7 +113,7 @@ def judged(
     arms, lead = list(names), Score(*standing.lead[row].tolist())
     labels = arms[standing.best[row]], arms[standing.rival[row]]
     best, rival = (names[label] for label in labels)
-    clear, figures = lead.low > worthwhile and not doubted, of_hundred(lead, outcome, best, rival)
+    clear, figures = lead.low > worthwhile and not doubted, benefit_phrase(lead, outcome, best, rival)
     several = np.count_nonzero(standing.obstacles[row] == SUPPORTED) > 2
     if clear:
         parts = [f"The {'best' if several else 'better'} option is {best}: {figures}."]

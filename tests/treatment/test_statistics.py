@@ -16,7 +16,7 @@ from survcore.treatment.averages import Contrast, robust_mean
 from survcore.treatment.comparison import compare
 from survcore.treatment.followed import weighted_kaplan_meier, weighted_log_rank
 from survcore.treatment.hazards import Hazards
-from survcore.treatment.verdicts import Standing, of_hundred, spoken
+from survcore.treatment.verdicts import Standing, benefit_phrase, spoken
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "treatment.json").read_text())
 TABLE = pd.DataFrame(R["cohort"])
@@ -118,7 +118,7 @@ def test_e_values_match_vanderweele_and_dings_example():
     ],
 )
 def test_benefit_in_words(benefit, words):
-    assert of_hundred(benefit, "alive", "A", "B") == f"of 100 patients like this, {words}"
+    assert benefit_phrase(benefit, "alive", "A", "B") == f"of 100 patients like this, {words}"
 
 
 def test_bare_labels_take_their_columns_name():
