@@ -7,6 +7,7 @@ It needs Linux, R, Chromium and benchmarks/requirements.txt. Seconds are by the 
 
 import argparse
 import os
+import signal
 
 # patients, features, and the seconds that one run may take
 SIZES = {
@@ -37,6 +38,7 @@ def main() -> None:
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):  # each reads this once, as it is imported
         os.environ[f"{library}_NUM_THREADS"] = str(options.threads)
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # benchmarks.gpu measures a GPU
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `timeout` also ends the cell in hand
 
     from benchmarks.suite.table import print_table
 
