@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.data.notation import Notation
-from survcore.errors import InputError
+from survcore.errors import check_cause
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.entry import Window, window
@@ -105,6 +105,5 @@ def kaplan_meier(cohort: Cohort) -> KaplanMeier:
 
 def aalen_johansen(cohort: Cohort, cause: int = 1) -> AalenJohansen:
     """The share of the cohort that has had the event, or with `cause` a competing one, over time."""
-    if cause not in range(1, len(cohort.causes) + 1):
-        raise InputError(f"`cause` must be an event code from 1 to {len(cohort.causes)}.")
+    check_cause(cause, cohort.causes)
     return AalenJohansen.estimate(cohort.time, cohort.event, cause, cohort.entry)

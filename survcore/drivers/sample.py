@@ -10,7 +10,7 @@ from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
 from survcore.data.values import is_missing
 from survcore.drivers.outcomes import Classes, Hazard, Outcome
-from survcore.errors import InputError
+from survcore.errors import InputError, check_cause
 from survcore.evaluate.overlap import MOST_COLUMNS, distinct_patients
 from survcore.impute.tables import as_features, plain_names
 from survcore.stats.arrays import Integers
@@ -34,8 +34,7 @@ class Sample:
 
     @classmethod
     def of_cohort(cls, cohort: Cohort, cause: int, seed: int, device: torch.device) -> "Sample":
-        if cause not in range(1, len(cohort.causes) + 1):
-            raise InputError(f"`cause` must be an event code from 1 to {len(cohort.causes)}.")
+        check_cause(cause, cohort.causes)
         sample = _sampled(replace(cohort, event=(cohort.event == cause).astype(np.int64)), seed)
         if len(sample) < FEWEST_PATIENTS or sample.events < FEWEST_EVENTS:
             raise InputError(

@@ -18,6 +18,7 @@ from survcore.drivers.published import published_networks
 from survcore.drivers.stability import Feature
 from survcore.errors import InputError
 from survcore.nets.batches import FOLDS
+from survcore.nets.weights import restored
 from survcore.stats.arrays import Floats
 from survcore.words import count, listing
 
@@ -131,7 +132,4 @@ class Selection:
         build = published_networks if self.preset else blank_networks
         members, slots, inputs = self.shortlist.spread.shape
         networks = build(members, slots, inputs, len(self.classes) or 1)
-        for network, weights in zip(networks, (self.gate, self.predictor), strict=True):
-            network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-            network.double().eval().requires_grad_(False)
-        return networks
+        return tuple(map(restored, networks, (self.gate, self.predictor)))

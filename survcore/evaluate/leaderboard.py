@@ -1,8 +1,9 @@
 """Models side by side on the same folds, and which of them to use."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,8 +55,13 @@ class Leaderboard:
     @property
     def table(self) -> pd.DataFrame:
         """By name. Each score has three columns, such as `harrell_c`, `harrell_c_low` and `harrell_c_high`."""
-        flat = pd.json_normalize([asdict(entry) for entry in self.entries], sep="_").set_index("name")
-        return flat.rename(columns=lambda column: column.removesuffix("_estimate"))
+        return flattened(self.entries).set_index("name")
+
+
+def flattened(entries: Iterable[Any]) -> pd.DataFrame:
+    """A row for each dataclass, in which each of its scores has three columns."""
+    flat = pd.json_normalize([asdict(entry) for entry in entries], sep="_")
+    return flat.rename(columns=lambda column: column.removesuffix("_estimate"))
 
 
 def leaderboard(

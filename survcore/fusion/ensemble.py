@@ -12,6 +12,7 @@ from torch import Tensor
 from survcore.fusion.networks import MemberInputs, Network, Split, outputs, train_ensemble
 from survcore.fusion.projection import Projection
 from survcore.nets.monitor import Monitor
+from survcore.nets.weights import arrays_of, restored
 from survcore.stats.arrays import Flags, Floats, Integers
 
 MOST_PICKS = 12
@@ -41,8 +42,7 @@ class Ensemble:
         centres = scores.mean(1, dtype=float, where=has[:, None])
         scores -= centres[:, None]
         scores[:, ~has] = 0
-        weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-        return cls(projection, picks, weights, centres), scores
+        return cls(projection, picks, arrays_of(network), centres), scores
 
     def __call__(self, terms: Floats, has: Flags) -> Floats:
         """members x patients x causes: log hazards beside the average patient's, and 0 without the modality."""
@@ -67,9 +67,7 @@ class Ensemble:
 
     @cached_property
     def _network(self) -> Network:
-        network = Network(len(self.centres), [self.width], self.centres.shape[1], None)
-        network.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
-        return network.double().requires_grad_(False)
+        return restored(Network(len(self.centres), [self.width], self.centres.shape[1], None), self.weights)
 
 
 def _member_inputs(shared: Floats, columns: Floats, picks: Integers) -> MemberInputs:

@@ -1,10 +1,11 @@
 """What comparing ways of fusing finds."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import pandas as pd
 
 from survcore.data.cohort import Notice
+from survcore.evaluate.leaderboard import flattened
 from survcore.evaluate.predictions import Predictions
 from survcore.fusion.encoder import CLINICAL
 from survcore.stats.influence import Score
@@ -81,5 +82,4 @@ class Comparison:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each entry. Each score has three columns, such as `auc`, `auc_low` and `auc_high`."""
-        flat = pd.json_normalize([asdict(entry) for entry in self.entries], sep="_")
-        return flat.rename(columns=lambda column: column.removesuffix("_estimate"))
+        return flattened(self.entries)

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from survcore.impute.weights import arrays_of, restored, run
 from survcore.nets.device import seeded
 from survcore.nets.layers import Linear
 from survcore.nets.loop import Schedule, fit
 from survcore.nets.monitor import Monitor
+from survcore.nets.weights import arrays_of, restored, run
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.rounding import FEWEST_PATIENTS, rounded
 

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survcore.data.cohort import Cohort, Notice
-from survcore.errors import InputError
+from survcore.errors import InputError, check_cause
 from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
 from survcore.models.incidence import ROUGH_KNOTS, Incidence, as_hazard, met, shared_out
@@ -98,7 +98,7 @@ class Model(ABC):
     def incidence(self, patients: Patients, times: ArrayLike, *, cause: int = 1, given: float = 0.0) -> pd.DataFrame:
         """The chance of having had the event, or with `cause` a competing one: patients x times."""
         frame, grid = self._rows(patients), self._times(times, given)
-        self._check_cause(cause)
+        check_cause(cause, self.record.causes)
         values = self._incidence_of(encoded(self.encoder, frame), grid, given, cause)
         return _table(values, frame, times)
 
@@ -109,7 +109,7 @@ class Model(ABC):
         frame, grid = self._rows(patients), self._times(times, given)
         # Survival is not certain just because no event has been seen yet: it is bounded by the limit at the first one.
         coming = self.event_times[self.event_times > (given or -1)]
-        informed = np.where(grid > given, np.maximum(grid, coming[0]), grid) if len(coming) else grid
+        informed = _informed(grid, given, coming)
 
         def limits(known: Floats) -> Floats:
             hazard, down, up = widened(
@@ -129,7 +129,7 @@ class Model(ABC):
         self, patients: Patients, times: ArrayLike, *, cause: int = 1, given: float = 0.0
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and upper 95% limits of `incidence`, on the log-log scale. A patient's unknowns widen them."""
-        self._check_cause(cause)
+        check_cause(cause, self.record.causes)
         if len(self.record.causes) == 1:
             low, high = self.survival_interval(patients, times, given=given)
             return 1 - high, 1 - low
@@ -137,7 +137,7 @@ class Model(ABC):
         # As for survival, the upper limit before this cause's first event is the one at that event.
         steps = met(self._hazard, np.zeros((1, len(self.encoder.schema.terms))), self.event_times, given)
         coming = self.event_times[steps[0, :, cause - 1] > 0]
-        informed = np.where(grid > given, np.maximum(grid, coming[0]), grid) if len(coming) else grid
+        informed = _informed(grid, given, coming)
         incidence = Incidence.of(cause, informed, given, self.event_times)
         middle = coming[len(coming) // 2 :][:1] if len(coming) else informed[:1]
         typical = replace(incidence, times=middle, knots=incidence.knots[4:16:4])
@@ -247,10 +247,6 @@ class Model(ABC):
             warnings.warn(message, stacklevel=3)
         return selected
 
-    def _check_cause(self, cause: int) -> None:
-        if cause not in range(1, len(self.record.causes) + 1):
-            raise InputError(f"`cause` must be an event code from 1 to {len(self.record.causes)}.")
-
     def _times(self, times: ArrayLike, given: float) -> Floats:
         try:
             grid = np.atleast_1d(np.asarray(times, dtype=float))
@@ -271,6 +267,11 @@ class Model(ABC):
 def encoded(encoder: Encoder, frame: pd.DataFrame) -> Floats:
     """Models that were trained together share their encoder, and so this."""
     return np.ascontiguousarray(encoder.encode(frame))
+
+
+def _informed(times: Floats, given: float, coming: Floats) -> Floats:
+    """The times whose limits stand for these: none after `given` is earlier than the first event that is `coming`."""
+    return np.where(times > given, np.maximum(times, coming[0]), times) if len(coming) else times
 
 
 def _table(values: Floats, frame: pd.DataFrame, times: ArrayLike) -> pd.DataFrame:

@@ -22,6 +22,7 @@ from survcore.nets.device import seeded
 from survcore.nets.layers import Perceptron
 from survcore.nets.loop import fit
 from survcore.nets.monitor import Monitor
+from survcore.nets.weights import arrays_of, restored
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
 
@@ -60,9 +61,7 @@ class Network:
 
     @cached_property
     def _module(self) -> Perceptron:
-        module = _build(self.settings, self.inputs.network_width, self.outputs)
-        module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
-        return module.double().eval().requires_grad_(False)
+        return restored(_build(self.settings, self.inputs.network_width, self.outputs), self.weights)
 
     @reused
     def __call__(self, terms: Floats) -> Tensor:
@@ -103,8 +102,7 @@ class Trained:
         return self.objective.held_out(self.held_rows[:members], self.held_output[:members].cpu())
 
     def network(self, inputs: Inputs) -> Network:
-        weights = {name: tensor.cpu().numpy() for name, tensor in self.module.state_dict().items()}
-        return Network(self.settings, inputs, self.objective.outputs, weights)
+        return Network(self.settings, inputs, self.objective.outputs, arrays_of(self.module))
 
 
 def train_network(

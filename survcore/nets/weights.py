@@ -1,20 +1,24 @@
 """Trained networks as plain arrays, which a model file can hold, and back."""
 
+from typing import TypeVar
+
 import numpy as np
 import torch
 from torch import nn
 
 from survcore.stats.arrays import Floats
 
+Network = TypeVar("Network", bound=nn.Module)
+
 
 def arrays_of(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
 
 
-def restored(network: nn.Module, arrays: dict[str, np.ndarray]) -> nn.Module:
+def restored(network: Network, arrays: dict[str, np.ndarray]) -> Network:
     """On the CPU in double precision, so that a patient's result does not depend on who is in their batch."""
     network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-    return network.double().eval()
+    return network.double().eval().requires_grad_(False)
 
 
 @torch.no_grad()
