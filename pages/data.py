@@ -4,11 +4,10 @@ import streamlit as st
 
 from pages.parts import cohort_view, recipe_details, session, text
 from pages.parts.charts import chart
+from pages.parts.draft import ask_how_to_read, read_draft, show_problem
 from pages.parts.outcome_form import outcome_form
 from pages.parts.recipe_widgets import start_again
 from pages.parts.upload import FORMATS, upload
-from survcore.data.recipe import Question
-from survcore.errors import InputError
 from survcore.figures.flow import flow_figure
 from survcore.study import intake
 from survcore.study.renaming import only_renames
@@ -29,20 +28,15 @@ if study is None:
     st.stop()
 
 session.refuse_received(study)
-recipe, table, build, problem = intake.draft(study), None, None, None
-try:
-    with st.spinner("Reading the file"):
-        table = intake.table_of(study)
-        build = intake.build_of(study)
-except InputError as error:
-    problem = error
+recipe = intake.draft(study)
+table, build, problem = read_draft(study, intake.OWN)
 
 confirmed = build is not None and build.recipe.to_json() == study.choice("recipe")
 if confirmed and study.choice("draft") != study.choice("recipe"):
     study = intake.start_again(study)
 with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
     if build is None:
-        st.warning(text.escape(problem.plain if isinstance(problem, Question) else problem), icon=":material/help:")
+        show_problem(problem)
     else:
         with st.container():
             text.answer(build.sentence)
@@ -60,8 +54,7 @@ if not confirmed and ("training" in study or "fusion" in study):
         st.info("Confirming these changes removes the models trained on the earlier cohort.", icon=":material/info:")
 
 if table is None:
-    sheets = problem.options if isinstance(problem, Question) and problem.field == "sheet" else ()
-    recipe_details.reading(None, recipe, tuple(map(str, sheets)))
+    ask_how_to_read(recipe, problem)
     st.stop()
 
 form, view = st.columns([1, 1.45], gap="medium")

@@ -28,6 +28,11 @@ def listing(items: Iterable[object], most: int = 6, joiner: str = "and") -> str:
     return f" {joiner} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def joined(*sentences: str | None) -> str:
+    """Those that are not empty, as one text."""
+    return " ".join(filter(None, sentences))
+
+
 def quoted(names: Iterable[object]) -> list[str]:
     """Users' names, as a message gives them."""
     return [f'"{name}"' for name in names]

@@ -15,7 +15,7 @@ from survcore.study.treating import TreatmentDesk
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.late_start import CAUTION
 from survcore.treatment.recommender import Recommender
-from survcore.words import duration, p_value
+from survcore.words import duration, joined, p_value
 
 Section = Callable[[TreatmentDesk, Recommender, Evidence], None]
 
@@ -69,7 +69,7 @@ def _at_horizon(desk: TreatmentDesk, section: Section) -> None:
 
 
 def _say(*sentences: str | None) -> None:
-    st.markdown(text.escape(" ".join(filter(None, sentences))))
+    st.markdown(text.escape(joined(*sentences)))
 
 
 def _pair(desk: TreatmentDesk, evidence: Evidence) -> tuple[str, str] | None:

@@ -3,12 +3,13 @@
 import streamlit as st
 
 from pages.parts import recipe_details, text
+from pages.parts.draft import ask_how_to_read, read_draft, show_problem
 from pages.parts.model_choice import warn_of_loss
 from pages.parts.outcome_form import outcome_form
 from pages.parts.recipe_widgets import editing, start_again
 from pages.parts.upload import FORMATS
 from survcore.data.cohort import Cohort
-from survcore.data.recipe import Question, Recipe
+from survcore.data.recipe import Recipe
 from survcore.errors import InputError
 from survcore.study import intake
 from survcore.study.hospital import COHORT, HOSPITAL, add_hospital
@@ -54,13 +55,8 @@ def outcome_is_confirmed(study: Study) -> bool:
 
 
 def outcome_step(study: Study) -> None:
-    recipe, table, build, problem = intake.draft(study, HOSPITAL), None, None, None
-    try:
-        with st.spinner("Reading the file"):
-            table = intake.table_of(study, HOSPITAL)
-            build = intake.build_of(study, HOSPITAL)
-    except InputError as error:
-        problem = error
+    recipe = intake.draft(study, HOSPITAL)
+    table, build, problem = read_draft(study, HOSPITAL)
     unchanged = build is not None and build.recipe.to_json() == study.choice(HOSPITAL.key("recipe"))
 
     def confirm() -> None:
@@ -69,7 +65,7 @@ def outcome_step(study: Study) -> None:
 
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         if build is None:
-            st.warning(text.escape(problem.plain if isinstance(problem, Question) else problem), icon=":material/help:")
+            show_problem(problem)
         else:
             text.answer(build.sentence)
         st.button("Yes, that is right", type="primary", disabled=build is None, on_click=confirm)
@@ -79,8 +75,7 @@ def outcome_step(study: Study) -> None:
         warn_of_loss(study, "Confirming these changes")
     with editing(HOSPITAL):
         if table is None:
-            sheets = problem.options if isinstance(problem, Question) and problem.field == "sheet" else ()
-            recipe_details.reading(None, recipe, tuple(map(str, sheets)))
+            ask_how_to_read(recipe, problem)
             return
         form, view = st.columns([1, 1.45], gap="medium")
         with form, st.container(border=True):

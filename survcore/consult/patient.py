@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Column, Schema
-from survcore.words import listing, number, quoted
+from survcore.words import joined, listing, number, quoted
 
 Value = float | str | None
 Values = Mapping[str, Value]
@@ -70,7 +70,7 @@ def unknown_note(values: Values, schema: Schema, tables: Tables | None = None) -
         f"This estimate uses the patient's {listing(given)}." * bool(given),
         f"{'It' if given else 'This estimate'} is without {listing(lacking, joiner='or')}, {WIDER}" * bool(lacking),
     ]
-    return " ".join(filter(None, notes)) or None
+    return joined(*notes) or None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from survcore.treatment.comparison import Benefit, Comparison
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.verdicts import benefit_phrase, outcome_at, sentence
 from survcore.treatment.what_if import Along, MissingTests
-from survcore.words import capitalised, duration, listing, percent, percent_range, reading_unit, shortened
+from survcore.words import capitalised, duration, joined, listing, percent, percent_range, reading_unit, shortened
 
 EITHER, NEITHER = "#62768A", "#D5DCE3"
 CANNOT_SAY = "cannot say"
@@ -224,7 +224,7 @@ def reading_note(options: Options) -> str:
         "Numbers are rounded, so they do not add up exactly." * uneven,
         start_note(options.recommender.start, basis.unit, basis.causes),
     )
-    return " ".join(filter(None, parts))
+    return joined(*parts)
 
 
 def along_figure(options: Options, along: Along) -> go.Figure:

@@ -10,7 +10,7 @@ from survcore.drivers.explanations import PatientExplanation
 from survcore.figures import style
 from survcore.models.model import Record
 from survcore.stats.arrays import Floats
-from survcore.words import capitalised, count, duration, listing, quoted, roughly, shortened
+from survcore.words import capitalised, count, duration, joined, listing, quoted, roughly, shortened
 
 RAISES, LOWERS, ENDS = style.VERMILION, style.BLUE, style.INK
 MOST_BARS = 8
@@ -162,7 +162,7 @@ def how_to_read(found: PatientExplanation, horizon: float, most: int = MOST_BARS
         f"With {found.features:,} values, the bars are approximate, though their total is exact."
         * (found.method == "pooled"),
     )
-    return " ".join(filter(None, sentences))
+    return joined(*sentences)
 
 
 def outcome(record: Record, horizon: float) -> str:

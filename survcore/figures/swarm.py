@@ -12,7 +12,7 @@ from survcore.figures import style
 from survcore.figures.reasons import WORTH_NAMING, among, clipped, outcome
 from survcore.figures.style import Trace
 from survcore.stats.arrays import Floats
-from survcore.words import count, listing, percent
+from survcore.words import count, joined, listing, percent
 
 MOST_ROWS = 12
 MOST_LEVELS = 24  # that are named along an axis
@@ -104,7 +104,7 @@ def how_to_read(found: CohortExplanation) -> str:
         * any(column.name == found.record.treatment for column in found.columns[:MOST_ROWS]),
         f"With {found.features:,} features, the values are approximate." * (found.method == "pooled"),
     )
-    return " ".join(filter(None, sentences))
+    return joined(*sentences)
 
 
 def _change_axis() -> Trace:

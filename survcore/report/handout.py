@@ -13,7 +13,7 @@ from survcore.report.patient import fewer, letterhead, value_list
 from survcore.report.typeset import typeset
 from survcore.treatment.comparison import Option
 from survcore.treatment.recommender import Recommender
-from survcore.words import count, shortened
+from survcore.words import count, of_hundred, shortened
 
 
 def handout(options: Options, order: tuple[str, ...], patient: str, study: str, notes: Sequence[str] = ()) -> bytes:
@@ -56,10 +56,9 @@ def _array(options: Options, arm: str, option: Option | None) -> dict[str, Any]:
     title = shortened(options.title(arm), 60)
     if option is None:
         return {"title": title, "icons": None, "people": []}
-    # An estimate is never certain, so no array is all of one colour.
-    free = min(max(round(100 * option.chance.free), 1), 99)
-    exact = free == round(100 * option.chance.free)
-    counts = (str(free), str(100 - free)) if exact else (">99", "<1") if free == 99 else ("<1", ">99")
+    people = round(100 * option.chance.free)
+    counts = of_hundred(people), of_hundred(100 - people)
+    free = min(max(people, 1), 99)  # an estimate is never certain, so no array is all of one colour
     colours = options.colours[arm], told.NEITHER
     labels = free_of(options.recommender.basis.causes), options.otherwise
     icons = icon_array(list(zip((free, 100 - free), colours, strict=True)))

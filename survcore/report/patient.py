@@ -16,7 +16,7 @@ from survcore.models.model import Model
 from survcore.report.drawing import to_svg
 from survcore.report.typeset import typeset
 from survcore.store.model_file import fingerprint
-from survcore.words import RESEARCH_ONLY, count, duration, of_hundred, shortened
+from survcore.words import RESEARCH_ONLY, count, duration, joined, of_hundred, shortened
 
 MOST_VALUES = 27
 MOST_BARS = 7
@@ -103,7 +103,7 @@ def value_list(columns: Sequence[Column], values: Values, order: Sequence[str], 
     ]
     more = sum(each.name not in listed and values.get(each.name) is not None for each in columns)
     notes = (f"The figures also rest on {count(more, 'other value')}, not listed here." * bool(more), note)
-    return {"values": rows, "values_note": " ".join(filter(None, notes))}
+    return {"values": rows, "values_note": joined(*notes)}
 
 
 def fewer(outside: Sequence[str]) -> list[str]:

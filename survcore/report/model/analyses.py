@@ -13,11 +13,11 @@ from survcore.figures import training as ranked
 from survcore.figures.benefit import arm_colours, usual_comparator
 from survcore.models.cox import Cox
 from survcore.report.model import blocks
-from survcore.report.model.blocks import Block, answer, cautions, figure, joined, paragraph, section, subsection, table
+from survcore.report.model.blocks import Block, answer, cautions, figure, paragraph, section, subsection, table
 from survcore.report.model.findings import Findings
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.recommender import Recommender
-from survcore.words import duration, listing, number
+from survcore.words import duration, joined, listing, number
 
 MOST_CONTRASTS = 6
 

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from survcore.data.cohort import Notice
 from survcore.report.marks import letters
+from survcore.words import joined
 
 Block = dict[str, Any]
 
@@ -22,10 +23,6 @@ def section(title: str, key: str, level: int = 1) -> Block:
 
 def subsection(title: str, key: str) -> Block:
     return section(title, key, 2)
-
-
-def joined(*sentences: str | None) -> str:
-    return " ".join(filter(None, sentences))
 
 
 def paragraph(*sentences: str | None, lead: str = "") -> Block:

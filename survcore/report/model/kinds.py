@@ -10,8 +10,7 @@ from survcore.models.model import Model
 from survcore.models.network_model import NetworkModel
 from survcore.models.spline_cox import SplineCox
 from survcore.models.splines import KNOT_LEVELS
-from survcore.report.model.blocks import joined
-from survcore.words import count, listing, number
+from survcore.words import count, joined, listing, number
 
 ACTIVATIONS = {"silu": "SiLU", "relu": "ReLU", "selu": "SELU"}
 WEIGHTINGS = {

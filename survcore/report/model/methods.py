@@ -12,11 +12,11 @@ from survcore.models.baseline import FEWEST_IN_BLOCK
 from survcore.models.blend import Blend
 from survcore.models.proportional import Proportional
 from survcore.models.recalibrated import Recalibrated
-from survcore.report.model.blocks import Block, joined, paragraph, section, subsection
+from survcore.report.model.blocks import Block, paragraph, section, subsection
 from survcore.report.model.findings import Findings
 from survcore.report.model.kinds import described
 from survcore.store.model_file import fingerprint
-from survcore.words import count, duration, listing, number
+from survcore.words import count, duration, joined, listing, number
 
 MOST_NAMED = 30
 

@@ -12,9 +12,9 @@ from survcore.figures import fill_check, gaps
 from survcore.figures.curves import causes_figure, kaplan_meier_figure, start_note
 from survcore.figures.flow import flow_figure
 from survcore.impute.missingness import Missingness
-from survcore.report.model.blocks import Block, figure, joined, paragraph, section, subsection, table
+from survcore.report.model.blocks import Block, figure, paragraph, section, subsection, table
 from survcore.report.model.findings import Findings
-from survcore.words import count, duration, listing, share
+from survcore.words import count, duration, joined, listing, share
 
 MOST_CHARACTERISTICS = 30
 MOST_ARMS = 4  # that get a column each

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from survcore.figures import training as ranked
 from survcore.figures import validation as told
 from survcore.report.model import blocks
-from survcore.report.model.blocks import Block, answer, cautions, figure, joined, paragraph, section, subsection, table
+from survcore.report.model.blocks import Block, answer, cautions, figure, paragraph, section, subsection, table
 from survcore.report.model.findings import Findings, Scored
-from survcore.words import count, duration
+from survcore.words import count, duration, joined
 
 MOST_SUBGROUPINGS = 6
 
