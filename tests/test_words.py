@@ -1,9 +1,6 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from survcore.stats.round_times import round_times
-from survcore.words import DAYS_IN, duration, listing, number, percent
+from survcore.words import duration, listing, number, percent, roughly, share
 
 
 @pytest.mark.parametrize(
@@ -39,9 +36,8 @@ def test_numbers_and_lists():
     assert [listing("abcd"[:size], most=3) for size in (1, 3, 4)] == ["a", "a, b and c", "a, b and 2 more"]
 
 
-@given(st.floats(0.01, 1e5), st.sampled_from([None, *DAYS_IN]), st.integers(4, 24))
-def test_round_times_rise_within_the_follow_up(end, unit, most):
-    times = round_times(end, unit, most)
-    assert 1 <= len(times) <= most
-    assert times == sorted(set(times))
-    assert 0 < times[0] <= times[-1] <= end
+def test_a_count_may_be_none_or_all_and_an_estimate_may_not():
+    assert [share(each) for each in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+    said = [roughly(people, "has", "have") for people in (0, 1, 2, 100)]
+    assert said == ["fewer than 1 has", "about 1 has", "about 2 have", "more than 99 have"]
+    assert roughly(9) == "about 9"

@@ -44,7 +44,8 @@ def find_columns(table: Table, model: Model, columns: Sequence[Column], chosen: 
     found: dict[str, str | None] = {}
     for name, source in chosen.items():
         if (target := own.get(name, own.get(name_key(name)))) is None:
-            raise InputError(f'The model reads no column "{name}". It reads {_quoted([c.name for c in columns], 12)}.')
+            known = listing(quoted(column.name for column in columns), 12)
+            raise InputError(f'The model reads no column "{name}". It reads {known}.')
         found[target] = table.find(source, "column").name if source else None
     alike: dict[str, list[str]] = {}
     for name in table.columns:
@@ -58,7 +59,7 @@ def find_columns(table: Table, model: Model, columns: Sequence[Column], chosen: 
         matches = [column.name] * exact + others or alike.get(name_key(column.label) or column.label, [])
         matches = matches + [copy for name in matches if (copy := f"{name} (2)") in table.columns and copy not in names]
         if len(matches) > 1:
-            text = f'The file has more than one column for "{column.name}": {_quoted(matches)}.'
+            text = f'The file has more than one column for "{column.name}": {listing(quoted(matches))}.'
             raise Question(f"{text} Keep only the right one.", "column")
         found[column.name] = matches[0] if matches else None
     _check_absent(table, model, found, {own.get(name, own.get(name_key(name), "")) for name in chosen})
@@ -84,7 +85,8 @@ def _check_absent(table: Table, model: Model, found: Sources, settled: set[str])
     if len(lacking) > len(needed) / 2:
         raise Question(
             f"The file lacks {len(lacking):,} of the {count(len(needed), 'column')} that the model reads: "
-            f"{_quoted(lacking)}. Its own are {_quoted(list(table.columns))}. Give them the model's names.",
+            f"{listing(quoted(lacking))}. Its own are {listing(quoted(table.columns))}. "
+            "Give them the model's names.",
             "column",
         )
     taken = set(found.values())
@@ -102,7 +104,3 @@ def _check_absent(table: Table, model: Model, found: Sources, settled: set[str])
             "If not, add an empty column with the model's name.",
             "column",
         )
-
-
-def _quoted(names: Sequence[str], most: int = 6) -> str:
-    return listing(quoted(names), most)

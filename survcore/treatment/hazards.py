@@ -78,8 +78,8 @@ class Hazards:
         return np.exp((x.mean(1) @ self.fading).clip(-10, 10)).swapaxes(0, 1)
 
     @cached_property
-    def _drawn(self) -> tuple[Floats, Floats]:
-        """causes x arms x intervals, and x design terms, each x SAMPLES."""
+    def _drawn(self) -> tuple[np.ndarray, np.ndarray]:
+        """causes x arms x intervals, and x design terms, each x SAMPLES, in single precision."""
         parts = self._split(self.estimate + self.errors)
         rates, weights = (np.ascontiguousarray(np.moveaxis(each, 0, -1), dtype=np.float32) for each in parts)
         return rates, weights
