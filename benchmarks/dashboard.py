@@ -55,19 +55,20 @@ STOPWATCH = """() => {
         setTimeout(() => fail(new Error('The chart was not redrawn.')), 20000);
     });
 }"""
-# From the click on a page's link until its last change: no run, job or placeholder is left, and each chart is drawn.
+# From the click on a page's link until its first run ends, and until no job, placeholder or undrawn chart is left.
 FIRST_VIEW = """title => new Promise(done => {
     const start = performance.now(), find = selector => document.querySelector(selector);
-    let last = start, answered = null;
+    let shown = null, atRest = null;
     const links = [...document.querySelectorAll('[data-testid=stSidebarNavLink]')];
     links.find(link => link.innerText.endsWith(title)).click();
     const timer = setInterval(() => {
         const now = performance.now(), here = find('h1')?.innerText === title;
         const running = find('[data-testid=stApp]').dataset.testScriptState !== 'notRunning';
-        if (here && (!running || find('.answer:not([data-stale=true] *)'))) answered ??= now;
-        if (!here || running || find('[data-testid=stSkeleton], [data-testid=stSpinner], [data-testid=stProgress]')
-            || find('[data-testid=stPlotlyChart]:not(:has(.main-svg))')) last = now;
-        if (now - last > 500) { clearInterval(timer); done([answered - start, last - start]); }
+        const busy = !here || running || find('[data-testid=stSkeleton], [data-testid=stSpinner]')
+            || find('[data-testid=stProgress], [data-testid=stPlotlyChart]:not(:has(.main-svg))');
+        if (here && !running) shown ??= now;
+        atRest = busy ? null : atRest ?? now;
+        if (now - (atRest ?? now) > 500) { clearInterval(timer); done([shown - start, atRest - start]); }
     }, 10);
 })"""
 
@@ -209,7 +210,7 @@ def busy(browser: Browser, options: Namespace) -> None:
 
 
 def pages(browser: Browser, options: Namespace) -> None:
-    """In a server that has loaded its libraries and shown no cohort. "Everything" includes a page's own jobs."""
+    """In a server that has shown no cohort. "Everything" includes a page's jobs, and for Data, loading Plotly."""
     titles, seen = [title for entries in SECTIONS.values() for _, title, _ in entries][1:], []
     for patients in (1000, options.patients):
         with empty_home() as home, serving(home) as address:
@@ -219,7 +220,7 @@ def pages(browser: Browser, options: Namespace) -> None:
             tab.visit(f"/?study={study.id}")
             seen.append([tab.page.evaluate(FIRST_VIEW, title) for title in titles * 2])
             tab.page.context.close()
-    header("First view, s: the answer / everything (a second view)", "1,000 patients", f"{options.patients:,}")
+    header("First view, s: the page / everything (a second view)", "1,000 patients", f"{options.patients:,}")
     for place, title in enumerate(titles):
         times = ((*each[place], each[place + len(titles)][1]) for each in seen)
         row(title, *("{:.2f} / {:.2f} ({:.2f})".format(*(ms / 1000 for ms in each)) for each in times))

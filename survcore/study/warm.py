@@ -1,6 +1,7 @@
 """Loading the slow libraries while the user reads the first page."""
 
 import gc
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
@@ -16,6 +17,12 @@ _ENGINE = (
 _LATER = ("survcore.report.handout",)
 
 _loader = ThreadPoolExecutor(1, "survcore-warm-up")  # one thread, which takes the libraries in turn
+
+
+def warm_first_page() -> None:
+    """While the browser loads. Streamlit's first run imports NumPy for the logo, and looks up every module's file."""
+    _loader.submit(_load, "numpy")
+    _loader.submit(inspect.stack)
 
 
 @cache

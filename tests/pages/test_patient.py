@@ -7,7 +7,7 @@ import pytest
 from survcore.figures.outlook import headline, milestone_table
 from survcore.figures.style import TimeAxis
 from survcore.study.consulting import Desk
-from survcore.study.intake import confirm
+from survcore.study.intake import change, confirm
 from survcore.study.study import delete_study
 from survcore.study.training import Trained, models_of
 from tests.pages.running import answer, run, show, traces, widget, words
@@ -134,7 +134,11 @@ def test_the_time_axis_has_round_labels(end, unit, labels):
 
 
 @pytest.mark.parametrize(
-    ("change", "said"), [(confirm, "There is no model yet"), (lambda study: delete_study(study.id), "No study is open")]
+    ("change", "said"),
+    [
+        (lambda study: confirm(change(study, exclude=("marker",))), "There is no model yet"),
+        (lambda study: delete_study(study.id), "No study is open"),
+    ],
 )
 def test_a_slider_on_a_study_changed_in_another_tab_leaves_no_old_curve(change, said):
     study = trained()
