@@ -1,5 +1,6 @@
 """Each feature in Chromium, on a fresh server that has loaded its libraries. The memory is the server's."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from benchmarks.suite.inputs import Inputs
 from survcore.study.study import Study
 from survcore.study.tables import add_table
 from survcore.study.training import Request
-from tests.browser.driving import Tab, chromium, serving
+from tests.browser.driving import PATIENCE, Tab, chromium, serving
 from tests.simulated import export
 from tests.studies import confirmed
 
@@ -60,6 +61,7 @@ def start(bare: bool = False, demo: bool = False) -> Side:
                 tab.page.goto(tab.address)
                 (tab.page.locator("h1") if bare else tab.page.get_by_role("button", name="Try it").last).wait_for()
                 if demo:
+                    begin()
                     since = time.perf_counter()
                     press(tab, "Try it")
                     tab.live_chart.wait_for()
@@ -97,7 +99,7 @@ def action(study: Callable[[Inputs], Study | None], title: str, step: Step, unti
 def slider(title: str, busy: bool, bare: bool) -> Side:
     """The median move of a what-if slider. The bare page's shares the cores with the job, but not the interpreter."""
 
-    def side(inputs: Inputs, begin: Begin) -> Cell:
+    def side(inputs: Inputs, _: Begin) -> Cell:
         study = inputs.trained()
         other = confirmed(export(5000)).save(pending=vars(Request(folds=200))) if busy else None
         with dashboard(study, title) as tab, serving(Path("bare").resolve(), BARE) as bare_address:
@@ -108,11 +110,12 @@ def slider(title: str, busy: bool, bare: bool) -> Side:
                 expect(tab.page.get_by_test_id("stProgress")).to_be_visible()
             tab.address = bare_address if bare else tab.address
             tab.page.goto(bare_address if bare else here)
-            (moved := tab.page.locator("input[type=range]").last).wait_for(state="attached")
+            sliders = tab.page.locator(f"{'' if bare else '.st-key-in-three'} [data-testid=stSlider]")
+            name = sliders.get_by_test_id("stWidgetLabel").first.inner_text().split()[0]
+            tab.page.set_default_timeout(PATIENCE)
             tab.page.wait_for_timeout(3000)  # a first view loads libraries in the background
-            tab.page.evaluate(STOPWATCH)
-            begin()
-            cell = served(statistics.median(redraws(tab, moved.get_attribute("aria-label"))) / 1000, tab)
+            tab.page.evaluate(STOPWATCH)  # which limits each move; the cell's limit would be no bound on their median
+            cell = served(statistics.median(redraws(tab, re.compile(rf"^{name}\b"))) / 1000, tab)
             if training:
                 tab.page.goto(training)
                 expect(tab.page.get_by_test_id("stProgress"), "The job ended too soon.").to_be_visible()
