@@ -5,7 +5,7 @@ from unicodedata import east_asian_width
 
 import streamlit as st
 
-from pages.parts import live
+from pages.parts import live, session
 from pages.parts.text import escape
 from pages.parts.upload import show_refusals, take_files
 from survcore.consult.patient import Scale, Value
@@ -81,7 +81,7 @@ def _tables(desk: Desk) -> None:
                     width="stretch",
                 )
                 if not has or name in desk.given:
-                    with st.popover("Upload", type="tertiary", key=f"give-{name}-{st.session_state.get('uploads', 0)}"):
+                    with st.popover("Upload", type="tertiary", key=session.upload_key(f"give-{name}")):
                         _upload(desk, name)
 
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import recipe_details, text
+from pages.parts import recipe_details, session, text
 from pages.parts.draft import ask_how_to_read, read_draft, show_problem
 from pages.parts.model_choice import warn_of_loss
 from pages.parts.outcome_form import outcome_form
@@ -21,7 +21,7 @@ STEP = "hospital-step"  # the step that the user has gone back to
 
 def upload_hospital(study: Study) -> None:
     st.caption(f"{FORMATS} Its columns may have other names.")
-    key = f"hospital-{st.session_state.get('uploads', 0)}"
+    key = session.upload_key("hospital")
     if (file := st.file_uploader("The other hospital's file", key=key, label_visibility="collapsed")) is None:
         return
     try:
@@ -30,7 +30,7 @@ def upload_hospital(study: Study) -> None:
     except InputError as error:
         text.show_error(error)
     else:
-        st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+        session.empty_uploaders()
         st.session_state.pop(STEP, None)
         st.rerun()
 
@@ -42,7 +42,7 @@ def file_bar(study: Study, steps: dict[str, str]) -> None:
         st.markdown(f"**{text.escape(name)}**" + f" :gray[· {size}]" * bool(size), width="stretch")
         for step, label in steps.items():
             st.button(label, type="tertiary", on_click=st.session_state.update, args=({STEP: step},))
-        with st.popover("Another file", type="tertiary", key=f"replace-{st.session_state.get('uploads', 0)}"):
+        with st.popover("Another file", type="tertiary", key=session.upload_key("replace")):
             warn_of_loss(study, "Replacing or removing this file")
             upload_hospital(study)
             if st.button("Remove this file", icon=":material/delete:"):

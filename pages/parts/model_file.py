@@ -43,7 +43,7 @@ def open_file() -> None:
     """A good file opens as a new study on the Patient page."""
     with st.popover("Open a model file", icon=":material/file_open:"):
         st.markdown("A `.survmodel` file from a colleague lets you consult patients with no cohort of your own.")
-        key = f"model-file-{st.session_state.get('uploads', 0)}"
+        key = session.upload_key("model-file")
         if (file := st.file_uploader("Model file", key=key, label_visibility="collapsed")) is None:
             return
         try:
@@ -55,5 +55,5 @@ def open_file() -> None:
         except InputError as error:
             text.show_error(error)
             return
-    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+    session.empty_uploaders()
     session.switch(study, "patient")

@@ -141,7 +141,7 @@ def recipe_files(build: Build | None) -> None:
     )
     if build is not None:
         download("Download the recipe", "recipe.json", build.recipe.to_json)
-    key = f"recipe-file-{st.session_state.get('uploads', 0)}"
+    key = session.upload_key("recipe-file")
     if (file := st.file_uploader("Load a recipe", type="json", key=key, max_upload_size=20)) and (
         study := session.current()
     ):
@@ -150,5 +150,5 @@ def recipe_files(build: Build | None) -> None:
         except InputError as error:
             show_error(error)
         else:
-            st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+            session.empty_uploaders()
             st.rerun()

@@ -69,6 +69,15 @@ def switch(study: Study, to: str) -> NoReturn:
     st.switch_page(page(to))
 
 
+def upload_key(name: str) -> str:
+    """For an uploader. Streamlit can empty one only by giving it a new key, which `empty_uploaders` does."""
+    return f"{name}-{st.session_state.get('uploads', 0)}"
+
+
+def empty_uploaders() -> None:
+    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+
+
 def require(part: str) -> Study:
     """The open study, if it has got as far as a `cohort` or a `model`. If not, the page ends here."""
     study = current()

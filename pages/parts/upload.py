@@ -19,9 +19,7 @@ def upload(replay_from: Study | None = None) -> None:
     """A good file opens as a new study on the Data page. A bad one leaves the open study as it is."""
     recipe = replay_from.choice("recipe") if replay_from else None
     replay = recipe and st.checkbox("Apply this study's choices to it", help="For a newer export of the same table.")
-    file = st.file_uploader(
-        "Cohort file", key=f"upload-{st.session_state.get('uploads', 0)}", label_visibility="collapsed"
-    )
+    file = st.file_uploader("Cohort file", key=session.upload_key("upload"), label_visibility="collapsed")
     if file is None:
         return
     try:
@@ -34,13 +32,13 @@ def upload(replay_from: Study | None = None) -> None:
     except InputError as error:
         show_error(error)
     else:
-        st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+        session.empty_uploaders()
         session.switch(study, "data")
 
 
 def take_files(label: str, take: Callable[[str, bytes], object], several: bool = False) -> None:
     """Give each uploaded file's name and content to `take`, and draw the page again with what was refused."""
-    key = f"{label}-{st.session_state.get('uploads', 0)}"
+    key = session.upload_key(label)
     given = st.file_uploader(escape(label), accept_multiple_files=several, key=key, label_visibility="collapsed")
     if not given:
         return
@@ -50,7 +48,7 @@ def take_files(label: str, take: Callable[[str, bytes], object], several: bool =
                 take(file.name, file.getvalue())
         except InputError as error:
             st.session_state.setdefault(REFUSED, []).append(str(error))
-    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+    session.empty_uploaders()
     memory.drop_uploads()
     st.rerun()
 
