@@ -145,7 +145,8 @@ class Discrete(NetworkModel):
         return self._accrued(self._ratios(terms) * self.baseline.jumps, times)
 
     def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
-        levels = torch.from_numpy(self.baseline.member_factors * self.baseline.jumps)
+        # In one layout, so that a model rounds the same before and after it is saved.
+        levels = torch.from_numpy(np.multiply(self.baseline.member_factors, self.baseline.jumps, order="C"))
         shares = torch.from_numpy(shares_passed(self.baseline.times, times))
         each = (
             _ratio(self._head(output)).transpose(0, 1) @ (level.T[:, None] * shares).mT
