@@ -130,7 +130,7 @@ def journey(browser: Browser, _: Namespace) -> None:
         tab = Tab(browser, address)
         tab.visit()
         tab.go("Data")  # which waits for the libraries
-        tab.go("Studies")
+        tab.visit()
         with timed("From uploading colon.csv to its curve"):
             tab.page.locator("input[type=file]").set_input_files(DATA / "cohorts" / "colon.csv")
             expect(tab.answer).to_contain_text("929 patients")
