@@ -112,6 +112,7 @@ def slider(title: str, busy: bool, bare: bool) -> Side:
             tab.page.goto(bare_address if bare else here)
             sliders = tab.page.locator(f"{'' if bare else '.st-key-in-three'} [data-testid=stSlider]")
             name = sliders.get_by_test_id("stWidgetLabel").first.inner_text().split()[0]
+            name = name.replace("_", ".?_")  # a slider is named by its Markdown, where an underscore is escaped
             tab.page.set_default_timeout(PATIENCE)
             tab.page.wait_for_timeout(3000)  # a first view loads libraries in the background
             tab.page.evaluate(STOPWATCH)  # which limits each move; the cell's limit would be no bound on their median
