@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from survcore.data.cohort import aalen_johansen as aalen_johansen
     from survcore.data.cohort import kaplan_meier as kaplan_meier
     from survcore.data.read import read_cohort as read_cohort
-    from survcore.drivers.shapley import explain as explain
-    from survcore.drivers.shapley import explain_over_time as explain_over_time
     from survcore.drivers.reduced import train_on_stable as train_on_stable
     from survcore.drivers.select import select_features as select_features
+    from survcore.drivers.shapley import explain as explain
+    from survcore.drivers.shapley import explain_over_time as explain_over_time
     from survcore.errors import Cancelled as Cancelled
     from survcore.errors import InputError as InputError
     from survcore.evaluate.concordance import concordance as concordance
