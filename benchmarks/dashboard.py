@@ -17,10 +17,11 @@ from app import SECTIONS
 from benchmarks.cohorts import DATA
 from benchmarks.scoring import header, row
 from survcore.locations import DASHBOARD
-from survcore.study import intake
+from survcore.study.cohort import intake
 from survcore.study.jobs import Job
+from survcore.study.modelling.trained import Request
+from survcore.study.modelling.training import run_training
 from survcore.study.study import Study
-from survcore.study.training import Request, run_training
 from tests.browser.driving import Tab, chromium, serving
 from tests.browser.journeys import confirm_and_train
 from tests.simulated import export

@@ -15,13 +15,16 @@ from benchmarks.cohorts import DATA
 from benchmarks.scoring import header, row
 from survcore.nets.monitor import Monitor
 from survcore.report.patient import patient_report
-from survcore.study import intake, recommending, selecting
-from survcore.study.consulting import Desk
-from survcore.study.explaining import patient_explanation
+from survcore.study import recommending
+from survcore.study.cohort import intake
 from survcore.study.jobs import Job
+from survcore.study.modelling import selecting
+from survcore.study.modelling.trained import Request
+from survcore.study.modelling.training import run_training
+from survcore.study.patient.consulting import Desk
+from survcore.study.patient.explaining import patient_explanation
 from survcore.study.reporting import model_report
 from survcore.study.study import Study
-from survcore.study.training import Request, run_training
 from tests.simulated import export
 
 QUICK = Request(settings={"members": 2, "epochs": 2}, folds=2)  # the report's time does not depend on the fit's

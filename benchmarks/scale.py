@@ -21,11 +21,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 import survcore as sc
-from survcore.study import intake
-from survcore.study.filling import Filling
+from survcore.study.cohort import intake
+from survcore.study.cohort.filling import Filling
 from survcore.study.jobs import Job
-from survcore.study.scoring import Scoring
-from survcore.study.training import Request, Trained, run_training
+from survcore.study.modelling.scoring import Scoring
+from survcore.study.modelling.trained import Request, Trained
+from survcore.study.modelling.training import run_training
 
 MEASUREMENTS, CATEGORIES, FACTORS = 38, 8, 5  # with the ID, the treatment and the outcome, 50 columns
 HORIZON = 1826

@@ -17,8 +17,9 @@ from benchmarks.cohorts import deepsurv_split, linear_cohort
 from benchmarks.scoring import header, row
 from survcore.stats.folds import assign_folds
 from survcore.study.jobs import Job
+from survcore.study.modelling.trained import Request
+from survcore.study.modelling.training import run_training
 from survcore.study.study import create_study
-from survcore.study.training import Request, run_training
 
 COX_IN_R = """
 library(survival); d <- read.csv(commandArgs(TRUE))

@@ -9,8 +9,8 @@ from pages.parts.outcome_form import outcome_form
 from pages.parts.recipe_widgets import start_again
 from pages.parts.upload import FORMATS, upload
 from survcore.figures.flow import flow_figure
-from survcore.study import intake
-from survcore.study.renaming import only_renames
+from survcore.study.cohort import intake
+from survcore.study.cohort.renaming import only_renames
 
 study = session.current()
 with st.container(horizontal=True, vertical_alignment="center"):

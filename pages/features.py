@@ -9,10 +9,10 @@ from pages.parts.downloads import table_downloads
 from pages.parts.kept import wait_for
 from pages.parts.progress import show_job
 from survcore.figures import selection as told
-from survcore.study import selecting
-from survcore.study.selecting import REDUCTION, SELECTION, STABLE, WITH_TABLES, job_name
-from survcore.study.tables import uploads
-from survcore.study.training import JOINED, Trained
+from survcore.study.cohort.tables import uploads
+from survcore.study.modelling import selecting
+from survcore.study.modelling.selecting import REDUCTION, SELECTION, STABLE, WITH_TABLES, job_name
+from survcore.study.modelling.trained import JOINED, Trained
 from survcore.words import listing
 
 AMONG = {WITH_TABLES: "With the further tables", SELECTION: "Clinical features only"}

@@ -12,10 +12,10 @@ from survcore.consult.patient import as_frame, outside_range
 from survcore.data.cohort import Cohort
 from survcore.evaluate.horizons import round_horizons
 from survcore.figures import fusion as told
-from survcore.study import fusing
-from survcore.study.consulting import Desk
-from survcore.study.fusing import Fusion, Request
-from survcore.study.tables import uploads
+from survcore.study.cohort.tables import uploads
+from survcore.study.modelling import fusing
+from survcore.study.modelling.fusing import Fusion, Request
+from survcore.study.patient.consulting import Desk
 from survcore.words import duration, listing, quoted
 
 PANELS = 4  # in a row

@@ -7,7 +7,7 @@ from pages.parts.kept import wait_for
 from pages.parts.progress import show_job
 from survcore.figures import fill_check, gaps
 from survcore.impute.comparison import Comparison
-from survcore.study.filling import Filling
+from survcore.study.cohort.filling import Filling
 
 
 def where_the_gaps_are() -> None:

@@ -7,9 +7,9 @@ from pages.parts.downloads import download
 from pages.parts.recommender import fitted_or_stop
 from survcore.causes import free_of
 from survcore.figures import outlook as told
-from survcore.study.arm_check import NOT_A_COMPARISON, checked_outlook
-from survcore.study.consulting import Desk
-from survcore.study.patient_pdf import patient_pdf
+from survcore.study.patient.arm_check import NOT_A_COMPARISON, checked_outlook
+from survcore.study.patient.consulting import Desk
+from survcore.study.patient.pdf import patient_pdf
 from survcore.study.recommending import own_fit
 from survcore.study.warm import warm_explanations
 from survcore.words import duration

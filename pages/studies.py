@@ -10,7 +10,7 @@ from pages.parts.text import escape
 from pages.parts.upload import FORMATS, upload
 from pages.server import memory
 from survcore.nets.workers import has_cluster
-from survcore.study.demos import DEMOS
+from survcore.study.cohort.demos import DEMOS
 from survcore.study.folders import studies_folder
 from survcore.study.jobs import find_job
 from survcore.study.owner import SOLE_USER, owner
@@ -77,9 +77,10 @@ for column, (key, demo) in zip(offers, DEMOS.items(), strict=True):
         if st.button("Try it", key=f"demo-{key}", type="secondary" if studies else "primary", width="stretch"):
             with st.spinner("Opening"):
                 warm_up().wait()
-                from survcore.study import fusing
-                from survcore.study.intake import start_demo
-                from survcore.study.training import Request, start_training
+                from survcore.study.cohort.intake import start_demo
+                from survcore.study.modelling import fusing
+                from survcore.study.modelling.trained import Request
+                from survcore.study.modelling.training import start_training
 
                 started = start_demo(demo)
                 if demo.further:

@@ -14,7 +14,8 @@ from survcore.evaluate.sample_size import sample_size
 from survcore.figures import training as told
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox
-from survcore.study.training import JOINED, Request, Trained, Training, start_training
+from survcore.study.modelling.trained import JOINED, Request, Trained, Training
+from survcore.study.modelling.training import start_training
 from survcore.study.warm import warm_explanations
 from survcore.words import count
 

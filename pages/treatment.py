@@ -7,9 +7,10 @@ from pages.parts.downloads import download
 from pages.parts.recommender import fitted_or_stop
 from survcore.data.cohort import Cohort
 from survcore.figures.evidence import unlike_a_trial
-from survcore.study import allocation, recommending
+from survcore.study import recommending
+from survcore.study.cohort import allocation
+from survcore.study.patient.treating import TreatmentDesk
 from survcore.study.study import RECEIVED
-from survcore.study.treating import TreatmentDesk
 
 NO, YES = "No", "Yes"
 

@@ -12,11 +12,11 @@ from pages.parts.model_choice import model_choice
 from pages.parts.model_report import report_button
 from pages.parts.progress import show_job
 from pages.parts.record_view import record_view
-from survcore.study.hospital import FILE, Hospital, predictions_for
-from survcore.study.recalibrating import job_name, retested, start_recalibration
-from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring
+from survcore.study.modelling.hospital import FILE, Hospital, predictions_for
+from survcore.study.modelling.recalibrating import job_name, retested, start_recalibration
+from survcore.study.modelling.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring
+from survcore.study.modelling.trained import Trained
 from survcore.study.study import RECEIVED, open_study
-from survcore.study.training import Trained
 from survcore.words import duration
 
 HERE, ELSEWHERE = "Your own cohort", "Another hospital"

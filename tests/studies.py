@@ -1,8 +1,9 @@
 """Studies at each stage, made as the pages make them."""
 
-from survcore.study import intake
+from survcore.study.cohort import intake
 from survcore.study.jobs import Job
-from survcore.study.training import Request, run_training
+from survcore.study.modelling.trained import Request
+from survcore.study.modelling.training import run_training
 from tests.simulated import export
 
 QUICK = Request(settings={"members": 5, "epochs": 6}, folds=3)

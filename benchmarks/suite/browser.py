@@ -15,9 +15,9 @@ from benchmarks.dashboard import BARE, FIRST_VIEW, STOPWATCH, redraws
 from benchmarks.suite.cells import Begin, Cell, Side, Task, megabytes
 from benchmarks.suite.command import FILES
 from benchmarks.suite.inputs import Inputs
+from survcore.study.cohort.tables import add_table
+from survcore.study.modelling.trained import Request
 from survcore.study.study import Study
-from survcore.study.tables import add_table
-from survcore.study.training import Request
 from tests.browser.driving import PATIENCE, Tab, chromium, serving
 from tests.simulated import export
 from tests.studies import confirmed

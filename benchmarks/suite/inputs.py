@@ -16,10 +16,11 @@ import pyarrow.csv
 
 import survcore as sc
 from benchmarks.scale import write_registry
-from survcore.study import intake
+from survcore.study.cohort import intake
 from survcore.study.jobs import Job
+from survcore.study.modelling.trained import Request
+from survcore.study.modelling.training import run_training
 from survcore.study.study import Study, delete_study, list_studies
-from survcore.study.training import Request, run_training
 
 ROLES = {"time": "time_days", "event": "death", "id": "patient_id", "treatment": "treatment"}
 GENES = 30  # in the further table of a cohort that is not wide

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.parts import charts, consultation, live, text
 from survcore.figures import benefit as told
 from survcore.figures.benefit import Options
-from survcore.study.treating import TreatmentDesk
+from survcore.study.patient.treating import TreatmentDesk
 from survcore.treatment.what_if import along, missing_tests
 
 MOST_WORTHWHILE = 20  # of 100

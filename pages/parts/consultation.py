@@ -10,7 +10,7 @@ from pages.parts.text import escape
 from pages.parts.upload import show_refusals, take_files
 from survcore.consult.patient import Scale, Value
 from survcore.data.schema import Column
-from survcore.study.consulting import Desk
+from survcore.study.patient.consulting import Desk
 from survcore.words import duration, listing
 
 NEW = "New patient"

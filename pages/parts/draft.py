@@ -7,7 +7,7 @@ from survcore.data.build import Build
 from survcore.data.recipe import Question, Recipe
 from survcore.data.table import Table
 from survcore.errors import InputError
-from survcore.study import intake
+from survcore.study.cohort import intake
 from survcore.study.study import Study
 
 

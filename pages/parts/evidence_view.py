@@ -8,10 +8,10 @@ from pages.parts import session, text
 from pages.parts.charts import chart
 from pages.parts.recommender import fitted_or_stop
 from survcore.figures import evidence as told
-from survcore.study import intake
+from survcore.study.cohort import intake
+from survcore.study.patient.treating import TreatmentDesk
 from survcore.study.recommending import evidence_fit
 from survcore.study.study import RECEIVED, open_study
-from survcore.study.treating import TreatmentDesk
 from survcore.treatment.evidence import Evidence
 from survcore.treatment.late_start import CAUTION
 from survcore.treatment.recommender import Recommender

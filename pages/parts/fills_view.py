@@ -9,7 +9,7 @@ from pages.parts.downloads import download
 from survcore.figures import fills as told
 from survcore.impute.fills import patient_fills
 from survcore.impute.review import Review
-from survcore.study.filling import Filling
+from survcore.study.cohort.filling import Filling
 from survcore.words import count, share, shortened
 
 ACROSS, AT_FIRST = 3, 6

@@ -15,10 +15,10 @@ from survcore.data.modalities.join import Match
 from survcore.errors import InputError
 from survcore.figures import fusion as told
 from survcore.report.spreadsheet import to_csv
-from survcore.study import tables
-from survcore.study.fusing import FUSION
+from survcore.study.cohort import tables
+from survcore.study.cohort.tables import Joining, Upload
+from survcore.study.modelling.fusing import FUSION
 from survcore.study.study import Study, open_study
-from survcore.study.tables import Joining, Upload
 from survcore.words import count
 
 KINDS = (

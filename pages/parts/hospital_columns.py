@@ -9,7 +9,7 @@ from pages.parts.model_choice import warn_of_loss
 from survcore.data.schema import Column
 from survcore.evaluate.case_mix import CaseMix
 from survcore.figures.validation import MOST_LINES, case_mix_table
-from survcore.study.hospital import MATCHING, Hospital, Matching
+from survcore.study.modelling.hospital import MATCHING, Hospital, Matching
 from survcore.words import count, listing, number_range, quoted
 
 MOST_COLUMNS = 30  # on screen at once; the others are found by name

@@ -11,8 +11,8 @@ from pages.parts.upload import FORMATS
 from survcore.data.cohort import Cohort
 from survcore.data.recipe import Recipe
 from survcore.errors import InputError
-from survcore.study import intake
-from survcore.study.hospital import COHORT, HOSPITAL, add_hospital
+from survcore.study.cohort import intake
+from survcore.study.modelling.hospital import COHORT, HOSPITAL, add_hospital
 from survcore.study.study import Study
 from survcore.words import duration, listing
 

@@ -7,7 +7,7 @@ import streamlit as st
 from pages.parts import text
 from pages.parts.model_choice import warn_of_loss
 from pages.parts.upload import show_refusals, take_files
-from survcore.study.hospital import Hospital
+from survcore.study.modelling.hospital import Hospital
 
 
 def hospital_tables(hospital: Hospital) -> None:

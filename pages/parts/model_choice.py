@@ -5,8 +5,8 @@ import streamlit as st
 from pages.parts import session, text
 from pages.parts.model_file import file_button
 from pages.parts.model_report import report_button
+from survcore.study.modelling.trained import RECALIBRATED, Trained, models_of
 from survcore.study.study import Study
-from survcore.study.training import RECALIBRATED, Trained, models_of
 from survcore.words import listing, quoted
 
 

@@ -18,9 +18,9 @@ def file_button(study_id: str) -> None:
 
 @st.dialog("Model file")
 def _offer(study_id: str) -> None:
-    from survcore.study.allocation import randomised
+    from survcore.study.cohort.allocation import randomised
+    from survcore.study.modelling.trained import Trained
     from survcore.study.sharing import model_file
-    from survcore.study.training import Trained
 
     try:
         with st.spinner("Gathering the model's tests and its comparison of treatments"):

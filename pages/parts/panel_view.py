@@ -10,7 +10,7 @@ from pages.parts.kept import wait_for
 from survcore.errors import InputError
 from survcore.evaluate.panel import Panel
 from survcore.figures import validation as told
-from survcore.study.scoring import Scoring, scored_horizons, shared_horizon
+from survcore.study.modelling.scoring import Scoring, scored_horizons, shared_horizon
 from survcore.study.study import Study
 from survcore.words import duration
 

@@ -11,9 +11,9 @@ from pages.parts.kept import wait_for
 from pages.parts.upload import show_refusals, take_files
 from survcore.consult.patient_list import guide
 from survcore.figures.patient_list import on_screen
-from survcore.study import list_files
-from survcore.study.consulting import Desk
-from survcore.study.list_scoring import Scorer
+from survcore.study.lists import list_files
+from survcore.study.lists.list_scoring import Scorer
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import Study
 from survcore.words import duration
 

@@ -14,7 +14,7 @@ from survcore.data.files.text import ENCODINGS
 from survcore.data.recipe import TYPES, Filter, Recipe
 from survcore.data.table import Table
 from survcore.errors import InputError
-from survcore.study import intake
+from survcore.study.cohort import intake
 
 SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
 MOST_LEVELS = 200

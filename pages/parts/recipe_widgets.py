@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from pages.parts import session
-from survcore.study import intake
+from survcore.study.cohort import intake
 
 _drawing = ContextVar("drawing", default=intake.OWN)
 

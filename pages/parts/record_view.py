@@ -5,9 +5,9 @@ import streamlit as st
 from pages.parts import panel_view, text
 from survcore.figures.training import leaderboard_table
 from survcore.store.dossier import Tested
-from survcore.study.scoring import shared_horizon
+from survcore.study.modelling.scoring import shared_horizon
+from survcore.study.modelling.trained import Trained
 from survcore.study.sharing import received_dossier
-from survcore.study.training import Trained
 from survcore.words import duration
 
 

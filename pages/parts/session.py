@@ -89,7 +89,8 @@ def require(part: str) -> Study:
         lacking("The cohort is not confirmed yet", "Say which columns hold the outcome.", "data", "Go to Data")
     if study.choice("draft") != study.choice("recipe"):
         st.warning("Changes on the Data page are not confirmed yet. This page still shows the cohort confirmed before.")
-    from survcore.study.training import models_of, resume_training
+    from survcore.study.modelling.trained import models_of
+    from survcore.study.modelling.training import resume_training
 
     resume_training(study)
     if part == "model" and not models_of(study):

@@ -7,10 +7,10 @@ from pages.parts.charts import chart, chart_coming
 from pages.parts.kept import wait_for
 from survcore.drivers.explanations import CohortExplanation
 from survcore.figures import reasons, swarm
-from survcore.study.consulting import Desk
-from survcore.study.explaining import cohort_explanation, patient_explanation
+from survcore.study.modelling.trained import Trained, models_of
+from survcore.study.patient.consulting import Desk
+from survcore.study.patient.explaining import cohort_explanation, patient_explanation
 from survcore.study.study import Study
-from survcore.study.training import Trained, models_of
 
 PATIENCE = 2.0  # seconds. The first waterfall may have to load shap, and a progress bar would only delay it
 

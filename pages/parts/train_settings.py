@@ -6,7 +6,8 @@ import streamlit as st
 
 from survcore.models.network_settings import LARGE_COHORT, WHEN_LARGE, NetworkSettings
 from survcore.nets.layers import ACTIVATIONS
-from survcore.study.training import PUBLISHED, Request
+from survcore.study.modelling.trained import Request
+from survcore.study.modelling.training import PUBLISHED
 
 SEARCHES = {0.0: "No search", 5.0: "About half a minute", 20.0: "About 2 minutes", 100.0: "About 10 minutes"}
 

@@ -26,7 +26,7 @@ def upload(replay_from: Study | None = None) -> None:
         with st.spinner("Reading the file"):
             warm_up().wait()
             from survcore.data.recipe import Recipe
-            from survcore.study.intake import start_study
+            from survcore.study.cohort.intake import start_study
 
             study = start_study(file.name, file.getvalue(), Recipe.from_json(recipe) if recipe and replay else None)
     except InputError as error:

@@ -20,13 +20,16 @@ from survcore.figures import fusion as fusion_told
 from survcore.figures.training import leaderboard_table
 from survcore.models.training import settings_for
 from survcore.nets.device import pick_device
-from survcore.study import fusing, hospital, intake, sharing
-from survcore.study.allocation import say_randomised
-from survcore.study.list_scoring import recipe_of
-from survcore.study.scoring import Scoring
+from survcore.study import sharing
+from survcore.study.cohort import intake
+from survcore.study.cohort.allocation import say_randomised
+from survcore.study.cohort.tables import add_table, joining, rename_table, uploads
+from survcore.study.lists.list_scoring import recipe_of
+from survcore.study.modelling import fusing, hospital
+from survcore.study.modelling.scoring import Scoring
+from survcore.study.modelling.trained import Request, Trained, Training, models_of
+from survcore.study.modelling.training import run_training
 from survcore.study.study import Study
-from survcore.study.tables import add_table, joining, rename_table, uploads
-from survcore.study.training import Request, Trained, Training, models_of, run_training
 from survcore.words import capitalised, count, duration, listing, quoted
 
 

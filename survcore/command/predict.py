@@ -23,7 +23,7 @@ from survcore.data.cohort import Notice
 from survcore.data.files.source import Source
 from survcore.data.recipe import Recipe
 from survcore.errors import InputError
-from survcore.study.list_scoring import Scorer
+from survcore.study.lists.list_scoring import Scorer
 from survcore.words import RESEARCH_ONLY
 
 ANYWAY = "If the values are right as they are, --extrapolate scores them."

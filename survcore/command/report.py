@@ -21,12 +21,12 @@ from survcore.data.recipe import Question
 from survcore.data.values import label_text
 from survcore.errors import InputError
 from survcore.study import recommending
-from survcore.study.consulting import Desk
-from survcore.study.list_scoring import Scorer
-from survcore.study.patient_pdf import patient_pdf
+from survcore.study.lists.list_scoring import Scorer
+from survcore.study.modelling.trained import Trained
+from survcore.study.patient.consulting import Desk
+from survcore.study.patient.pdf import patient_pdf
+from survcore.study.patient.treating import TreatmentDesk
 from survcore.study.study import Study
-from survcore.study.training import Trained
-from survcore.study.treating import TreatmentDesk
 
 
 def run(options: Namespace) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from survcore.study.intake import forget_files
+from survcore.study.cohort.intake import forget_files
 
 HOME, PREFIX, LOCK = "SURVCORE_HOME", "survcore-batch-", "in-use"
 JUST_MADE = 5.0  # seconds, within which a folder's command may not have taken its lock yet

@@ -9,9 +9,9 @@ from survcore.command.inspect import recipe_output
 from survcore.command.scratch import scratch_home
 from survcore.data.cohort import Notice
 from survcore.study import recommending, sharing
-from survcore.study.scoring import Scoring, shared_horizon
+from survcore.study.modelling.scoring import Scoring, shared_horizon
+from survcore.study.modelling.trained import Trained
 from survcore.study.study import Study, open_study
-from survcore.study.training import Trained
 from survcore.words import listing
 
 

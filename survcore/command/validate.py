@@ -14,9 +14,9 @@ from survcore.evaluate.horizons import spelt
 from survcore.evaluate.panel import LABELS, Panel
 from survcore.figures.validation import score_text
 from survcore.study import sharing
-from survcore.study.scoring import HELD_OUT, UNCHANGED, Scoring, shared_horizon
+from survcore.study.modelling.scoring import HELD_OUT, UNCHANGED, Scoring, shared_horizon
+from survcore.study.modelling.trained import Trained
 from survcore.study.study import Study
-from survcore.study.training import Trained
 from survcore.words import duration, listing
 
 Tests = dict[str, tuple[str, list[Panel]]]  # by the kind of test: how it was made, and a panel for each horizon

@@ -7,7 +7,7 @@ from survcore.data.describe import compare
 from survcore.errors import InputError
 from survcore.nets.monitor import Monitor
 from survcore.store.dossier import Dossier
-from survcore.study.allocation import randomised
+from survcore.study.cohort.allocation import randomised
 from survcore.study.kept import Kept
 from survcore.study.study import DOSSIER, RECEIVED, Study
 from survcore.treatment.fitting import fit_recommender

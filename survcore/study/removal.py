@@ -5,7 +5,7 @@ import sys
 from functools import _lru_cache_wrapper
 from threading import Thread
 
-from survcore.study.intake import forget_files
+from survcore.study.cohort.intake import forget_files
 from survcore.study.jobs import Job, stop_jobs
 from survcore.study.study import delete_study
 

@@ -11,17 +11,19 @@ from survcore.models.recalibrated import Recalibrated
 from survcore.nets.monitor import Monitor, Progress
 from survcore.report.model.document import write_report
 from survcore.report.model.findings import Findings, Scored
-from survcore.study import hospital, intake, recommending, selecting
-from survcore.study.allocation import randomised
-from survcore.study.explaining import cohort_explanation
-from survcore.study.filling import Filling
-from survcore.study.fusing import fusion_of
-from survcore.study.recalibrating import retested
-from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, shared_horizon
+from survcore.study import recommending
+from survcore.study.cohort import intake
+from survcore.study.cohort.allocation import randomised
+from survcore.study.cohort.filling import Filling
+from survcore.study.cohort.tables import uploads
+from survcore.study.modelling import hospital, selecting
+from survcore.study.modelling.fusing import fusion_of
+from survcore.study.modelling.recalibrating import retested
+from survcore.study.modelling.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, shared_horizon
+from survcore.study.modelling.trained import Trained, Training, models_of
+from survcore.study.patient.explaining import cohort_explanation
 from survcore.study.sharing import received_dossier
 from survcore.study.study import RECEIVED, Study
-from survcore.study.tables import uploads
-from survcore.study.training import Trained, Training, models_of
 from survcore.words import count
 
 MOST_GROUPINGS = 500  # columns whose subgroups are looked for

@@ -16,15 +16,16 @@ from survcore.stats.rounding import FEWEST_PATIENTS
 from survcore.store.disclosure import check_size, is_discreet
 from survcore.store.dossier import Dossier, Tested
 from survcore.store.model_file import dossier_of, from_bytes, to_bytes
-from survcore.study import hospital, recommending
-from survcore.study.consulting import Consultation
+from survcore.study import recommending
+from survcore.study.cohort.tables import read_by
 from survcore.study.kept import Kept
-from survcore.study.recalibrating import retested
+from survcore.study.modelling import hospital
+from survcore.study.modelling.recalibrating import retested
+from survcore.study.modelling.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, scored_horizons
+from survcore.study.modelling.trained import Trained, Training
+from survcore.study.patient.consulting import Consultation
 from survcore.study.recommending import Fitted, Published
-from survcore.study.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, scored_horizons
 from survcore.study.study import DOSSIER, RECEIVED, Study, create_study
-from survcore.study.tables import read_by
-from survcore.study.training import Trained, Training
 from survcore.words import count, listing, quoted
 
 LOCAL = ("title", "reference", "external", "discreet")  # what recalibrating a received model changes

@@ -8,10 +8,10 @@ from importlib import import_module
 from threading import Event
 
 _ENGINE = (
-    "survcore.study.intake",
-    "survcore.study.treating",
-    "survcore.study.fusing",
-    "survcore.study.selecting",
+    "survcore.study.cohort.intake",
+    "survcore.study.patient.treating",
+    "survcore.study.modelling.fusing",
+    "survcore.study.modelling.selecting",
     "scipy.special",
 )
 _LATER = ("survcore.report.handout",)

@@ -8,11 +8,12 @@ import pytest
 from playwright.sync_api import expect
 
 import survcore as sc
-from survcore.study.allocation import say_randomised
+from survcore.study.cohort.allocation import say_randomised
 from survcore.study.jobs import Job
+from survcore.study.modelling.trained import Trained
+from survcore.study.modelling.training import run_training
 from survcore.study.sharing import model_file
 from survcore.study.study import open_study
-from survcore.study.training import Trained, run_training
 from tests.browser.driving import Tab
 from tests.browser.journeys import FOR_A_JOB, confirm_and_train, pdf_pages
 from tests.public_data import public

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from survcore.study.training import Request
+from survcore.study.modelling.trained import Request
 from tests.browser.driving import Tab, serving
 from tests.browser.journeys import FOR_A_JOB, pdf_pages
 from tests.simulated import export

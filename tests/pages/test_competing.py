@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 import pytest
 
 from survcore.figures import outlook as told
-from survcore.study.consulting import Desk
+from survcore.study.patient.consulting import Desk
 from tests.pages.running import answer, show, traces, words
 from tests.simulated import competing_export, late_export
 from tests.studies import trained

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import survcore as sc
-from survcore.study import intake
+from survcore.study.cohort import intake
 from survcore.study.study import list_studies, open_study
 from tests.pages.running import answer, run, show, traces, widget, words
 from tests.public_data import FOLDER, public

@@ -8,10 +8,10 @@ import pytest
 from survcore.drivers.reduced import train_on_stable
 from survcore.drivers.select import select_features
 from survcore.models.training import train
-from survcore.study import selecting
-from survcore.study.selecting import REDUCTION, SELECTION, job_name
+from survcore.study.modelling import selecting
+from survcore.study.modelling.selecting import REDUCTION, SELECTION, job_name
+from survcore.study.modelling.trained import Trained
 from survcore.study.study import open_study
-from survcore.study.training import Trained
 from tests.drivers.gates import hurry
 from tests.pages.running import answer, run, show, wait_for, widget, words
 from tests.simulated import export

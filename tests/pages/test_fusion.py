@@ -9,15 +9,16 @@ import pytest
 import survcore as sc
 from survcore.data.recipe import Filter
 from survcore.figures import fusion as told
-from survcore.study import intake, selecting, tables
-from survcore.study.consulting import Desk
-from survcore.study.demos import DEMOS
-from survcore.study.fusing import Request, fusion_of, job_name, run_fusion
-from survcore.study.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study.cohort import intake, tables
+from survcore.study.cohort.demos import DEMOS
+from survcore.study.cohort.simulated_demo import simulated_tables
 from survcore.study.jobs import Job
-from survcore.study.simulated_demo import simulated_tables
+from survcore.study.modelling import selecting
+from survcore.study.modelling.fusing import Request, fusion_of, job_name, run_fusion
+from survcore.study.modelling.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study.modelling.trained import JOINED, Trained, models_of
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
-from survcore.study.training import JOINED, Trained, models_of
 from tests.drivers.gates import hurry
 from tests.pages.running import answer, run, show, wait_for, widget, words
 from tests.studies import confirmed

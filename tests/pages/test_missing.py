@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from survcore.impute.review import Review
-from survcore.study import filling, intake
-from survcore.study.consulting import Desk
-from survcore.study.filling import Filling
+from survcore.study.cohort import filling, intake
+from survcore.study.cohort.filling import Filling
 from survcore.study.jobs import Job, find_job
+from survcore.study.modelling.training import run_training
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
-from survcore.study.training import run_training
 from tests.pages.running import answer, run, show, traces, wait_for, widget, words
 from tests.simulated import export
 from tests.studies import QUICK, confirmed

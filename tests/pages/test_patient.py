@@ -6,10 +6,10 @@ import pytest
 
 from survcore.figures.outlook import headline, milestone_table
 from survcore.figures.style import TimeAxis
-from survcore.study.consulting import Desk
-from survcore.study.intake import change, confirm
+from survcore.study.cohort.intake import change, confirm
+from survcore.study.modelling.trained import Trained, models_of
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import delete_study
-from survcore.study.training import Trained, models_of
 from tests.pages.running import answer, run, show, traces, widget, words
 from tests.simulated import competing_export, export
 from tests.studies import confirmed, trained

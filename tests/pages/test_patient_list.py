@@ -1,10 +1,11 @@
 import re
 
 from pages.parts.patient_list import TITLE
-from survcore.study import list_files, sharing
-from survcore.study.consulting import Desk
+from survcore.study import sharing
+from survcore.study.lists import list_files
+from survcore.study.modelling.trained import Trained
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
-from survcore.study.training import Trained
 from survcore.words import percent
 from tests.pages.running import run, show, wait_for, widget, words
 from tests.simulated import export

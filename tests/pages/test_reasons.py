@@ -13,9 +13,10 @@ from survcore.drivers.explanations import explain_cohort
 from survcore.figures import reasons, swarm
 from survcore.report.drawing import to_svg
 from survcore.report.patient import patient_report
-from survcore.study import explaining, jobs
-from survcore.study.consulting import Desk
-from survcore.study.explaining import cohort_explanation, patient_explanation
+from survcore.study import jobs
+from survcore.study.patient import explaining
+from survcore.study.patient.consulting import Desk
+from survcore.study.patient.explaining import cohort_explanation, patient_explanation
 from tests.browser.journeys import pdf_pages
 from tests.pages.running import answer, charts, run, show, widget, words
 from tests.simulated import export

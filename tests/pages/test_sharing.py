@@ -6,16 +6,17 @@ import pytest
 
 import survcore as sc
 from survcore.store.model_file import dossier_of, from_bytes, to_bytes
-from survcore.study import intake, recommending
-from survcore.study.consulting import Desk
-from survcore.study.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study import recommending
+from survcore.study.cohort import intake
 from survcore.study.jobs import Job
-from survcore.study.patient_pdf import patient_pdf
-from survcore.study.recalibrating import run_recalibration
+from survcore.study.modelling.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study.modelling.recalibrating import run_recalibration
+from survcore.study.modelling.trained import Trained
+from survcore.study.patient.consulting import Desk
+from survcore.study.patient.pdf import patient_pdf
+from survcore.study.patient.treating import TreatmentDesk
 from survcore.study.sharing import model_file, receive
 from survcore.study.study import list_studies, open_study
-from survcore.study.training import Trained
-from survcore.study.treating import TreatmentDesk
 from tests.browser.journeys import pdf_pages
 from tests.pages.running import answer, run, show, widget, words
 from tests.simulated import export

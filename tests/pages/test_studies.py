@@ -1,8 +1,8 @@
 import pytest
 
 from app import SECTIONS
-from survcore.study.demos import DEMOS
-from survcore.study.intake import start_demo
+from survcore.study.cohort.demos import DEMOS
+from survcore.study.cohort.intake import start_demo
 from survcore.study.study import list_studies
 from tests.pages.running import run, show, widget, words
 from tests.studies import confirmed, uploaded

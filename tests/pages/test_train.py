@@ -1,6 +1,6 @@
 import survcore as sc
+from survcore.study.modelling.trained import Trained, Training, models_of
 from survcore.study.study import open_study
-from survcore.study.training import Trained, Training, models_of
 from tests.pages.running import answer, run, show, traces, wait_for, widget, words
 from tests.simulated import export
 from tests.studies import confirmed, trained

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import survcore as sc
-from survcore.study import intake
-from survcore.study.allocation import randomised, say_randomised
-from survcore.study.consulting import Desk
-from survcore.study.demos import DEMOS
+from survcore.study.cohort import intake
+from survcore.study.cohort.allocation import randomised, say_randomised
+from survcore.study.cohort.demos import DEMOS
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
 from tests.pages.running import answer, charts, run, show, traces, widget, words
 from tests.simulated import export

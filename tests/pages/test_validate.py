@@ -6,13 +6,15 @@ import pytest
 
 import survcore as sc
 from survcore.evaluate.panel import panel
-from survcore.study import intake, scoring
-from survcore.study.consulting import Desk
-from survcore.study.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study.cohort import intake
 from survcore.study.jobs import Job
-from survcore.study.recalibrating import job_name
+from survcore.study.modelling import scoring
+from survcore.study.modelling.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study.modelling.recalibrating import job_name
+from survcore.study.modelling.trained import Trained, models_of
+from survcore.study.modelling.training import run_training
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
-from survcore.study.training import Trained, models_of, run_training
 from tests.pages.running import answer, run, show, wait_for, widget, words
 from tests.simulated import export
 from tests.studies import QUICK, trained

@@ -13,17 +13,20 @@ from survcore.nets.monitor import Monitor
 from survcore.report.model.document import sections
 from survcore.report.model.tripod import ITEMS
 from survcore.store.model_file import fingerprint
-from survcore.study import intake, recommending, selecting, sharing
-from survcore.study.demos import DEMOS
-from survcore.study.explaining import cohort_explanation
-from survcore.study.fusing import Request as FusionRequest
-from survcore.study.fusing import run_fusion
-from survcore.study.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study import recommending, sharing
+from survcore.study.cohort import intake
+from survcore.study.cohort.demos import DEMOS
 from survcore.study.jobs import Job
-from survcore.study.recalibrating import run_recalibration
+from survcore.study.modelling import selecting
+from survcore.study.modelling.fusing import Request as FusionRequest
+from survcore.study.modelling.fusing import run_fusion
+from survcore.study.modelling.hospital import HOSPITAL, Hospital, add_hospital
+from survcore.study.modelling.recalibrating import run_recalibration
+from survcore.study.modelling.trained import Request, Trained
+from survcore.study.modelling.training import run_training
+from survcore.study.patient.explaining import cohort_explanation
+from survcore.study.patient.treating import TreatmentDesk
 from survcore.study.reporting import findings, model_report
-from survcore.study.training import Request, Trained, run_training
-from survcore.study.treating import TreatmentDesk
 from tests.browser.journeys import pdf_pages
 from tests.simulated import competing_export, export
 from tests.studies import confirmed, trained

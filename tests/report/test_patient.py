@@ -10,7 +10,7 @@ from survcore.data.schema import Column
 from survcore.figures.outlook import headline, outlook_figure
 from survcore.report.patient import patient_report, value_list
 from survcore.store.model_file import fingerprint
-from survcore.study.consulting import Desk
+from survcore.study.patient.consulting import Desk
 from tests.browser.journeys import pdf_pages
 from tests.simulated import export
 from tests.studies import trained

@@ -11,13 +11,15 @@ import pandas as pd
 
 import survcore as sc
 from survcore.store.container import FORMAT
-from survcore.study import fusing, jobs
+from survcore.study import jobs
+from survcore.study.cohort.tables import add_table
 from survcore.study.jobs import Job
-from survcore.study.selecting import run_selection
+from survcore.study.modelling import fusing
+from survcore.study.modelling.selecting import run_selection
+from survcore.study.modelling.trained import Request, Trained, models_of
+from survcore.study.modelling.training import run_training
 from survcore.study.sharing import model_file
 from survcore.study.study import open_study
-from survcore.study.tables import add_table
-from survcore.study.training import Request, Trained, models_of, run_training
 from tests.pages.running import show
 from tests.simulated import export
 from tests.studies import confirmed

@@ -21,9 +21,10 @@ from survcore.stats.life_table import on_round_times
 from survcore.store.container import pack
 from survcore.store.model_file import dossier_of, fingerprint, from_bytes, to_bytes
 from survcore.study.jobs import Job
+from survcore.study.modelling.trained import Trained, models_of
+from survcore.study.modelling.training import run_training
 from survcore.study.sharing import model_file
 from survcore.study.study import list_studies
-from survcore.study.training import Trained, models_of, run_training
 from tests.simulated import export
 from tests.store.make_samples import SAMPLES
 from tests.store.planted import MEASURED, ODD, leaks, planted

@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose
 import survcore as sc
 from survcore.store.container import FORMAT
 from survcore.store.model_file import fingerprint
+from survcore.study.modelling.trained import Trained
 from survcore.study.sharing import receive
 from survcore.study.study import list_studies
-from survcore.study.training import Trained
 from tests.pages.running import answer
 from tests.store.make_samples import PAGES, SAMPLES, SINCE_VERSION_2, predictions, visit
 

@@ -12,7 +12,8 @@ import pytest
 from survcore import InputError
 from survcore.data import vocabulary
 from survcore.data.cohort import Cohort
-from survcore.study import intake, jobs, owner
+from survcore.study import jobs, owner
+from survcore.study.cohort import intake
 from survcore.study.folders import studies_folder
 from survcore.study.jobs import find_job, start_job
 from survcore.study.owner import acting_for

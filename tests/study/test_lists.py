@@ -8,11 +8,14 @@ from python_calamine import CalamineWorkbook
 from survcore.data.recipe import Filter
 from survcore.errors import InputError
 from survcore.report.spreadsheet import to_xlsx
-from survcore.study import fusing, list_files, list_scoring, recommending, sharing, tables
-from survcore.study.arm_check import checked_outlook
-from survcore.study.consulting import Desk
+from survcore.study import recommending, sharing
+from survcore.study.cohort import tables
 from survcore.study.jobs import Job
-from survcore.study.list_scoring import Scorer
+from survcore.study.lists import list_files, list_scoring
+from survcore.study.lists.list_scoring import Scorer
+from survcore.study.modelling import fusing
+from survcore.study.patient.arm_check import checked_outlook
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
 from tests import studies
 from tests.simulated import competing_export, export

@@ -7,9 +7,9 @@ from survcore.data.build import Build
 from survcore.data.cohort import Cohort
 from survcore.data.recipe import Recipe
 from survcore.store.model_file import AnyModel
-from survcore.study.selecting import SELECTION, WITH_TABLES, Selected
+from survcore.study.modelling.selecting import SELECTION, WITH_TABLES, Selected
+from survcore.study.modelling.trained import JOINED
 from survcore.study.study import Study
-from survcore.study.training import JOINED
 
 
 def only_renames(study: Study, build: Build) -> bool:

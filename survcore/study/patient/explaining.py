@@ -6,8 +6,8 @@ from survcore.consult.outlook import offered_horizons
 from survcore.consult.patient import Value
 from survcore.drivers.explanations import CohortExplanation, PatientExplanation, explain_cohort, explain_patient
 from survcore.models.model import Model
-from survcore.study.consulting import Desk
 from survcore.study.kept import Kept
+from survcore.study.patient.consulting import Desk
 from survcore.study.study import Study
 from survcore.words import duration
 

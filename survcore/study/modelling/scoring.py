@@ -10,8 +10,8 @@ from survcore.evaluate.horizons import check_horizon, round_horizons
 from survcore.evaluate.panel import Panel, Subgroup, panel, subgroups
 from survcore.evaluate.predictions import Predictions
 from survcore.study.kept import Kept
+from survcore.study.modelling.trained import Trained
 from survcore.study.study import Study
-from survcore.study.training import Trained
 from survcore.words import count, duration
 
 # How each kind of test is made.

@@ -10,10 +10,10 @@ from survcore.fusion.comparison import compare_fusion
 from survcore.fusion.fitting import fuse
 from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison
+from survcore.study.cohort.tables import TABLES, files_of
 from survcore.study.jobs import Job, find_job, start_resumable
+from survcore.study.modelling.trained import JOINED, Trained, model_parts, models_of, titled
 from survcore.study.study import Study, open_study
-from survcore.study.tables import TABLES, files_of
-from survcore.study.training import JOINED, Trained, model_parts, models_of, titled
 
 FUSION = "fusion"  # the job, and the part that holds the comparison
 FUSED = Fused.kind

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import distribution
 from typing import TYPE_CHECKING
 
-from survcore.study.simulated_demo import simulated_tables
+from survcore.study.cohort.simulated_demo import simulated_tables
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -28,13 +28,14 @@ from survcore.models.model import Model
 from survcore.nets.monitor import Monitor, Progress
 from survcore.report.spreadsheet import to_csv
 from survcore.stats.arrays import Flags, Integers
-from survcore.study import list_advice, recommending
-from survcore.study.arm_check import cannot_say, is_bare, without_recommender
-from survcore.study.consulting import Desk
-from survcore.study.list_template import blank_workbook
+from survcore.study import recommending
+from survcore.study.cohort.tables import clinical_encoder, read_by
+from survcore.study.lists import list_advice
+from survcore.study.lists.list_template import blank_workbook
+from survcore.study.patient.arm_check import cannot_say, is_bare, without_recommender
+from survcore.study.patient.consulting import Desk
 from survcore.study.sharing import received_dossier
 from survcore.study.study import Study
-from survcore.study.tables import clinical_encoder, read_by
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.verdicts import CANNOT_SAY
 from survcore.words import count, duration, listing, quoted

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from survcore.study.arm_check import NOT_A_COMPARISON, checked_outlook
-from survcore.study.consulting import Desk
-from survcore.study.explaining import patient_explanation
+from survcore.study.patient.arm_check import NOT_A_COMPARISON, checked_outlook
+from survcore.study.patient.consulting import Desk
+from survcore.study.patient.explaining import patient_explanation
 from survcore.study.recommending import Fitted
 
 

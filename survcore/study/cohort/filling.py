@@ -13,8 +13,8 @@ from survcore.impute.fills import completed_table
 from survcore.impute.missingness import Missingness, missingness
 from survcore.impute.review import Review, review
 from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
-from survcore.study.consulting import Consultation
 from survcore.study.kept import Kept
+from survcore.study.patient.consulting import Consultation
 from survcore.study.study import Stored, Study
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from survcore.consult.outlook import Outlook, outlook
 from survcore.consult.patient import Value, shown
-from survcore.study.consulting import Desk
+from survcore.study.patient.consulting import Desk
 from survcore.study.recommending import Fitted
 from survcore.study.study import DOSSIER, RECEIVED, Study
 from survcore.treatment.comparison import compare

@@ -17,8 +17,8 @@ from survcore.command import cohorts, main, scratch
 from survcore.command.horizons import horizons
 from survcore.command.parser import COMMANDS, parse
 from survcore.store.model_file import dossier_of
-from survcore.study.scoring import Scoring
-from survcore.study.training import Trained
+from survcore.study.modelling.scoring import Scoring
+from survcore.study.modelling.trained import Trained
 from tests import studies
 from tests.simulated import export
 
@@ -195,7 +195,7 @@ def test_help_loads_no_heavy_library_and_its_examples_can_be_typed():
 def test_the_manuals_examples_run():
     genes = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 12)).round(2)).add_prefix("GENE")
     genes.set_index(export()["patient_id"]).to_csv("expression.csv")
-    manual = (Path(__file__).parents[1] / "docs" / "commands.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     lines = re.findall(r"^survcore (.+)", "".join(re.findall("```sh(.*?)```", manual, re.DOTALL)), re.MULTILINE)
     assert len(lines) > 10
     for line in lines:

@@ -13,12 +13,12 @@ from survcore.data.propose import propose
 from survcore.data.recipe import TYPES, Question, Recipe
 from survcore.data.table import Table, read_table
 from survcore.errors import InputError
-from survcore.study.allocation import say_randomised
-from survcore.study.demos import Demo
+from survcore.study.cohort.allocation import say_randomised
+from survcore.study.cohort.demos import Demo
+from survcore.study.cohort.renaming import only_renames, renamed_parts
+from survcore.study.cohort.tables import add_table
 from survcore.study.jobs import stop_jobs
-from survcore.study.renaming import only_renames, renamed_parts
 from survcore.study.study import Study, create_study
-from survcore.study.tables import add_table
 from survcore.words import count
 
 _tables: dict[tuple[Path, str], Table] = {}  # the latest few, so that changing a choice does not read the file again

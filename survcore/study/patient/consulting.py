@@ -18,9 +18,9 @@ from survcore.errors import InputError
 from survcore.evaluate.scales import other_scales
 from survcore.fusion.encoder import JoinedEncoder
 from survcore.stats.arrays import Floats
+from survcore.study.cohort.tables import clinical_encoder, read_by
+from survcore.study.modelling.trained import Trained
 from survcore.study.study import Outdated, Study
-from survcore.study.tables import clinical_encoder, read_by
-from survcore.study.training import Trained
 
 MOST_VARIABLE = 3000
 GIVEN = "patient-tables"

@@ -20,8 +20,8 @@ from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.influence import Estimate
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.kept import Kept
+from survcore.study.modelling.trained import JOINED, Trained, model_parts, models_of, titled
 from survcore.study.study import Study, open_study
-from survcore.study.training import JOINED, Trained, model_parts, models_of, titled
 
 SELECTION, WITH_TABLES, REDUCTION = "selection", "selection-with-tables", "reduction"  # parts
 SOURCES = {SELECTION: "cohort", WITH_TABLES: JOINED, REDUCTION: "cohort"}  # the patients that each is made from

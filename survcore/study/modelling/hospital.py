@@ -23,12 +23,21 @@ from survcore.evaluate.mapping import apply_mapping, every_column, propose_mappi
 from survcore.evaluate.overlap import shared_patients
 from survcore.evaluate.predictions import Predictions, predict
 from survcore.evaluate.scales import other_scales
-from survcore.study import intake
+from survcore.study.cohort import intake
+from survcore.study.cohort.tables import (
+    TABLES,
+    Upload,
+    Uploads,
+    clinical_encoder,
+    files_of,
+    new_upload,
+    read_by,
+    uploads,
+)
 from survcore.study.kept import Kept
-from survcore.study.scoring import Scoring
+from survcore.study.modelling.scoring import Scoring
+from survcore.study.modelling.trained import JOINED, Trained
 from survcore.study.study import Study
-from survcore.study.tables import TABLES, Upload, Uploads, clinical_encoder, files_of, new_upload, read_by, uploads
-from survcore.study.training import JOINED, Trained
 from survcore.words import count, listing, quoted
 
 HOSPITAL = intake.Source("hospital.")

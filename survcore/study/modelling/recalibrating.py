@@ -9,11 +9,11 @@ from survcore.evaluate.cross_validation import out_of_fold
 from survcore.evaluate.panel import panel
 from survcore.evaluate.recalibration import recalibrate
 from survcore.nets.workers import staying_here
-from survcore.study.hospital import HOSPITAL, Matched
 from survcore.study.jobs import Job, start_job
-from survcore.study.scoring import Scoring
+from survcore.study.modelling.hospital import HOSPITAL, Matched
+from survcore.study.modelling.scoring import Scoring
+from survcore.study.modelling.trained import RECALIBRATED, HospitalReference, Trained
 from survcore.study.study import Study, open_study
-from survcore.study.training import RECALIBRATED, HospitalReference, Trained
 
 
 def job_name(base: Trained, matched: str) -> str:
