@@ -22,10 +22,12 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q survcore pages
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.txt requirements-dev.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q survcore pages
 	touch .venv/installed $@
 
 # A Chromium on PATH is used as it is. Otherwise root installs Debian's, and anyone else gets Playwright's.
