@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from survcore.treatment.fitting import fit_recommender as fit_recommender
     from survcore.treatment.trial import Trial as Trial
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Cancelled": "errors",
