@@ -1,6 +1,7 @@
 """Seconds of processor time to train, beside the peers, and on cohorts of awkward shapes."""
 
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -23,7 +24,7 @@ from survcore.study.study import create_study
 
 COX_IN_R = """
 library(survival); d <- read.csv(commandArgs(TRUE))
-cat(median(replicate(3, sum(system.time(coxph(Surv(time, event) ~ ., d))[1:2]))))
+cat(median(replicate(5, sum(system.time(coxph(Surv(time, event) ~ ., d))[1:2]))))
 """
 
 
@@ -33,6 +34,11 @@ def seconds(work: Callable[..., object], *arguments: object, runs: int = 3) -> f
     for seed in range(runs):
         work(*arguments, seed=seed)
     return (time.process_time() - start) / runs
+
+
+def median_seconds(work: Callable[..., object], *arguments: object) -> float:
+    """Of five runs, as R is timed."""
+    return statistics.median(seconds(work, *arguments, runs=1) for _ in range(5))
 
 
 def networks() -> None:
@@ -56,8 +62,8 @@ def cox() -> None:
         with tempfile.TemporaryDirectory() as folder:
             table.to_csv(data := Path(folder) / "cohort.csv", index=False)
             (script := Path(folder) / "cox.R").write_text(COX_IN_R)
-            theirs = seconds(lifelines, table), float(subprocess.check_output(["Rscript", script, data]))
-        ours = seconds(sc.train, cohort, "cox")
+            theirs = median_seconds(lifelines, table), float(subprocess.check_output(["Rscript", script, data]))
+        ours = median_seconds(sc.train, cohort, "cox")
         row(f"{patients:,}", *(f"{each:.3f}" for each in (ours, *theirs)), *(f"{each / ours:.1f}" for each in theirs))
 
 
