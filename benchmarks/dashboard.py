@@ -117,7 +117,7 @@ def start(browser: Browser, options: Namespace) -> None:
             page.locator(".plot img").wait_for()
             since = note("From an immediate click on a demo to a patient's curve", since)
             page.locator("summary").filter(has_text="Why this outlook?").click()
-            page.locator(".st-key-waterfall .bars").first.wait_for(state="attached")
+            page.locator(".st-key-waterfall img").first.wait_for(state="attached")
             note("From asking why, at once, to the waterfall", since)
         page.context.close()
     header("Wait", "s")

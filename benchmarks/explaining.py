@@ -114,7 +114,7 @@ def first_on_screen() -> None:
             page.wait_for_timeout(1000 * pause)
             start = time.perf_counter()
             page.locator("summary").filter(has_text="Why this outlook?").click()
-            page.locator(".st-key-waterfall .bars").first.wait_for(state="attached")
+            page.locator(".st-key-waterfall img").first.wait_for(state="attached")
             row(f"Asked {pause} s after the demo's curve appears", f"{time.perf_counter() - start:.2f}")
 
 

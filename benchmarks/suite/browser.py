@@ -184,7 +184,7 @@ TASKS = (
             Inputs.trained, "Causal features", pressing("Find the features"), ".answer:not(:has-text('Find which'))"
         ),
     ),
-    Task("explain", "Why this outlook?", action(Inputs.trained, "Patient", ask_why, ".st-key-waterfall .bars")),
+    Task("explain", "Why this outlook?", action(Inputs.trained, "Patient", ask_why, ".st-key-waterfall img")),
     Task("fuse", "Fuse and compare", action(with_genes, "Fusion", pressing("Fuse"), "text=How much each table counts")),
     Task("save", "Download a model file", action(Inputs.trained, "Train", downloading("Model file", "Download the"))),
     Task("save", "Open a model file", action(without_study("MODEL"), "Studies", open_model, ".plot")),

@@ -1,12 +1,12 @@
 """Showing figures."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import plotly.graph_objects as go
 import streamlit as st
 
-from survcore.figures import style
+from pages.parts import downloads
+from survcore.figures.inline import picture
+
+STILL_WIDTH = 480  # points
 
 
 def chart(figure: go.Figure, key: str) -> None:
@@ -15,11 +15,12 @@ def chart(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, theme=None, key=key, config=saving | {"displaylogo": False})
 
 
-@contextmanager
-def chart_coming(soon: bool) -> Iterator[None]:
-    """A browser loads Plotly only when it is sent a chart. A blank one lets it do so while the server works."""
-    place = st.empty()
-    if soon:
-        place.plotly_chart(style.figure([], 10, xaxis={"visible": False}, yaxis={"visible": False}), theme=None)
-    yield
-    place.empty()
+def still(figure: go.Figure, key: str, description: str) -> None:
+    """A figure as a picture, for a page whose browser would otherwise spend a second or two loading Plotly."""
+    from survcore.report.drawing import to_svg
+
+    svg = to_svg(figure, STILL_WIDTH)
+    with st.container(key=key, gap=None):
+        st.html(f'<div class="still">{picture(svg, description)}</div>')
+        with downloads.menu(key):
+            downloads.download("Figure (SVG)", f"{key}.svg", lambda: svg)

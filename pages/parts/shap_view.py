@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.parts import session, text
-from pages.parts.charts import chart, chart_coming
+from pages.parts.charts import chart, still
 from pages.parts.kept import wait_for
 from survcore.drivers.explanations import CohortExplanation
 from survcore.figures import reasons, swarm
@@ -17,17 +17,14 @@ PATIENCE = 2.0  # seconds. The first waterfall may have to load shap, and a prog
 
 def patient_view(desk: Desk, end: float) -> None:
     """`end` is where the patient's curve stops."""
-    wanted = patient_explanation(desk)
-    with chart_coming(wanted.part not in wanted.study):
-        found = wait_for(wanted, patience=PATIENCE)
-    if found is None:
+    if (found := wait_for(patient_explanation(desk), patience=PATIENCE)) is None:
         return
     st.markdown(text.escape(reasons.summary(found, desk.horizon)))
-    chart(reasons.waterfall(found, desk.horizon), "waterfall")
+    still(reasons.waterfall(found, desk.horizon), "waterfall", "How each value moves the risk")
     what_if = " The bars are for the patient's own values, not the what-if." * bool(desk.state.changes)
     st.caption(text.escape(reasons.how_to_read(found, desk.horizon) + what_if))
     st.markdown("**The same values over time**")
-    chart(reasons.over_time(found, desk.horizon, end), "reasons-over-time")
+    still(reasons.over_time(found, desk.horizon, end), "reasons-over-time", "The leading values over time")
 
 
 def cohort_view(study: Study) -> None:

@@ -4,6 +4,7 @@ import io
 import re
 from http.client import HTTPConnection
 from pathlib import Path
+from xml.etree import ElementTree
 
 import openpyxl
 import pandas as pd
@@ -107,7 +108,11 @@ def test_markup_in_names_stays_text_in_pages_and_downloads_and_fetches_nothing(t
         assert name in tab.text
         assert name.replace(" ", "") in page.replace(" ", "")
     tab.expand("Why this outlook?")
-    expect(tab.page.locator(".st-key-waterfall .js-plotly-plot")).to_contain_text(STAGE)
+    expect(tab.page.locator(".st-key-waterfall img")).to_be_visible()
+    tab.page.locator(".st-key-menu-waterfall button").first.click()
+    with tab.page.expect_download() as started:
+        tab.page.locator(".st-key-download-waterfall-svg button").first.click()
+    assert STAGE in "".join(ElementTree.parse(started.value.path()).getroot().itertext())
     tab.go("Causal features")
     tab.click("Find the features")
     expect(tab.page.locator(".st-key-heatmap .js-plotly-plot")).to_contain_text(STAGE)

@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 from dataclasses import replace
@@ -18,7 +19,7 @@ from survcore.study.patient import explaining
 from survcore.study.patient.consulting import Desk
 from survcore.study.patient.explaining import cohort_explanation, patient_explanation
 from tests.browser.journeys import pdf_pages
-from tests.pages.running import answer, charts, run, show, widget, words
+from tests.pages.running import answer, run, show, widget, words
 from tests.simulated import export
 from tests.studies import confirmed, trained
 
@@ -33,6 +34,12 @@ def settled(app):
         job.finished.wait()
     app.session_state[WHY] = True
     return run(app)
+
+
+def waterfall(app):
+    """Its SVG, in which the patient's own risk is the last label."""
+    markup = next(each.proto.body for each in app.get("html") if 'class="still"' in each.proto.body)
+    return base64.b64decode(re.search(r'base64,([^"]+)', markup)[1]).decode()
 
 
 def test_the_waterfall_ends_at_the_headline_after_every_change(monkeypatch):
@@ -51,7 +58,7 @@ def test_the_waterfall_ends_at_the_headline_after_every_change(monkeypatch):
     ]:
         settled(widget(getattr(app, kind), label).set_value(value).root)
         alive = int(re.search(r"about (\d+)", answer(app))[1])
-        assert charts(app)[1]["data"][-1]["text"][-1].startswith(str(100 - alive))
+        assert re.findall(r">\s*(\d+)%\s*</text>", waterfall(app))[-1] == str(100 - alive)
         assert f"about {100 - alive} have died" in words(app)
         assert len(asked) == explanations
         seen.add(alive)
