@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# On every core, where pip uses one. As for pip, a library's file for another Python is no error.
+COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib survcore pages || true
 
 .PHONY: run test lint browser
 
@@ -21,13 +23,13 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
-	$(BIN)/python -m compileall -q survcore pages
+	$(BIN)/pip install --quiet --no-compile --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.txt requirements-dev.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
-	$(BIN)/python -m compileall -q survcore pages
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(COMPILE)
 	touch .venv/installed $@
 
 # A Chromium on PATH is used as it is. Otherwise root installs Debian's, and anyone else gets Playwright's.
