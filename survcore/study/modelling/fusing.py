@@ -12,8 +12,8 @@ from survcore.fusion.model import Fused
 from survcore.fusion.results import Comparison
 from survcore.study.cohort.tables import TABLES, files_of
 from survcore.study.jobs import Job, find_job, start_resumable
-from survcore.study.modelling.trained import JOINED, Trained, model_parts, models_of, titled
-from survcore.study.study import Study, open_study
+from survcore.study.modelling.trained import JOINED, Trained, model_parts, name_in_use, titled
+from survcore.study.study import Study
 
 FUSION = "fusion"  # the job, and the part that holds the comparison
 FUSED = Fused.kind
@@ -80,7 +80,6 @@ def run_fusion(study: Study, request: Request, job: Job) -> Study:
     monitor.check()
     if JOINED not in study:
         study = study.save({JOINED: cohort}, basis=["cohort", TABLES])
-    now, adds = open_study(study.id), any(each.finding == "adds" for each in comparison.additions)
-    chosen = Trained.in_use(now).name if models_of(now) and not adds else FUSED
-    chosen = FUSED if Trained(now, chosen).base.name == FUSED else chosen
+    adds, in_use = any(each.finding == "adds" for each in comparison.additions), name_in_use(study, FUSED)
+    chosen = FUSED if adds or Trained(study, in_use).base.name == FUSED else in_use
     return study.save(parts, basis=[JOINED], model=chosen, titles=titled(study, {FUSED: model.title}), fusing=None)

@@ -12,8 +12,8 @@ from survcore.nets.workers import staying_here
 from survcore.study.jobs import Job, start_job
 from survcore.study.modelling.hospital import HOSPITAL, Matched
 from survcore.study.modelling.scoring import Scoring
-from survcore.study.modelling.trained import RECALIBRATED, HospitalReference, Trained
-from survcore.study.study import Study, open_study
+from survcore.study.modelling.trained import RECALIBRATED, HospitalReference, Trained, name_in_use
+from survcore.study.study import Study
 
 
 def job_name(base: Trained, matched: str) -> str:
@@ -64,7 +64,7 @@ def run_recalibration(base: Trained, matched: str, horizon: float, job: Job) -> 
     monitor.check()
     parts = {f"model.{name}": model, f"reference.{name}": reference, f"retested.{name}": held_out}
     # The choice may still name an earlier recalibration that has gone, and must not come to mean this one unasked.
-    in_use = Trained.in_use(open_study(study.id)).name
+    in_use = name_in_use(study, base.name)
     return study.save(parts, basis=[matched, f"model.{base.name}"], model=in_use)
 
 

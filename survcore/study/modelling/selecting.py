@@ -20,8 +20,8 @@ from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.influence import Estimate
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.kept import Kept
-from survcore.study.modelling.trained import JOINED, Trained, model_parts, models_of, titled
-from survcore.study.study import Study, open_study
+from survcore.study.modelling.trained import JOINED, model_parts, name_in_use, titled
+from survcore.study.study import Study
 
 SELECTION, WITH_TABLES, REDUCTION = "selection", "selection-with-tables", "reduction"  # parts
 SOURCES = {SELECTION: "cohort", WITH_TABLES: JOINED, REDUCTION: "cohort"}  # the patients that each is made from
@@ -137,6 +137,5 @@ def run_reduction(study: Study, job: Job) -> Study:
     reduction = Reduction(own, whole, difference, tuple(read), found.count(False))
     parts = model_parts(STABLE, model, cohort, few, own) | {REDUCTION: reduction}
     monitor.check()
-    now = open_study(study.id)
-    in_use = Trained.in_use(now).name if models_of(now) else STABLE
+    in_use = name_in_use(study, STABLE)
     return study.save(parts, basis=["cohort", SELECTION], model=in_use, titles=titled(study, {STABLE: TITLE}))

@@ -125,6 +125,12 @@ def model_parts(name: str, model: Model, cohort: Cohort, held_out: Predictions, 
     return {part + name: each for part, each in zip(PER_MODEL, (model, held_out, reference), strict=True)}
 
 
+def name_in_use(study: Study, otherwise: str) -> str:
+    """The model in use now, which may have changed since `study` was opened, or `otherwise` if there is none."""
+    now = open_study(study.id)
+    return Trained.in_use(now).name if models_of(now) else otherwise
+
+
 def titled(study: Study, titles: dict[str, str]) -> dict[str, str]:
     """The choice `titles` with these added. Another job may have added its own since `study` was opened."""
     return open_study(study.id).choice("titles", {}) | titles
