@@ -23,7 +23,7 @@ from benchmarks.scoring import header, row
 from survcore.fusion import ensemble
 from survcore.fusion.networks import SCHEDULE, MemberInputs, Network, Split, train_ensemble
 from survcore.fusion.results import Comparison
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 from tests.fusion.cohorts import SCALE, multimodal, with_table, without
 
 SEEDS = range(5)

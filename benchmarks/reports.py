@@ -13,7 +13,6 @@ from pypdf import PdfReader
 
 from benchmarks.cohorts import DATA
 from benchmarks.scoring import header, row
-from survcore.nets.monitor import Monitor
 from survcore.report.patient import patient_report
 from survcore.study import recommending
 from survcore.study.cohort import intake
@@ -25,6 +24,7 @@ from survcore.study.patient.consulting import Desk
 from survcore.study.patient.explaining import patient_explanation
 from survcore.study.reporting import model_report
 from survcore.study.study import Study
+from survcore.work.monitor import Monitor
 from tests.simulated import export
 
 QUICK = Request(settings={"members": 2, "epochs": 2}, folds=2)  # the report's time does not depend on the fit's

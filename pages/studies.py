@@ -9,13 +9,13 @@ from pages.parts.model_file import open_file
 from pages.parts.text import escape
 from pages.parts.upload import FORMATS, upload
 from pages.server import memory
-from survcore.nets.workers import has_cluster
 from survcore.study.cohort.demos import DEMOS
 from survcore.study.folders import studies_folder
 from survcore.study.jobs import find_job
 from survcore.study.owner import SOLE_USER, owner
 from survcore.study.study import RECEIVED, Study, list_studies
 from survcore.study.warm import warm_up
+from survcore.work.workers import has_cluster
 
 STEPS = {
     "1. Confirm your cohort": "Survcore proposes the time, the event and the treatment, and you check one sentence.",

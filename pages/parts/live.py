@@ -15,10 +15,10 @@ from pages.parts import downloads, session, text
 from survcore.errors import InputError
 from survcore.figures.icons import icon_array
 from survcore.figures.inline import as_html, picture
-from survcore.nets.monitor import make_way
 from survcore.report.spreadsheet import as_shown
 from survcore.study.study import Study
 from survcore.words import of_hundred
+from survcore.work.monitor import make_way
 
 KEY = "live"
 SVG_WIDTH = 420  # points

@@ -5,8 +5,8 @@ import streamlit as st
 from pages.parts import text
 from pages.parts.downloads import download
 from survcore.errors import InputError
-from survcore.nets.monitor import Monitor, Progress
 from survcore.study.study import open_study
+from survcore.work.monitor import Monitor, Progress
 
 
 def report_button(study_id: str) -> None:

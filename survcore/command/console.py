@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from survcore.command.files import STANDARD_OUTPUT, write
 from survcore.data.cohort import Notice
-from survcore.nets.monitor import Progress
 from survcore.study.jobs import Job
+from survcore.work.monitor import Progress
 
 BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
 

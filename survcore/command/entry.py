@@ -13,7 +13,7 @@ from importlib import import_module
 
 from survcore.command.parser import parse
 from survcore.errors import InputError
-from survcore.nets.workers import on_cluster
+from survcore.work.workers import on_cluster
 
 MENDABLE, FAULT, INTERRUPTED, PIPE_CLOSED = 1, 70, 130, 141
 FLAGS = {"day_first": "--day-first or --month-first", "filters": "--filter", "column": "--column NAME=YOURS"}

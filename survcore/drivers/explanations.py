@@ -10,8 +10,8 @@ from survcore.data.cohort import Cohort
 from survcore.data.schema import Column
 from survcore.drivers.shapley import COALITIONS_EACH, MOST_LEADING, MOST_PLAYED, QUICK_COALITIONS, contributions
 from survcore.models.model import Model, Record
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
+from survcore.work.monitor import Monitor
 
 MOST_FOR_PATIENT, MOST_FOR_COHORT = 12, 30  # features kept
 FEWEST_PATIENTS, MOST_PATIENTS = 60, 300  # explained for a cohort

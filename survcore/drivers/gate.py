@@ -19,7 +19,7 @@ from survcore.drivers.outcomes import Outcome
 from survcore.drivers.switches import Switches
 from survcore.nets.batches import FOLDS, epoch_batches
 from survcore.nets.loop import Schedule, fit
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 
 HIDDEN, GATE_HIDDEN = (24, 24), (8,)
 BASELINE = Schedule(rate=0.02, weight_decay=0.03, averaging=0.99, epochs=50, patience=7, tolerance=3e-4)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from survcore.drivers.outcomes import Outcome
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
+from survcore.work.monitor import Monitor
 
 SHUFFLES, FEWEST_SHUFFLES, SHUFFLED_AT_ONCE = 1000, 200, 50
 CURVED = 0.85  # a U must go with the outcome more closely than a line, since it more often does by chance

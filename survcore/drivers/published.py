@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from survcore.drivers.gate import Networks, Refits
 from survcore.nets.layers import Perceptron
 from survcore.nets.loop import Schedule, fit
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 
 SCHEDULE = Schedule(rate=0.0001, epochs=100)
 CRITIC, ACTOR = (200, 200, 200), (100, 100, 100)

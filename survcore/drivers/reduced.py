@@ -14,9 +14,9 @@ from survcore.drivers.select import select_features
 from survcore.drivers.selection import Selection
 from survcore.models.model import Model
 from survcore.models.training import settings_for, train
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.influence import Score
 from survcore.words import listing
+from survcore.work.monitor import Monitor, Progress
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from survcore.drivers.stability import Feature, rank_features
 from survcore.errors import InputError, check_seed, check_whole
 from survcore.nets.batches import FOLDS, member_split
 from survcore.nets.device import falls_back, pick_device, seeded
-from survcore.nets.monitor import Monitor, Progress
+from survcore.work.monitor import Monitor, Progress
 
 MOST_REFITS = 50
 FEWEST_SLOTS, MOST_SLOTS, EVENTS_FOR_A_SLOT = 24, 128, 40

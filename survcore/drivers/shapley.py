@@ -17,8 +17,8 @@ from survcore.errors import InputError
 from survcore.models.incidence import as_hazard
 from survcore.models.inputs import HARD_LIMIT
 from survcore.models.model import Model, Patients
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor, Progress
 
 MOST_EXACT = 8  # features, of which every coalition is tried
 MOST_PLAYED = 128  # features; in a wider model only the leading ones play by themselves

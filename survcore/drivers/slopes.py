@@ -7,8 +7,8 @@ import numpy as np
 from survcore.drivers.risks import Risks
 from survcore.models.incidence import as_hazard
 from survcore.models.model import Model
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats, Integers
+from survcore.work.monitor import Monitor
 
 STEP = 0.05  # standard deviations
 CENTRE = 1e-6  # exactly 0 can mean that a patient is not in a table

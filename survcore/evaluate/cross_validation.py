@@ -17,12 +17,12 @@ from survcore.evaluate.overlap import distinct_patients
 from survcore.evaluate.predictions import Predictions, blank, fill, in_turn, percentiles, time_grid
 from survcore.models.model import Model
 from survcore.models.reuse import reusing
-from survcore.nets.monitor import Monitor, Progress
-from survcore.nets.workers import Workers
 from survcore.stats.arrays import Flags, Integers
 from survcore.stats.entry import entries_of, window
 from survcore.stats.folds import assign_folds
 from survcore.words import count
+from survcore.work.monitor import Monitor, Progress
+from survcore.work.workers import Workers
 
 Fitted = Model | Mapping[str, Model]
 Fit = Callable[[Cohort], Fitted]

@@ -13,10 +13,10 @@ from survcore.models.cox import Cox, unknown_arm
 from survcore.models.model import encoded
 from survcore.models.newton import Likelihood, maximise
 from survcore.models.ordering import in_order
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.words import count, listing, p_value, quoted
+from survcore.work.monitor import Monitor
 
 MOST_TERMS = 500
 EVENTS_PER_TERM = 3

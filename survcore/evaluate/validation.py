@@ -16,8 +16,8 @@ from survcore.evaluate.panel import Panel, panel, subgroup_table, subgroups
 from survcore.evaluate.predictions import Predictions, predict
 from survcore.models.model import Model
 from survcore.models.training import settings_for, train
-from survcore.nets.monitor import Monitor, Progress
 from survcore.words import count
+from survcore.work.monitor import Monitor, Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -24,9 +24,9 @@ from survcore.fusion.results import Comparison
 from survcore.fusion.rivals import Rival, rival_risks
 from survcore.models.training import record_of
 from survcore.nets.device import falls_back, pick_device
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Floats, Integers
 from survcore.words import count, duration
+from survcore.work.monitor import Monitor, Progress
 
 FEW_EVENTS = 25  # by the horizon, below which an AUC says little
 

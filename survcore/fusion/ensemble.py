@@ -11,9 +11,9 @@ from torch import Tensor
 
 from survcore.fusion.networks import MemberInputs, Network, Split, outputs, train_ensemble
 from survcore.fusion.projection import Projection
-from survcore.nets.monitor import Monitor
 from survcore.nets.weights import arrays_of, restored
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor
 
 MOST_PICKS = 12
 FALSE_PICKS = 0.05  # that a member would make, on average, in a table of noise

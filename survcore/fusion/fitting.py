@@ -20,9 +20,9 @@ from survcore.models.model import Record
 from survcore.models.training import record_of
 from survcore.nets.batches import FOLDS
 from survcore.nets.device import falls_back, pick_device
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Floats
 from survcore.words import DAYS_IN, count, listing
+from survcore.work.monitor import Monitor, Progress
 
 MOST_MEMBERS = 500
 RESAMPLES = 200

@@ -18,12 +18,12 @@ from survcore.models.baseline import Baseline, Timeline
 from survcore.models.encoder import Encoder
 from survcore.models.prepared import latest_first
 from survcore.nets.device import pick_device
-from survcore.nets.monitor import Monitor
-from survcore.nets.workers import Workers
 from survcore.stats.arrays import Flags, Floats
 from survcore.stats.censoring import Outcome
 from survcore.stats.truncation import weighting
 from survcore.words import count
+from survcore.work.monitor import Monitor
+from survcore.work.workers import Workers
 
 FEWEST_PATIENTS, FEWEST_EVENTS = 15, 8  # with a modality, for it to be learnt
 

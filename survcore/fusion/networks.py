@@ -12,9 +12,9 @@ from survcore.nets.batches import epoch_batches, member_split
 from survcore.nets.device import seeded
 from survcore.nets.layers import Linear, Perceptron
 from survcore.nets.loop import Schedule, fit
-from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets, cox_loss
 from survcore.stats.arrays import Integers
+from survcore.work.monitor import Monitor
 
 HIDDEN = 16
 BRANCH = 50  # units for each modality in intermediate fusion, as published

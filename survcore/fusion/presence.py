@@ -11,8 +11,8 @@ import torch
 from survcore.data.cohort import Notice
 from survcore.fusion.learning import Learnt
 from survcore.models.newton import Likelihood, maximise
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
+from survcore.work.monitor import Monitor
 
 PRIOR_DEVIATION = 3.0  # of a log hazard ratio, which keeps it finite where only survivors are in a table
 CLEAR_Z, NOTABLE_RATIO = 3.3, 1.5

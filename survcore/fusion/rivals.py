@@ -17,8 +17,8 @@ from survcore.fusion.model import Fused, combined, slopes_of
 from survcore.fusion.networks import MemberInputs, Split, outputs, train_ensemble
 from survcore.fusion.presence import Presence
 from survcore.fusion.projection import Projection
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor
 
 BLOCK = 4096
 JOINED = "joined"  # the method that stacks one modality with the clinical data

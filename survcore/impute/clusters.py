@@ -14,10 +14,10 @@ from torch.nn.functional import one_hot
 from survcore.nets.device import seeded
 from survcore.nets.layers import Linear
 from survcore.nets.loop import Schedule, fit
-from survcore.nets.monitor import Monitor
 from survcore.nets.weights import arrays_of, restored, run
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.rounding import FEWEST_PATIENTS, rounded
+from survcore.work.monitor import Monitor
 
 LAYERS = (30, 20, 10)
 RUNS, CLUSTERS = 20, 21

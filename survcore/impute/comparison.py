@@ -14,8 +14,8 @@ from survcore.impute.published import PublishedRule
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS
 from survcore.nets.device import falls_back, pick_device
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Flags, Floats
+from survcore.work.monitor import Monitor, Progress
 
 SHARES = (0.05, 0.10, 0.15)
 DEFAULT = "Survcore"

@@ -10,7 +10,7 @@ from survcore.data.schema import Column
 from survcore.impute.clusters import proximity
 from survcore.impute.review import Review, cluster_inputs
 from survcore.impute.tables import with_values
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 
 MOST_FILLS, MOST_DONORS = 60, 5
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor
 
 MOST_TERMS = 256  # with a full covariance matrix; a wider table is described by factors
 MOST_FACTORS = 32

@@ -15,9 +15,9 @@ from survcore.impute.gaussian import MOST_TERMS, Gaussian, expectation_maximisat
 from survcore.impute.refinement import Refinement
 from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS, LEVELS, NORMAL, Spread
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.rounding import FEWEST_PATIENTS
+from survcore.work.monitor import Monitor
 
 MOST_ROWS, MOST_CELLS = 20_000, 4_000_000  # that a table with gaps is learnt from
 FEWEST_ROWS = 500  # however wide the table is

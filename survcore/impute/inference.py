@@ -6,8 +6,8 @@ import numpy as np
 
 from survcore.impute.gaussian import Gaussian, expectation_maximisation
 from survcore.impute.imputer import BLOCK, gappy_blocks, sample_rows
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats, Integers
+from survcore.work.monitor import Monitor
 
 PROPOSALS = 16
 PRIOR_PATIENTS = 0.5  # the weight of a prior of uncorrelated terms, which keeps the covariance invertible

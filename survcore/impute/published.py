@@ -7,8 +7,8 @@ import torch
 
 from survcore.impute.clusters import Clusters, proximity
 from survcore.impute.imputer import gappy_blocks, sample_rows
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats, Integers
+from survcore.work.monitor import Monitor
 
 LEAST_PROXIMITY = 0.9
 BLOCK = 256  # patients compared with every donor at once

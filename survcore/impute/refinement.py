@@ -14,8 +14,8 @@ from survcore.impute.scaling import Scaling
 from survcore.impute.spread import Spread
 from survcore.impute.tails import Tails
 from survcore.nets.batches import FOLDS
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor
 
 PARTS = 8  # the rehearsal hides one part of each patient's columns at a time
 PRIOR_CELLS = 50  # for a term's network weight, the other terms count for as much as this many of its own cells

@@ -15,9 +15,9 @@ from survcore.nets.batches import FOLDS, epoch_batches, member_split
 from survcore.nets.device import seeded
 from survcore.nets.layers import Perceptron
 from survcore.nets.loop import Schedule, fit
-from survcore.nets.monitor import Monitor
 from survcore.nets.weights import arrays_of, restored, run
 from survcore.stats.arrays import Floats
+from survcore.work.monitor import Monitor
 
 Expect = Callable[[Floats], tuple[Floats, Floats]]  # terms with NaN gaps -> the Gaussian's fills and their deviations
 

@@ -11,8 +11,8 @@ from survcore.impute.clusters import Clusters
 from survcore.impute.imputer import Imputer, most_rows
 from survcore.impute.missingness import Missingness, missingness
 from survcore.nets.device import falls_back, pick_device
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor, Progress
 
 BINS = 24
 MOST_POINTS = 1500

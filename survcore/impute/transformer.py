@@ -19,8 +19,8 @@ from survcore.impute.scaling import Scaling
 from survcore.impute.spread import DRAWS
 from survcore.impute.tables import as_features, plain_names, spellings, with_values
 from survcore.nets.device import falls_back, pick_device
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats
+from survcore.work.monitor import Monitor
 
 RULES = ("corrected", "published")
 Table: TypeAlias = pd.DataFrame | np.ndarray | Cohort

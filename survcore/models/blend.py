@@ -18,10 +18,10 @@ from survcore.models.network_model import NetworkModel
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.prepared import Prepared
 from survcore.models.spline_cox import Effects, SplineCox
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
 from survcore.words import count
+from survcore.work.monitor import Monitor
 
 NETWORKS: dict[str, type[NetworkModel]] = {DeepSurv.kind: DeepSurv, Discrete.kind: Discrete}
 FEWEST_EVENTS = 40  # for the networks to take part

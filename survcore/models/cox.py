@@ -22,10 +22,10 @@ from survcore.models.model import Record
 from survcore.models.ordering import in_order
 from survcore.models.proportional import Proportional
 from survcore.nets.device import seeded, with_float64
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import Z95
 from survcore.stats.rounding import FEWEST_PATIENTS
+from survcore.work.monitor import Monitor
 
 FEWEST_MEMBERS, MOST_MEMBERS = 64, 256
 

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from survcore.models.lone_patients import roughly
 from survcore.models.newton import Likelihood, Point, Solution, maximise, redundant
-from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor
 
 # The prior on a term that separates the outcomes: its log hazard ratio over two standard deviations, or between a
 # category's levels, has this standard deviation. That puts 95% of the prior on ratios from 1/50 to 50.

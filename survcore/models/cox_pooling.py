@@ -9,9 +9,9 @@ from survcore.impute.inference import Chain, Outcome
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import Estimate
 from survcore.models.newton import Likelihood, maximise, redundant
-from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Flags, Floats
+from survcore.work.monitor import Monitor
 
 FEWEST_TABLES, MOST_TABLES = 5, 20
 MOST_CELLS = 20_000_000  # in all the tables together, beyond the fewest

@@ -10,8 +10,8 @@ from survcore.data.schema import Schema
 from survcore.impute.imputer import Imputer
 from survcore.models.slices import slice_means
 from survcore.nets.device import falls_back
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats
+from survcore.work.monitor import Monitor
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,10 +21,10 @@ from survcore.nets.batches import FOLDS, epoch_batches
 from survcore.nets.device import seeded
 from survcore.nets.layers import Perceptron
 from survcore.nets.loop import fit
-from survcore.nets.monitor import Monitor
 from survcore.nets.weights import arrays_of, restored
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
+from survcore.work.monitor import Monitor
 
 # Members share most of their patients, so they agree more than repeated studies would. benchmarks/coverage.py
 # measures what this factor achieves.

@@ -14,8 +14,8 @@ from survcore.models.network import Network, Objective, train_network
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.prepared import Prepared
 from survcore.models.search import search
-from survcore.nets.monitor import Monitor
 from survcore.words import count
+from survcore.work.monitor import Monitor
 
 FEWEST_EVENTS = 8
 

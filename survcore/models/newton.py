@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
-from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
+from survcore.work.monitor import Monitor
 
 MOST_STEPS = 50
 BLOCK = 4096  # rows multiplied at once, so that the product stays in the cache

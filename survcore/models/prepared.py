@@ -16,8 +16,8 @@ from survcore.models.model import Record
 from survcore.models.ordering import in_order
 from survcore.nets.batches import member_split
 from survcore.nets.device import seeded
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats, Integers
+from survcore.work.monitor import Monitor
 
 FEWEST_DISTINCT = 50
 

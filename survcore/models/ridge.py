@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from survcore.models.newton import Likelihood, maximise
-from survcore.nets.monitor import Monitor
 from survcore.nets.risk_sets import RiskSets
+from survcore.work.monitor import Monitor
 
 # The prior variance of the log hazard that all the lines, and all the waves, explain: where it starts, and its range.
 LINES, WAVES = (0.3, 0.01, 25.0), (0.1, 0.003, 5.0)

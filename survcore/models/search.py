@@ -14,10 +14,10 @@ from survcore.models.network import Objective, train_network
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.prepared import Prepared
 from survcore.nets.batches import FOLDS
-from survcore.nets.monitor import Monitor, Progress
-from survcore.nets.workers import Workers
 from survcore.stats.arrays import Floats
 from survcore.words import count, listing
+from survcore.work.monitor import Monitor, Progress
+from survcore.work.workers import Workers
 
 if TYPE_CHECKING:
     from optuna import Trial

@@ -20,9 +20,9 @@ from survcore.models.proportional import Proportional
 from survcore.models.reuse import reused
 from survcore.models.ridge import LARGE_COHORT, Ridge, fit_ridge, refit, without
 from survcore.nets.device import seeded, with_float64
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
+from survcore.work.monitor import Monitor
 
 MEMBERS = 64
 MOST_AXES = 600  # that are solved for; a wider design is cut to its leading principal axes

@@ -22,8 +22,8 @@ from survcore.models.network_settings import DISCRETE_ONLY, NetworkSettings
 from survcore.models.presets import preset_settings
 from survcore.models.spline_cox import SplineCox
 from survcore.nets.device import falls_back, pick_device
-from survcore.nets.monitor import Monitor, Progress
 from survcore.words import count, listing
+from survcore.work.monitor import Monitor, Progress
 
 KINDS: dict[str, tuple[Any, Any]] = {
     Cox.kind: (Cox, CoxSettings),

@@ -10,7 +10,7 @@ from torch.optim.adamw import adamw
 from torch.optim.sgd import sgd
 
 from survcore.errors import InputError
-from survcore.nets.monitor import Monitor, Progress
+from survcore.work.monitor import Monitor, Progress
 
 
 @dataclass(frozen=True, kw_only=True)

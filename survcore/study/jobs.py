@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from threading import Condition, Event, Thread
 
 from survcore.errors import Cancelled, InputError
-from survcore.nets.monitor import Monitor, Progress
 from survcore.study.owner import SOLE_USER, acting_for, owner
+from survcore.work.monitor import Monitor, Progress
 
 
 @dataclass

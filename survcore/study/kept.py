@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic
 
-from survcore.nets.monitor import Monitor
 from survcore.study.jobs import Job, start_job
 from survcore.study.study import Stored, Study
+from survcore.work.monitor import Monitor
 
 MOST_OF_A_KIND = 16  # beyond this the oldest go, and are worked out again if they are asked for
 

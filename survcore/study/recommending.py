@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from survcore.data.cohort import Cohort
 from survcore.data.describe import compare
 from survcore.errors import InputError
-from survcore.nets.monitor import Monitor
 from survcore.store.dossier import Dossier
 from survcore.study.cohort.allocation import randomised
 from survcore.study.kept import Kept
@@ -13,6 +12,7 @@ from survcore.study.study import DOSSIER, RECEIVED, Study
 from survcore.treatment.fitting import fit_recommender
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.trial import Trial
+from survcore.work.monitor import Monitor
 
 TRIAL = "trial"
 

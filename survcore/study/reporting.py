@@ -8,7 +8,6 @@ from survcore.errors import InputError
 from survcore.fusion.model import Fused
 from survcore.models.cox import Cox
 from survcore.models.recalibrated import Recalibrated
-from survcore.nets.monitor import Monitor, Progress
 from survcore.report.model.document import write_report
 from survcore.report.model.findings import Findings, Scored
 from survcore.study import recommending
@@ -25,6 +24,7 @@ from survcore.study.patient.explaining import cohort_explanation
 from survcore.study.sharing import received_dossier
 from survcore.study.study import RECEIVED, Study
 from survcore.words import count
+from survcore.work.monitor import Monitor, Progress
 
 MOST_GROUPINGS = 500  # columns whose subgroups are looked for
 GATHERING = 0.25  # its share of the progress bar

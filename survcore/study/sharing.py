@@ -11,7 +11,6 @@ from survcore.data.cohort import Cohort, Notice
 from survcore.data.recipe import Filter, Recipe
 from survcore.errors import InputError
 from survcore.evaluate.panel import Panel, panel
-from survcore.nets.monitor import Monitor
 from survcore.stats.rounding import FEWEST_PATIENTS
 from survcore.store.disclosure import check_size, is_discreet
 from survcore.store.dossier import Dossier, Tested
@@ -27,6 +26,7 @@ from survcore.study.patient.consulting import Consultation
 from survcore.study.recommending import Fitted, Published
 from survcore.study.study import DOSSIER, RECEIVED, Study, create_study
 from survcore.words import count, listing, quoted
+from survcore.work.monitor import Monitor
 
 LOCAL = ("title", "reference", "external", "discreet")  # what recalibrating a received model changes
 

@@ -11,13 +11,13 @@ from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
 from survcore.models.encoder import Encoder
 from survcore.models.inputs import Inputs
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.rounding import nice_step, rounded
 from survcore.treatment.habits import Habit, missed_habit
 from survcore.treatment.penalised import Groups
 from survcore.treatment.propensity import Propensity, telling_products
 from survcore.treatment.subgroups import MOST_ROWS, Subgroup, without_an_arm
+from survcore.work.monitor import Monitor
 
 FEWEST_GAPS = 10  # for a column's being unrecorded to count as a finding
 MOST_HABITS = 6

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats, Integers
 from survcore.treatment.fading import curves_in_time, fading_of
 from survcore.treatment.likelihood import Exposure, Likelihood
 from survcore.treatment.penalised import FREE, Derivatives, Groups, Posterior, posterior, shrunk
 from survcore.treatment.propensity import Propensity
+from survcore.work.monitor import Monitor
 
 TIME = -1  # stands for a column, where the effect varies over follow-up
 

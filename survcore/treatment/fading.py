@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Floats
 from survcore.treatment.likelihood import Likelihood
 from survcore.treatment.penalised import posterior
+from survcore.work.monitor import Monitor
 
 FADING = 0.15  # the prior deviation of the change in a score's log hazard ratio, along a curve in time
 

@@ -9,7 +9,6 @@ import numpy as np
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError, check_seed
 from survcore.evaluate.horizons import check_horizon, supported
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.entry import entries_of
 from survcore.treatment.covariates import Covariates
 from survcore.treatment.effects import TIME
@@ -23,6 +22,7 @@ from survcore.treatment.propensity import Propensity
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.sample import Sample
 from survcore.treatment.trial import Trial
+from survcore.work.monitor import Monitor, Progress
 
 TELLING = 0.25  # the sway on the arm from which a column's gaps could confound
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.rounding import between
 from survcore.treatment.subgroups import Condition, coarse_conditions, meeting
+from survcore.work.monitor import Monitor
 
 MOST_CONDITIONS = 3
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from survcore.data.cohort import Cohort
 from survcore.evaluate.overlap import distinct_patients
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.folds import assign_folds
 from survcore.stats.influence import mean
@@ -15,6 +14,7 @@ from survcore.treatment.hazards import NEVER, SAMPLES, Hazards
 from survcore.treatment.likelihood import Exposure
 from survcore.treatment.penalised import Groups
 from survcore.treatment.propensity import Propensity
+from survcore.work.monitor import Monitor, Progress
 
 FOLDS, FEW_FOLDS, MANY_PATIENTS = 5, 2, 20_000
 

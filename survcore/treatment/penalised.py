@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
+from survcore.work.monitor import Monitor
 
 Derivatives = Callable[[Floats], tuple[float, Floats, Floats]]  # the log likelihood, its gradient and its information
 

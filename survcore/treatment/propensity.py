@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.treatment.penalised import FREE, Groups, shrunk
+from survcore.work.monitor import Monitor
 
 MOST_PRODUCTS = 10
 

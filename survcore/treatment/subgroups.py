@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.impute.scaling import Scaling
-from survcore.nets.monitor import Monitor
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.rounding import between
 from survcore.words import number
+from survcore.work.monitor import Monitor
 
 MOST_SINGLE, MOST_DOUBLE = 40, 6  # subgroups for each arm
 MOST_ROWS, MOST_CUTS = 10_000, 400  # in the coarse search over pairs of conditions

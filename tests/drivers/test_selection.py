@@ -17,8 +17,8 @@ from survcore.drivers.patterns import MOST_COLUMNS, patient_patterns, subgroup_p
 from survcore.drivers.selection import Selection
 from survcore.drivers.stability import rank_features
 from survcore.nets.device import seeded
-from survcore.nets.monitor import Monitor
 from survcore.store.container import pack, unpack
+from survcore.work.monitor import Monitor
 from tests.drivers.gates import clinic, hurry, unrelated
 from tests.nets.test_devices import META, HostRead, Watch
 from tests.public_data import public

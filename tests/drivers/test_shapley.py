@@ -14,7 +14,7 @@ from benchmarks.cohorts import linear_cohort
 from survcore.drivers import kernel, shapley, slopes
 from survcore.drivers.background import background
 from survcore.drivers.kernel import shapley_values
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 from tests.fusion.cohorts import multimodal, without
 from tests.simulated import competing_export, export, late_export
 from tests.store.make_samples import SAMPLES

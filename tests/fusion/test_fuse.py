@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import survcore as sc
 from survcore.fusion.networks import MemberInputs, Split, train_ensemble
 from survcore.models.baseline import Timeline
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 from tests.fusion.cohorts import SCALE, multimodal, with_table, without
 from tests.models.truths import error
 from tests.nets.test_devices import META, HostRead, Watch

@@ -8,7 +8,7 @@ from survcore.impute.clusters import RUNS, Clusters, proximity
 from survcore.impute.donors import Donors, cluster_sums
 from survcore.impute.gaussian import Gaussian, expectation_maximisation
 from survcore.impute.published import PublishedRule
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 
 CPU = torch.device("cpu")
 

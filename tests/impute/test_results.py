@@ -9,8 +9,8 @@ from survcore.impute.comparison import DEFAULT, Comparison, compare
 from survcore.impute.fills import completed_table, patient_fills
 from survcore.impute.missingness import missingness
 from survcore.impute.review import Review, review
-from survcore.nets.monitor import Monitor
 from survcore.store.container import pack, unpack
+from survcore.work.monitor import Monitor
 from tests.impute.tables import clinic, cohort_of, with_gaps
 
 TRUTH = clinic(500)

@@ -10,7 +10,7 @@ import torch
 import survcore as sc
 from survcore.models.cox_pooling import Pooled
 from survcore.models.encoder import Encoder, with_encoder
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 from tests.impute.tables import clinic, cohort_of, with_gaps
 
 CPU = torch.device("cpu")

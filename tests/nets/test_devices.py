@@ -17,7 +17,7 @@ from survcore.models.newton import Likelihood
 from survcore.models.prepared import Prepared
 from survcore.models.training import KINDS, settings_for
 from survcore.nets.device import pick_device
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 from tests.models.truths import normal, weibull
 
 META = torch.device("meta")

@@ -6,7 +6,7 @@ from survcore.nets.batches import epoch_batches, member_split
 from survcore.nets.device import seeded
 from survcore.nets.layers import Linear
 from survcore.nets.loop import Schedule, fit
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 
 X = torch.randn(2, 20, 3, generator=seeded(1))
 

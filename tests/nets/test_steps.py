@@ -23,7 +23,7 @@ from survcore.models.prepared import Prepared
 from survcore.models.training import record_of, settings_for
 from survcore.nets import loop
 from survcore.nets.device import seeded
-from survcore.nets.monitor import Monitor
+from survcore.work.monitor import Monitor
 from tests.nets.test_devices import COHORT, FEATURES, META, HostRead, Watch
 
 CPU = torch.device("cpu")

@@ -9,7 +9,6 @@ from pypdf import PdfReader
 
 import survcore as sc
 from survcore.data.recipe import Filter
-from survcore.nets.monitor import Monitor
 from survcore.report.model.document import sections
 from survcore.report.model.tripod import ITEMS
 from survcore.store.model_file import fingerprint
@@ -27,6 +26,7 @@ from survcore.study.modelling.training import run_training
 from survcore.study.patient.explaining import cohort_explanation
 from survcore.study.patient.treating import TreatmentDesk
 from survcore.study.reporting import findings, model_report
+from survcore.work.monitor import Monitor
 from tests.browser.journeys import pdf_pages
 from tests.simulated import competing_export, export
 from tests.studies import confirmed, trained

@@ -15,7 +15,6 @@ from survcore.data.schema import Schema
 from survcore.impute.gaussian import Gaussian
 from survcore.impute.imputer import Imputer
 from survcore.models import cox, spline_cox
-from survcore.nets.monitor import Monitor
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.life_table import on_round_times
 from survcore.store.container import pack
@@ -25,6 +24,7 @@ from survcore.study.modelling.trained import Trained, models_of
 from survcore.study.modelling.training import run_training
 from survcore.study.sharing import model_file
 from survcore.study.study import list_studies
+from survcore.work.monitor import Monitor
 from tests.simulated import export
 from tests.store.make_samples import SAMPLES
 from tests.store.planted import MEASURED, ODD, leaks, planted

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from survcore.evaluate.sample_size import sample_size
 from survcore.figures.fusion import verdict
 from survcore.impute.missingness import missingness
-from survcore.nets.monitor import Monitor, Progress
 from survcore.report.drawing import to_svg
 from survcore.report.model import analyses, patients, performance
 from survcore.report.model.blocks import Block
@@ -17,6 +16,7 @@ from survcore.report.patient import letterhead
 from survcore.report.typeset import typeset
 from survcore.store.model_file import fingerprint
 from survcore.words import count, duration
+from survcore.work.monitor import Monitor, Progress
 
 WIDTH, GUTTER = 480, 16  # points, as in assets/reports/model.typ
 

@@ -5,7 +5,6 @@ from pathlib import PureWindowsPath
 
 from survcore.data.recipe import Question
 from survcore.errors import InputError
-from survcore.nets.monitor import Monitor
 from survcore.study import recommending
 from survcore.study.cohort.allocation import randomised
 from survcore.study.cohort.tables import Upload, Uploads, files_of, new_upload, uploads
@@ -13,6 +12,7 @@ from survcore.study.kept import Kept
 from survcore.study.lists.list_scoring import Scored, Scorer
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import Study
+from survcore.work.monitor import Monitor
 
 FILE, ABOUT, ITS_TABLES = "patient-list", "patient-list.about", "patient-list.tables"
 SAVE_AGAIN = "Saving the list as an Excel workbook, with the column names in its first row, settles it."

@@ -25,7 +25,6 @@ from survcore.figures.evidence import unlike_a_trial
 from survcore.figures.outlook import model_warnings
 from survcore.fusion.encoder import JoinedEncoder
 from survcore.models.model import Model
-from survcore.nets.monitor import Monitor, Progress
 from survcore.report.spreadsheet import to_csv
 from survcore.stats.arrays import Flags, Integers
 from survcore.study import recommending
@@ -39,6 +38,7 @@ from survcore.study.study import Study
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.verdicts import CANNOT_SAY
 from survcore.words import count, duration, listing, quoted
+from survcore.work.monitor import Monitor, Progress
 
 BLOCK = 2**13  # patients between two reports of progress
 MOST_THREADS = 4

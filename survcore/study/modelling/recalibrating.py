@@ -8,12 +8,12 @@ from survcore.errors import InputError
 from survcore.evaluate.cross_validation import out_of_fold
 from survcore.evaluate.panel import panel
 from survcore.evaluate.recalibration import recalibrate
-from survcore.nets.workers import staying_here
 from survcore.study.jobs import Job, start_job
 from survcore.study.modelling.hospital import HOSPITAL, Matched
 from survcore.study.modelling.scoring import Scoring
 from survcore.study.modelling.trained import RECALIBRATED, HospitalReference, Trained, name_in_use
 from survcore.study.study import Study
+from survcore.work.workers import staying_here
 
 
 def job_name(base: Trained, matched: str) -> str:

@@ -16,12 +16,12 @@ from survcore.evaluate.cross_validation import Fold, refitted, round_at
 from survcore.evaluate.predictions import Predictions, widening
 from survcore.models.model import Model
 from survcore.models.training import train
-from survcore.nets.monitor import Monitor, Progress
 from survcore.stats.influence import Estimate
 from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.kept import Kept
 from survcore.study.modelling.trained import JOINED, model_parts, name_in_use, titled
 from survcore.study.study import Study
+from survcore.work.monitor import Monitor, Progress
 
 SELECTION, WITH_TABLES, REDUCTION = "selection", "selection-with-tables", "reduction"  # parts
 SOURCES = {SELECTION: "cohort", WITH_TABLES: JOINED, REDUCTION: "cohort"}  # the patients that each is made from

@@ -18,10 +18,10 @@ from survcore.models.network_model import FEWEST_EVENTS
 from survcore.models.reuse import reusing
 from survcore.models.training import settings_for, train
 from survcore.nets.device import pick_device
-from survcore.nets.monitor import Monitor, Progress
 from survcore.study.jobs import Job, find_job, start_resumable
 from survcore.study.modelling.trained import PER_MODEL, Request, Training, model_parts, titled
 from survcore.study.study import Study
+from survcore.work.monitor import Monitor, Progress
 
 # The papers' own recipes, which may join the leaderboard: their kind and title.
 PUBLISHED = {

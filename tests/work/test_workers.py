@@ -19,9 +19,9 @@ from numpy.testing import assert_array_equal
 import survcore as sc
 from survcore.command.entry import main
 from survcore.data.cohort import Notice
-from survcore.nets import cluster
-from survcore.nets.monitor import Monitor
-from survcore.nets.workers import Workers, on_cluster
+from survcore.work import cluster
+from survcore.work.monitor import Monitor
+from survcore.work.workers import Workers, on_cluster
 from tests.models.truths import normal, weibull
 
 FEATURES = normal(200, 6, 0).set_axis([f"SECRET-{row}" for row in range(200)])

@@ -2,8 +2,8 @@ from threading import Event
 
 import pytest
 
-from survcore.nets import monitor
-from survcore.nets.monitor import Monitor, make_way
+from survcore.work import monitor
+from survcore.work.monitor import Monitor, make_way
 
 
 def test_a_job_rests_for_a_slider_and_keeps_half_its_time_however_many_move(monkeypatch):

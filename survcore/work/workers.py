@@ -12,7 +12,7 @@ from threading import Event
 from typing import Any, Generic, TypeVar
 
 from survcore.errors import InputError
-from survcore.nets.monitor import Monitor, Progress
+from survcore.work.monitor import Monitor, Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -50,7 +50,7 @@ class Workers:
 
     @classmethod
     def _of_cluster(cls, client: Any, jobs: int | None = None) -> "Workers":
-        from survcore.nets import cluster
+        from survcore.work import cluster
 
         # A worker that waited for other workers could take the place that they need.
         if cluster.is_worker():
@@ -84,7 +84,7 @@ class Workers:
         run: Callable[[Item], Outcome[Result]]
         run = partial(attempt, task, Monitor(cancel=None if self.elsewhere else stop))
         if self.client:
-            from survcore.nets import cluster
+            from survcore.work import cluster
 
             run, options = cluster.sender(self.client, task, Monitor(cancel=stop)), {"backend": "threading"}
         # Without `max_nbytes=None`, joblib writes large arrays, and so patients, to temporary files.
@@ -142,7 +142,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
         yield
         return
     try:
-        from survcore.nets import cluster
+        from survcore.work import cluster
     except ImportError:
         raise InputError('A cluster needs Dask. Install it with: pip install "survcore[dask]"') from None
     with cluster.connect(address) as client:

@@ -21,8 +21,8 @@ from distributed import Client, KilledWorker, Security, get_worker
 
 import survcore
 from survcore.errors import InputError
-from survcore.nets.monitor import Monitor
-from survcore.nets.workers import Outcome, attempt
+from survcore.work.monitor import Monitor
+from survcore.work.workers import Outcome, attempt
 
 WAIT = 10  # seconds for a cluster to answer, and to have a worker
 LOST = "The connection to the cluster was lost. Check its scheduler, then start Survcore again."

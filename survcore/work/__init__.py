@@ -1,0 +1,1 @@
+"""Long work: its progress, cancelling it, and sharing it among threads or a cluster."""
