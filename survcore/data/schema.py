@@ -37,6 +37,10 @@ class Column:
     rare: tuple[int, ...] = ()
     digests: dict[str, int] = field(default_factory=dict, hash=False)
 
+    def spanning(self, low: float, high: float) -> "Column":
+        """A number with another range."""
+        return Column(self.name, self.label, (), low, high, self.whole, self.notation)
+
     def discreet(self) -> "Column":
         """The same, but with rare levels renamed. It still recognises them when a new patient has one."""
         if not self.levels or not (self.rare or self.notation.value_labels):

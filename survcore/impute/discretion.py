@@ -1,7 +1,5 @@
 """Keeping single patients out of what a model's imputer learns."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from survcore.data.schema import Schema
@@ -49,7 +47,7 @@ def rounded_scaling(scaling: Scaling, terms: Floats) -> tuple[Scaling, Flags]:
         else:
             ends[:, term] = low[term]
     columns = tuple(
-        column if column.levels or (column.low, column.high) == (least, most) else replace(column, low=least, high=most)
+        column if column.levels else column.spanning(least, most)
         for column, least, most in zip(schema.columns, *ends[:, schema.starts].tolist(), strict=True)
     )
     return Scaling(Schema(columns), centre, scale), rare

@@ -73,7 +73,7 @@ class Timeline:
         self.times = time[self._rising[self._time_starts]]
         size, starts = max(FEWEST_IN_BLOCK, len(self._rising) // MOST_BLOCKS), [0]
         while True:
-            start = int(np.searchsorted(self._time_starts, self._time_starts[starts[-1]] + size))
+            start = int(self._time_starts.searchsorted(self._time_starts[starts[-1]] + size))
             if start == len(self.times) or len(self._rising) - self._time_starts[start] < FEWEST_IN_BLOCK:
                 break
             starts.append(start)
@@ -87,6 +87,7 @@ class Timeline:
     def block_of(self, times: Floats) -> Integers:
         return np.searchsorted(self.times[self.block_starts], times, side="right") - 1
 
+    @torch.inference_mode()
     def jumps(self, score: Tensor) -> tuple[Floats, Floats]:
         """Efron's baseline jumps and their variances, each times x causes, for log hazards of causes x patients."""
         totals = self.sets.likelihood(score)[2]

@@ -203,9 +203,9 @@ def _unlink(draws: Floats, x: Floats, used: Flags, generator: torch.Generator) -
     Gives members x causes: how far that moved everyone else's log hazard, which the baseline must take back.
     """
     moved = np.zeros(draws.shape[::2])
-    if x.shape[1] >= len(x) - 1:
-        return moved
     lone, usual = lone_terms(x)
+    if not len(lone) or x.shape[1] >= len(x) - 1:
+        return moved
     terms = np.flatnonzero(used)[lone]
     for cause, own in enumerate(draws.transpose(2, 0, 1)):
         change = unlinked(own[:, terms], generator) - own[:, terms]

@@ -34,6 +34,7 @@ class Estimate:
     shrunk: bool = field(kw_only=True)  # every term has a ridge penalty
 
 
+@torch.inference_mode()
 def estimate(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, monitor: Monitor) -> Estimate:
     """x: patients x standardised terms, latest first."""
     patients, terms = x.shape
@@ -64,15 +65,16 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
     """A ridge fit lies in the span of the patients, so it is solved there. Outside it, the prior is all there is."""
     values, vectors = torch.linalg.eigh(x @ x.T)
     kept = values > 1e-10 * values[-1]
-    basis = x.T @ (vectors[:, kept] / values[kept].sqrt())
-    likelihood = Likelihood(x @ basis, sets)
-    solution, precision = _ridge(likelihood, likelihood.at(x.new_zeros(basis.shape[1])), monitor)
+    mix = vectors[:, kept] / values[kept].sqrt()  # patients x axes: the span's axes are x.T @ mix
+    likelihood = Likelihood(mix * values[kept], sets)
+    solution, precision = _ridge(likelihood, likelihood.at(x.new_zeros(mix.shape[1])), monitor)
     inside = normal_draws(solution.covariance, members, generator)
     outside = torch.randn(members, x.shape[1], generator=generator, dtype=x.dtype).to(x.device) / math.sqrt(precision)
-    draws = roughly(outside + (inside - outside @ basis) @ basis.T)
-    variance = ((basis @ solution.covariance) * basis).sum(1) + (1 - (basis**2).sum(1)).clamp(min=0) / precision
+    draws = roughly(outside + (inside - outside @ x.T @ mix) @ mix.T @ x)
+    learnt = mix @ (mix.T / precision - solution.covariance @ mix.T)
+    variance = 1 / precision - (learnt @ x).mul_(x).sum(0)
     none = torch.zeros(x.shape[1], dtype=torch.bool)
-    parts = (basis @ solution.point.coefficients, variance.sqrt(), draws, solution.point.drift, inside.T)
+    parts = (mix @ solution.point.coefficients @ x, variance.sqrt(), draws, solution.point.drift, inside.T)
     return Estimate(
         *_on_host(*parts, likelihood.last_rows, none, none, torch.full_like(variance, precision)), shrunk=True
     )
@@ -80,7 +82,8 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
 
 def _ridge(likelihood: Likelihood, start: Point, monitor: Monitor) -> tuple[Solution, float]:
     """The ridge fit and its penalty, chosen for the greatest marginal likelihood by MacKay's fixed point."""
-    # From a prior under which patients' log hazards have a variance of 1; never beyond 25, or below 1/100.
+    # From a prior under which patients' log hazards have a variance of 1; never beyond 25, or below 1/100. It stops
+    # once it creeps: few patients cannot tell many small effects from none, and none would give narrow intervals.
     unit = float((likelihood.x**2).sum(1).mean())
     better = unit
     for _ in range(20):

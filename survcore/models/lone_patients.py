@@ -14,7 +14,7 @@ from survcore.stats.arrays import Floats, Integers
 def lone_terms(x: Floats) -> tuple[Integers, Floats]:
     """The columns of a design in which only a handful of patients differ from the rest, and the rest's values."""
     few, first = too_few(len(x)), x[:64]
-    usual = np.median(first, axis=0)
+    usual = np.sort(first, axis=0)[len(first) // 2]
     found = np.flatnonzero((first != usual).sum(0) < few)
     differing = (x[:, found] != usual[found]).sum(0)
     found = found[(differing > 0) & (differing < few)]
