@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.parts import session
+from pages.parts.preload import preload_charts
 from pages.parts.text import escape, show_error
 from pages.server import hosting, memory
 from survcore.guards import keep_values_out_of_logs
@@ -41,6 +42,8 @@ def main() -> None:
         with st.spinner("Starting up"):
             warm_up().wait()
     chosen.run()
+    if chosen.title == "Studies":
+        preload_charts()
     warm_up()
 
 

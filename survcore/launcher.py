@@ -5,10 +5,12 @@ import os
 import socket
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from survcore.errors import InputError
 from survcore.locations import DASHBOARD
 from survcore.sign_in import VARIABLE, check_listening, configured
+from survcore.work.loading import load
 
 ADDRESS, USUAL_PORT = "127.0.0.1", 8501
 
@@ -19,12 +21,11 @@ def launch(port: int | None, open_browser: bool, address: str | None = None, sig
         os.environ[VARIABLE] = str(Path(sign_in_file).absolute())
     address, sign_in = address or ADDRESS, configured()
     check_listening(address, sign_in)
-    from streamlit.web import cli
-
     candidates = [port or USUAL_PORT] if port or sign_in else range(USUAL_PORT, USUAL_PORT + 100)
     free = next((each for each in candidates if _is_free(address, each)), None)
     if free is None:
         raise InputError(f"Port {candidates[0]} is in use or not allowed. Choose another with --port.")
+    streamlit = _streamlit()
     host = f"[{address}]" if ":" in address else address
     where = f"{sign_in.origin}, listening on {host}:{free}" if sign_in else f"http://{host}:{free}"
     print(f"Survcore is at {where}  (Ctrl+C stops it)", flush=True)
@@ -39,7 +40,17 @@ def launch(port: int | None, open_browser: bool, address: str | None = None, sig
     }
     # A page gives up the interpreter at each file and large array, and by default waits 5 ms to get it back from a job.
     sys.setswitchinterval(0.0005)
-    cli.main(["run", str(DASHBOARD / "app.py"), *(f"--{name}={value}" for name, value in flags.items())])
+    streamlit.main(["run", str(DASHBOARD / "app.py"), *(f"--{name}={value}" for name, value in flags.items())])
+
+
+def _streamlit() -> ModuleType:
+    """Its command line. With Plotly in sight, a third of its loading would go on a theme that we never use."""
+    sys.modules.setdefault("plotly", None)  # type: ignore[arg-type]
+    try:
+        return load("streamlit.web.cli", freeze=True)
+    finally:
+        if sys.modules["plotly"] is None:
+            del sys.modules["plotly"]
 
 
 def _is_free(address: str, port: int) -> bool:

@@ -9,10 +9,10 @@ import threading
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 
 from survcore.command.parser import parse
 from survcore.errors import InputError
+from survcore.work.loading import load
 from survcore.work.workers import on_cluster
 
 MENDABLE, FAULT, INTERRUPTED, PIPE_CLOSED = 1, 70, 130, 141
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Each command's module is loaded only now, so that `--help` waits for no library.
         with _ending_tidily(), on_cluster(options.cluster):
-            import_module(f"survcore.command.{options.command or 'dashboard'}").run(options)
+            load(f"survcore.command.{options.command or 'dashboard'}", freeze=True).run(options)
             sys.stdout.flush()
     except InputError as error:
         return _failed(_for_command(error, options), MENDABLE)
