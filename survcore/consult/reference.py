@@ -17,6 +17,7 @@ from survcore.stats.round_times import round_times
 from survcore.stats.rounding import between, nice_step, rounded
 
 SMALLEST_GROUP, MOST_GROUPS = 40, 5
+MOST_RISKS = 20_000  # that the groups are cut on, which places a cut within a percentile
 MOST_ROWS = 5000  # that columns are ranked on
 ALONE = (
     "This model came without its cohort's curves or any test of it, so nothing here shows that it can be trusted. "
@@ -48,7 +49,10 @@ class Reference:
 
         Groups formed on the model's own training risks would look further apart than they are for a new patient.
         """
-        risk = model.risk(cohort).to_numpy()
+        some = cohort
+        if len(cohort) > MOST_RISKS:
+            some = cohort.take(np.sort(np.random.default_rng(0).choice(len(cohort), MOST_RISKS, replace=False)))
+        risk = model.risk(some).to_numpy()
         number = min(MOST_GROUPS, len(cohort) // SMALLEST_GROUP)
         # Patients with one risk must share a group, so a model with few distinct risks has fewer groups.
         cuts = np.unique(np.quantile(risk, np.arange(1, number) / max(number, 1), method="lower"))
@@ -63,8 +67,8 @@ class Reference:
         if not len(cuts) or len(groups) < len(members) or min(rows.sum() for rows in members) < 10:
             cuts, groups = cuts[:0], ()
 
-        schema, every = model.encoder.schema, 1 + len(cohort) // MOST_ROWS
-        sample = cohort.features.iloc[::every]
+        schema, every = model.encoder.schema, 1 + len(some) // MOST_ROWS
+        sample = some.features.iloc[::every]
         closeness = np.abs((risk[::every] - risk[::every].mean()) @ np.nan_to_num(model.encoder.encode(sample)))
         ranked = np.argsort(-np.maximum.reduceat(closeness, schema.starts), kind="stable")
         numbers = [column for column in schema.columns if not column.levels]
