@@ -2,8 +2,8 @@
 
     python -m benchmarks.scale [--patients 100000 1000000] [--ways python study]
 
-`python` is the library's calls. `study` is the steps that the dashboard and `survcore train` take, with five folds of
-every model and everything saved. Each way runs at each size in a process of its own, so that its memory is its own.
+`python` is the library's calls. `study` is the steps that the dashboard and `survcore train` take, with every model
+cross-validated and everything saved. Each way runs at each size in a process of its own, so that its memory is its own.
 """
 
 import argparse
@@ -73,7 +73,7 @@ def in_a_study(path: Path) -> Iterator[str]:
     study = Filling(study).review.saved()
     yield "Fill the gaps"
     study = run_training(study, Request(), Job())
-    yield "Train five models in five folds"
+    yield "Train and cross-validate five models"
     Scoring.held_out(Trained.in_use(study)).panel(HORIZON).saved()
     yield "Validate"
 

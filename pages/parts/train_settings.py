@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from survcore.evaluate.cross_validation import MANY_PATIENTS
 from survcore.models.network_settings import LARGE_COHORT, WHEN_LARGE, NetworkSettings
 from survcore.nets.layers import ACTIVATIONS
 from survcore.study.modelling.trained import Request
@@ -33,7 +34,8 @@ def train_settings(last: Request) -> Request:
         help="These train much more slowly.",
     )
     with st.container(horizontal=True):
-        folds = st.number_input("Rounds of testing", 2, 20, last.folds, help="The folds of cross-validation.")
+        rounds = f"The folds of cross-validation: usually 5, and 2 from {MANY_PATIENTS:,} patients."
+        folds = st.number_input("Rounds of testing", 2, 20, last.folds, help=rounds, placeholder="As usual")
         seed = st.number_input("Seed", 0, 10**9, last.seed, help="The same seed gives the same result.")
         settings["members"] = st.number_input("Networks in each ensemble", 5, 100, usual.members, 5)
         devices = {"auto": "GPU for a large cohort", "cpu": "CPU"}

@@ -81,11 +81,9 @@ def trained(study: Study, options: Namespace, console: Console) -> Study:
         console.table(leaderboard_table(board, unit))
         console.say(board.verdict)
     if options.table:
-        members = options.members or fusing.Request.members
+        members, folds = options.members or fusing.Request.members, options.folds or fusing.Request.folds
         with console.job("Fusing") as job:
-            study = fusing.run_fusion(
-                study, fusing.Request(None, members, request.folds, request.seed, request.device), job
-            )
+            study = fusing.run_fusion(study, fusing.Request(None, members, folds, request.seed, request.device), job)
         if fusion := fusing.fusion_of(study):
             console.table(fusion_told.comparison_table(fusion.comparison, unit))
             console.say(fusion_told.verdict(fusion.comparison))

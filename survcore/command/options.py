@@ -82,7 +82,9 @@ def add_cohort(parser: ArgumentParser) -> None:
 
 def add_training(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("training")
-    group.add_argument("--folds", type=whole(2, 20), metavar="N", help="rounds of cross-validation (default: 5)")
+    group.add_argument(
+        "--folds", type=whole(2, 20), metavar="N", help="rounds of testing (default: 5; 2 if very large)"
+    )
     group.add_argument(
         "--seed", type=whole(0, 10**9), metavar="N", help="the same seed gives the same model (default: 0)"
     )

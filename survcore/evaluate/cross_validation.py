@@ -30,6 +30,7 @@ Note = TypeVar("Note")
 
 FEWEST_PATIENTS = 20
 PROBED = 200  # patients whom every fold's model ranks
+MANY_PATIENTS = 200_000  # half of whom teach a model nearly all that the whole can
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,16 @@ class Fold:
         return self.cohort.take(np.flatnonzero(~self.held))
 
 
+def usual_folds(patients: int) -> int:
+    """Every patient is scored once, however many folds there are. More of them only leave more patients to train on."""
+    return 5 if patients < MANY_PATIENTS else 2
+
+
 def out_of_fold(
     cohort: Cohort,
     fit: Fit,
     *,
-    folds: int = 5,
+    folds: int | None = None,
     seed: int = 0,
     horizons: Iterable[float] = (),
     monitor: Monitor | None = None,
@@ -66,7 +72,7 @@ def refitted(
     cohort: Cohort,
     refit: Callable[[Fold, Monitor], tuple[Fitted, Note]],
     *,
-    folds: int = 5,
+    folds: int | None = None,
     seed: int = 0,
     horizons: Iterable[float] = (),
     monitor: Monitor | None = None,
@@ -75,8 +81,7 @@ def refitted(
 
     Folds may run on other machines, so a fit tells its caller nothing except by these two ways.
     """
-    _check(cohort, folds, seed)
-    monitor = monitor or Monitor()
+    folds, monitor = _checked(cohort, folds, seed), monitor or Monitor()
     # A copy of a held-out patient among the training ones would reward a model for learning patients by heart.
     first, patient = distinct_patients(cohort)
     _check_size(len(first), int(np.count_nonzero(cohort.event[first] == 1)), folds, len(first) < len(cohort))
@@ -144,12 +149,14 @@ def _named(fitted: Fitted, earlier: Mapping[str, Predictions]) -> Mapping[str, M
     return fitted
 
 
-def _check(cohort: Cohort, folds: int, seed: int) -> None:
+def _checked(cohort: Cohort, folds: int | None, seed: int) -> int:
+    """The number of folds."""
     if not isinstance(cohort, Cohort):
         raise InputError("Cross-validate on a cohort: make one from your table with `read_cohort`.")
-    if not isinstance(folds, Integral) or folds < 2:
+    if folds is not None and (not isinstance(folds, Integral) or folds < 2):
         raise InputError("The number of folds must be a whole number, 2 or more.")
     check_seed(seed)
+    return folds or usual_folds(len(cohort))
 
 
 def _check_size(size: int, happened: int, folds: int, copied: bool) -> None:

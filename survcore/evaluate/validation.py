@@ -60,7 +60,7 @@ def cross_validate(
     kind: str | Callable[[Cohort], Model] = "blend",
     horizon: float | None = None,
     *,
-    folds: int = 5,
+    folds: int | None = None,
     seed: int = 0,
     progress: Callable[[Progress], None] | None = None,
     cancel: Event | None = None,
@@ -68,7 +68,7 @@ def cross_validate(
 ) -> Validation:
     """Score a kind of model, or any function from a cohort to a model, on patients held out from its training.
 
-    The whole pipeline is refitted in each fold. Other keywords go to `train`.
+    The whole pipeline is refitted in each of five folds, or two from 200,000 patients. Other keywords go to `train`.
     """
     if not callable(kind):
         checked = settings_for(kind, {name: value for name, value in settings.items() if name != "device"})

@@ -25,7 +25,7 @@ class Request:
 
     settings: dict[str, Any] = field(default_factory=dict)
     published: list[str] = field(default_factory=list)
-    folds: int = 5
+    folds: int | None = None  # the usual number for the cohort; `Training` keeps the number that was used
     seed: int = 0
     device: str = "auto"
 

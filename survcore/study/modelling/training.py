@@ -1,13 +1,13 @@
 """Training a study's models: test them on held-out patients, fit them on everyone, and save them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import count
 from typing import Any, cast
 
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
-from survcore.evaluate.cross_validation import Fold, refitted, round_at
+from survcore.evaluate.cross_validation import Fold, refitted, round_at, usual_folds
 from survcore.evaluate.leaderboard import leaderboard
 from survcore.evaluate.proportionality import proportionality
 from survcore.models.blend import NETWORKS, Blend
@@ -42,18 +42,19 @@ def start_training(study: Study, request: Request) -> Job:
 
 def run_training(study: Study, request: Request, job: Job) -> Study:
     cohort, stop = study.load("cohort", Cohort), Monitor(cancel=job.cancel)
-    whole, share = job.monitor, 1 / (request.folds + 1.2)
-    with_networks = cohort.events * (request.folds - 1) // request.folds >= FEWEST_EVENTS
+    request = replace(request, folds=(folds := request.folds or usual_folds(len(cohort))))
+    whole, share = job.monitor, 1 / (folds + 1.2)
+    with_networks = cohort.events * (folds - 1) // folds >= FEWEST_EVENTS
 
     def refit(fold: Fold, monitor: Monitor) -> tuple[dict[str, Model], None]:
         return _fit_all(fold.training(), request, monitor, with_networks, pool=False), None
 
     def testing(progress: Progress) -> None:
-        job.step = f"Testing on unseen patients, {round_at(progress.fraction, request.folds)}"
-        whole.part(0, request.folds * share).report(progress)
+        job.step = f"Testing on unseen patients, {round_at(progress.fraction, folds)}"
+        whole.part(0, folds * share).report(progress)
 
-    held_out = refitted(cohort, refit, folds=request.folds, seed=request.seed, monitor=Monitor(testing, job.cancel))[0]
-    job.step, last = "Fitting on all patients", whole.part(request.folds * share, (request.folds + 1) * share)
+    held_out = refitted(cohort, refit, folds=folds, seed=request.seed, monitor=Monitor(testing, job.cancel))[0]
+    job.step, last = "Fitting on all patients", whole.part(folds * share, (folds + 1) * share)
     models = _fit_all(cohort, request, last, with_networks, pool=True)
     job.step = "Comparing and saving"
     titles = {name: PUBLISHED[name][1] if name in PUBLISHED else model.title for name, model in models.items()}
