@@ -1,5 +1,6 @@
 """Survival models for clinicians. Names load on first use, so that reading a file does not wait for torch."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,11 @@ if TYPE_CHECKING:
     from survcore.treatment.trial import Trial as Trial
 
 __version__ = "0.2.0"
+
+# torch and NumPy read these as they load. By default their idle threads spin, and on a computer that has other work to
+# do, they then keep the cores from the thread that they are waiting for: training takes ten times as long.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 _HOMES = {
     "Cancelled": "errors",
