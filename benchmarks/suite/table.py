@@ -18,7 +18,7 @@ from benchmarks.suite.inputs import Inputs
 
 # A command or a click does several calls' work, such as five folds of every model, so it gets more time.
 INTERFACES = {"python": (python.TASKS, 1), "command": (command.TASKS, 6), "browser": (browser.TASKS, 6)}
-LEAST_LIMIT = 5  # seconds that a further peer is given, however quick an earlier one was
+FIRST_LIMIT, LEAST_LIMIT = 30, 5  # seconds that the first peer and a further one are given, however quick the others
 LAZY = "torch._dynamo", "shap", "pyarrow.dataset", "matplotlib.backends.backend_svg"  # else a first run imports them
 
 
@@ -85,8 +85,10 @@ def _results(sizes: list[tuple[int, int, int]], options: Namespace) -> Iterator[
 
 
 def _compare(task: Task, inputs: Inputs, limit: float, gigabytes: float) -> tuple[Cell, dict[str, Cell]]:
-    """Once a peer has finished, another that takes twice as long is not waited for."""
+    """A peer is not waited for once it has taken three times as long as we did, or twice as long as another peer."""
     ours, peers = measure(task.ours, inputs, limit, gigabytes), {}
+    if not ours.trouble:
+        limit = min(limit, max(FIRST_LIMIT, ceil(3 * ours.seconds)))
     for name, side in (task.wide_peers if inputs.wide and task.wide_peers is not None else task.peers).items():
         peers[name] = cell = measure(side, inputs, limit, gigabytes)
         if not cell.trouble:
