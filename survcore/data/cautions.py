@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from survcore.data import vocabulary as words
+from survcore.data import vocabulary
+from survcore.data.baseline import later_cautions
 from survcore.data.cohort import Cohort, Notice, kaplan_meier
 from survcore.data.features import few
+from survcore.data.vocabulary import says
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.words import count, duration, listing, percent, quoted
 
@@ -29,7 +31,8 @@ def cautions(cohort: Cohort) -> list[Notice]:
         if (examined := examined + 1) <= MOST_EXAMINED and _is_binary(values := cohort.features[name].to_numpy()):
             codes = np.nan_to_num(values, nan=-1).astype(np.int64)
             notices += _thin_levels(name, codes, ["0", "1"], cohort.time, happened)
-    return [*_size(cohort, terms), *few(notices), *_follow_up(cohort), *entry_cautions(cohort), *_unused_entry(cohort)]
+    notices = [*later_cautions(cohort), *_size(cohort, terms), *few(notices), *_follow_up(cohort)]
+    return [*notices, *entry_cautions(cohort), *_unused_entry(cohort)]
 
 
 def entry_cautions(cohort: Cohort) -> list[Notice]:
@@ -57,7 +60,7 @@ def _unused_entry(cohort: Cohort) -> list[Notice]:
         for frame in frames
         if frame is not None
         for name in frame.columns[:MOST_EXAMINED]
-        if words.says(words.ENTRY, name) and frame[name].dtype == float and not words.says(words.BIRTH, name)
+        if says(vocabulary.ENTRY, name) and frame[name].dtype == float and not says(vocabulary.BIRTH, name)
     )
     return [
         Notice(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from survcore.data.baseline import LATER, clearly_later
 from survcore.data.cohort import Notice
 from survcore.data.column import MOST_LEVELS, Column
 from survcore.data.notation import PLAIN, Notation
@@ -14,6 +15,7 @@ from survcore.data.screening import LEAK, Values, filled, screen
 from survcore.data.sentinels import without_codes
 from survcore.data.table import Table
 from survcore.data.values import is_unmeasured, read_number
+from survcore.data.vocabulary import TREATMENT, words
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.words import count, listing, number, quoted
 
@@ -69,7 +71,10 @@ def choose_features(
 
     excluded = set(recipe.exclude)
     screened = {name: values for name, values in typed.items() if name not in excluded}
-    reasons = screen(screened, kinds, table.labels, time, event, forced, entry)
+    later = dict.fromkeys(screened.keys() & clearly_later(table, recipe), LATER)
+    # A copy of a later column is as late, unless it is named as the arm of a study.
+    arms = {name for name in screened if TREATMENT.fullmatch(words(name))} if later else set()
+    reasons = later | screen(screened, kinds, table.labels, time, event, forced | arms, entry)
     reasons |= dict.fromkeys(excluded, BY_CHOICE)
     out = [name for name in typed if name in reasons and name not in forced]
     predictors = [name for name in typed if name not in reasons or name in forced]
@@ -93,10 +98,18 @@ def choose_features(
             role = "treatment" if name == recipe.treatment else role
             missing = len(index) - int(np.count_nonzero(filled(typed[name])))
             uses.append(ColumnUse(name, kinds[name], role, labels.get(name, name), missing, reasons.get(name)))
-    frames = (pd.DataFrame({name: typed[name] for name in names}, index=index) for names in (predictors, out))
     written = ((name, _notation(table.columns[name], kinds[name], codes[name])) for name in predictors)
     notations = {name: notation for name, notation in written if notation != PLAIN}
-    return Features(next(frames), next(frames), tuple(uses), tuple(notices), notations)
+    return Features(_frame(typed, predictors, index), _frame(typed, out, index), tuple(uses), tuple(notices), notations)
+
+
+def _frame(typed: dict[str, Values], names: list[str], index: pd.Index) -> pd.DataFrame:
+    """The numbers go in as one matrix, since pandas is slow to take thousands of columns one by one."""
+    numbers = {name: typed[name] for name in names if isinstance(typed[name], np.ndarray)}
+    matrix = np.array(list(numbers.values())).reshape(len(numbers), len(index))
+    labels = pd.DataFrame({name: typed[name] for name in names if name not in numbers}, index)
+    both = pd.concat([pd.DataFrame(matrix.T, index, list(numbers)), labels], axis=1, copy=False)
+    return both.reindex(columns=names, copy=False)
 
 
 def _notation(column: Column, kind: str, codes: list[float]) -> Notation:
@@ -112,7 +125,8 @@ def few(notices: list[Notice]) -> list[Notice]:
     """A wide table could have a notice for each of its columns."""
     if len(notices) <= MOST_NOTICES:
         return notices
-    shown, rest = np.split(np.array(sorted(notices, key=lambda each: not each.warning), dtype=object), [MOST_NOTICES])
+    notices = sorted(notices, key=lambda each: not each.warning)
+    shown, rest = notices[:MOST_NOTICES], notices[MOST_NOTICES:]
     return [*shown, Notice(f"There are {count(len(rest), 'more notice')} like these.", any(n.warning for n in rest))]
 
 
@@ -156,7 +170,7 @@ def _kept_out_notices(reasons: dict[str, str]) -> list[Notice]:
     for name, reason in reasons.items():
         grouped[reason].append(f'"{name}"')
     notices = []
-    leak = LEAK.partition("{")[0]
+    leak = (LEAK.partition("{")[0], LATER)
     for reason, names in sorted(grouped.items(), key=lambda item: not item[0].startswith(leak)):
         why = reason.replace("It ", "Each ", 1) if len(names) > 1 else reason
         notices.append(Notice(f"Kept out of the predictors: {listing(names, most=40)}. {why}"))

@@ -8,8 +8,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from survcore.data import vocabulary as words
-from survcore.data.vocabulary import says
+from survcore.data import vocabulary
+from survcore.data.vocabulary import says, words
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.words import DAYS_IN
 
@@ -22,16 +22,16 @@ LATER = "is recorded after follow-up begins, to judge by its name"
 
 def by_name(name: str, values: Floats | pd.Categorical) -> str | None:
     """Why a column's name, or its levels, mark it as an outcome."""
-    afterwards, endpoint = says(words.AFTERWARDS, name), says(words.ENDPOINT, name)
+    afterwards, endpoint = says(vocabulary.AFTERWARDS, name), says(vocabulary.ENDPOINT, name)
     levels = values.categories[:30] if isinstance(values, pd.Categorical) else []
-    deaths = any(_DEATH_LEVEL.fullmatch(words.words(level)) for level in levels)
-    if not (afterwards or endpoint or deaths) or says(words.BEFOREHAND, name):
+    deaths = any(_DEATH_LEVEL.fullmatch(words(level)) for level in levels)
+    if not (afterwards or endpoint or deaths) or says(vocabulary.BEFOREHAND, name):
         return None
     if deaths:
         return "records deaths"
     # EFS and TTP are genes as well as endpoints, and 5-FU is a drug.
-    gene = " " not in words.words(name) and isinstance(values, np.ndarray) and (values % 1 > 0).any()
-    return LATER if afterwards or not (gene or re.search(r"5 ?fu", words.words(name))) else None
+    gene = " " not in words(name) and isinstance(values, np.ndarray) and (values % 1 > 0).any()
+    return LATER if afterwards or not (gene or re.search(r"5 ?fu", words(name))) else None
 
 
 class Outcome:
@@ -42,6 +42,7 @@ class Outcome:
         self.statuses = [event > 0, event == 1] if (event > 1).any() else [event > 0]
         self.needed = np.log(1000 * max(columns, 1))
         self.by_time = np.argsort(time, kind="stable")
+        self.targets = standardise(np.array([time, *self.statuses], dtype=float))
 
     def by_gaps(self, filled: Flags) -> str | None:
         """Whether having a value at all depends on the outcome."""
@@ -78,7 +79,7 @@ class Outcome:
     def by_follow_up_level(self, labels: pd.Categorical) -> str | None:
         """A level such as `under 2 months of follow-up`, in a grade that could only be given later."""
         for code, level in enumerate(labels.categories[:30]):
-            if "follow up" in words.words(level) and self._only(labels.codes == code, self.statuses[0]):
+            if "follow up" in words(level) and self._only(labels.codes == code, self.statuses[0]):
                 return "has a level that tells how follow-up ended"
         return None
 
@@ -112,8 +113,7 @@ class Outcome:
 
     def suspects(self, block: Floats) -> Flags:
         """Which of these columns (columns x patients) are close enough to the outcome for `by_numbers` to look at."""
-        targets = standardise(np.array([self.time, *self.statuses], dtype=float))
-        close = (np.abs(standardise(block) @ targets.T) > 0.3 * len(self.time)).any(axis=1)
+        close = (np.abs(standardise(block) @ self.targets.T) > 0.3 * len(self.time)).any(axis=1)
         return close | (((block == self.time) & (self.time > 0)).sum(axis=1) >= max(2 * FEWEST, 0.04 * len(self.time)))
 
     def by_numbers(self, numbers: Floats) -> str | None:
@@ -142,8 +142,7 @@ class Outcome:
     @np.errstate(all="ignore")
     def later_of_pairs(self, block: Floats) -> Integers:
         """Columns that are another column plus the follow-up time, as age at last contact is."""
-        centred = np.nan_to_num(block - np.nanmean(block, axis=1, keepdims=True))
-        time = self.time - self.time.mean()
+        centred, time = _centred(block), self.time - self.time.mean()
         products = centred @ centred.T
         squares, with_time = np.diag(products), centred @ time
         spread = squares[:, None] + squares - 2 * products
@@ -190,11 +189,17 @@ def _shuffled(numbers: Floats) -> Floats:
     return np.random.default_rng(0).permutation(numbers)
 
 
+def _centred(block: Floats) -> Floats:
+    """Rows with mean 0; gaps become 0."""
+    gaps = np.isnan(block)
+    values = np.where(gaps, 0, block)
+    values -= values.sum(axis=1, keepdims=True) / np.maximum(block.shape[1] - gaps.sum(axis=1, keepdims=True), 1)
+    values[gaps] = 0
+    return values
+
+
 def standardise(block: Floats) -> Floats:
     """Rows with mean 0 and variance 1; gaps and constant rows become 0."""
-    known = ~np.isnan(block)
-    size = np.maximum(known.sum(axis=1, keepdims=True), 1)
-    values = np.where(known, block, 0)
-    values /= np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-300)
-    centred = np.where(known, values - values.sum(axis=1, keepdims=True) / size, 0)
-    return centred / np.maximum(np.sqrt(np.mean(centred**2, axis=1, keepdims=True)), 1e-300)
+    values = _centred(block / np.fmax.reduce(np.abs(block), axis=1, keepdims=True, initial=1e-300))
+    values /= np.maximum(np.sqrt(np.einsum("ij,ij->i", values, values) / block.shape[1]), 1e-300)[:, None]
+    return values

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from survcore.data import vocabulary as words
+from survcore.data import vocabulary
 from survcore.data.build import with_table_names
 from survcore.data.column import Column
 from survcore.data.features import MOST_ARMS
@@ -14,12 +14,12 @@ from survcore.data.leaks import ends_together
 from survcore.data.recipe import Recipe
 from survcore.data.status import UNNAMED, guess_event, name_event, read_statuses
 from survcore.data.table import Table
-from survcore.data.vocabulary import says
+from survcore.data.vocabulary import says, words
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags
 
 MOST_CANDIDATES = 40
-MOST_STATUSES = 6
+FEW_STATUSES = 6
 
 
 def propose(table: Table, given: Recipe | None = None) -> Recipe:
@@ -42,11 +42,11 @@ def propose(table: Table, given: Recipe | None = None) -> Recipe:
 def propose_id(table: Table, taken: set[str | None], named_only: bool = False) -> str | None:
     """The column that is named as the patient's ID, else a first column of text that never repeats."""
     columns = [column for name, column in table.columns.items() if name not in taken]
-    named = [column for column in columns if words.PATIENT_ID.fullmatch(words.words(column.name))]
+    named = [column for column in columns if vocabulary.PATIENT_ID.fullmatch(words(column.name))]
     # A row of the export may have an ID of its own, so the patient's comes first.
     # A case may be a set of matched patients, so it comes last.
     later = {"id": 1, "编号": 1, "record id": 1, "case id": 2}
-    named.sort(key=lambda column: later.get(words.words(column.name), 0))
+    named.sort(key=lambda column: later.get(words(column.name), 0))
     for column in named:
         ids = column.spellings
         if len(ids.categories) > max(0.02 * len(table), min(10, len(table) / 2)) and (ids.codes >= 0).mean() > 0.5:
@@ -95,7 +95,7 @@ def _outcome(table: Table, recipe: Recipe) -> Recipe:
 
 def _called(time: Column) -> str:
     """A name such as `v1` says nothing, though its label may."""
-    return time.name if words.is_duration(time.name) else time.title
+    return time.name if vocabulary.is_duration(time.name) else time.title
 
 
 def _ends_before(time: Column, other: Column) -> bool:
@@ -116,55 +116,67 @@ def _best(columns: list[Column], score: Callable[[Column], float]) -> list[Colum
 
 def _status_score(column: Column) -> float:
     name = column.name
-    if column.kind not in ("number", "category") or (column.kind == "number" and not words.is_status(name)):
+    if column.kind not in ("number", "category") or (column.kind == "number" and not vocabulary.is_status(name)):
         return 0
-    if says(words.BEFOREHAND, name) or not 1 <= len(column.labels.categories) <= MOST_STATUSES:
+    if says(vocabulary.BEFOREHAND, name) or not 1 <= len(column.labels.categories) <= FEW_STATUSES:
         return 0
     said = {status.happened for status in read_statuses(column)[0]}
-    overall = says(words.ALL_CAUSE, name) or says(words.DEATH, name)
+    overall = says(vocabulary.ALL_CAUSE, name) or says(vocabulary.DEATH, name)
     # `er_status` and `marital_status` are not outcomes, though `status` and `rfs_status` are.
-    named = words.is_status(name) and (overall or _endpoint(name) is not None or not says(words.OTHER_STATUS, name))
+    named = vocabulary.is_status(name) and (
+        overall or _endpoint(name) is not None or not says(vocabulary.OTHER_STATUS, name)
+    )
     if not named and not {True, False} <= said:
         return 0
-    plain = words.stem(name) in ("", "os", "death", "dead", "died", "vital", "f", "fstat", "survival", "生存")
+    plain = vocabulary.stem(name) in ("", "os", "death", "dead", "died", "vital", "f", "fstat", "survival", "生存")
     recorded = float(np.mean(column.labels.codes >= 0))
     return named + overall + plain + ({True, False} <= said) + (len(column.labels.categories) == 2) + 2 * recorded
 
 
 def _time_score(column: Column) -> float:
     name = column.name
-    if column.kind != "number" or not words.is_duration(column.title) or says(words.NOT_FOLLOW_UP, name):
+    if column.kind != "number" or not vocabulary.is_duration(column.title) or says(vocabulary.NOT_FOLLOW_UP, name):
         return 0
-    if says(words.BEFOREHAND, name) or says(words.ENTRY, name):
+    if says(vocabulary.BEFOREHAND, name) or says(vocabulary.ENTRY, name):
         return 0
     numbers = column.numbers[~np.isnan(column.numbers)]
     if len(np.unique(numbers[:10_000])) < 3 or np.mean(numbers < 0) > 0.2:
         return 0
-    plain = words.stem(name) in ("", "os", "survival", "overallsurvival", "followup", "fu", "lenfol", "survt", "生存")
+    plain = vocabulary.stem(name) in (
+        "",
+        "os",
+        "survival",
+        "overallsurvival",
+        "followup",
+        "fu",
+        "lenfol",
+        "survt",
+        "生存",
+    )
     return 1 + plain + _sounds_like_follow_up(name) + 2 * len(numbers) / len(column.numbers)
 
 
 def _sounds_like_follow_up(name: str) -> bool:
-    patterns = (words.DURATION, words.AFTERWARDS, words.ENDPOINT, words.STATUS)
-    return not words.stem(name) or any(says(pattern, name) for pattern in patterns)
+    patterns = (vocabulary.DURATION, vocabulary.AFTERWARDS, vocabulary.ENDPOINT, vocabulary.STATUS)
+    return not vocabulary.stem(name) or any(says(pattern, name) for pattern in patterns)
 
 
 def _endpoint(name: str) -> str | None:
-    if says(words.CAUSE_SPECIFIC, name):
+    if says(vocabulary.CAUSE_SPECIFIC, name):
         return "specific"
-    if found := words.ENDPOINT.search(words.words(name)):
+    if found := vocabulary.ENDPOINT.search(words(name)):
         return {"fu": None, "fup": None}.get(found[0], found[0])
-    families = (("rfs", words.RECURRENCE), ("rfs", words.RECURRENCE_FREE), ("pfs", words.PROGRESSION))
-    families += (("os", words.DEATH), ("os", words.ALL_CAUSE))  # type: ignore[assignment]
+    families = (("rfs", vocabulary.RECURRENCE), ("rfs", vocabulary.RECURRENCE_FREE), ("pfs", vocabulary.PROGRESSION))
+    families += (("os", vocabulary.DEATH), ("os", vocabulary.ALL_CAUSE))  # type: ignore[assignment]
     return next((family for family, pattern in families if says(pattern, name)), None)
 
 
 def _affinity(event: str, time: str) -> int:
     """How surely two names belong to one endpoint; negative where they do not."""
-    if words.stem(event) == words.stem(time):
+    if vocabulary.stem(event) == vocabulary.stem(time):
         return 4
     if not _sounds_like_follow_up(time):
-        return 3 if words.stem(time) in words.words(event).split() else -5
+        return 3 if vocabulary.stem(time) in words(event).split() else -5
     endpoints = {_endpoint(event), _endpoint(time)}
     return 0 if None in endpoints else 2 if len(endpoints) == 1 else -5
 
@@ -182,7 +194,7 @@ def _ends(candidates: list[Column], event: Column | None) -> list[str]:
     """Where follow-up ends: the event's own time, else the last contact."""
     family = (_endpoint(event.name) if event else None) or "os"
     own = [column for column in candidates if _endpoint(column.name) == family]
-    last = [column for column in candidates if says(words.LAST_SEEN, column.name) and column not in own]
+    last = [column for column in candidates if says(vocabulary.LAST_SEEN, column.name) and column not in own]
     own, last = (sorted(group, key=lambda column: -column.recorded.sum())[:1] for group in (own, last))
     if own and last and not _covers(own[0].recorded, event):
         # The last contact is enough where it is the day of the event for everyone who had one.
@@ -200,9 +212,9 @@ def _when(column: Column) -> np.ndarray:
 
 def _start(dates: list[Column], ends: list[str]) -> str | None:
     """A date named as an origin, else the best recorded one that says nothing of birth or the outcome."""
-    later = (words.AFTERWARDS, words.LAST_SEEN, words.BIRTH)
+    later = (vocabulary.AFTERWARDS, vocabulary.LAST_SEEN, vocabulary.BIRTH)
     candidates = [each for each in dates if each.name not in ends and not any(says(kind, each.name) for kind in later)]
-    best = max(candidates, key=lambda each: says(words.ORIGIN, each.name) / 2 + each.recorded.mean(), default=None)
+    best = max(candidates, key=lambda each: says(vocabulary.ORIGIN, each.name) / 2 + each.recorded.mean(), default=None)
     return best.name if best else None
 
 
@@ -232,14 +244,14 @@ def _event_values(table: Table, recipe: Recipe) -> Recipe:
 
 def _treatment(table: Table, recipe: Recipe) -> Recipe:
     taken = {recipe.id, recipe.time, recipe.event, *recipe.exclude}
-    names = {name: words.words(name) for name in table.columns if name not in taken}
+    names = {name: words(name) for name in table.columns if name not in taken}
     arms, therapies = (
         [
             name
             for name, worded in names.items()
             if pattern.fullmatch(worded) and 2 <= len(table.columns[name].labels.categories) <= MOST_ARMS
         ]
-        for pattern in (words.TREATMENT, words.THERAPY)
+        for pattern in (vocabulary.TREATMENT, vocabulary.THERAPY)
     )
     # Of several therapies, only the user knows which is to be compared.
     return replace(recipe, treatment=recipe.treatment or next(iter(arms or therapies * (len(therapies) == 1)), None))

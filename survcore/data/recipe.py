@@ -10,7 +10,7 @@ from typing import Any
 from survcore.errors import InputError
 from survcore.words import DAYS_IN, listing
 
-FORMAT, VERSION = "survcore-recipe", 1
+FORMAT, VERSION = "survcore-recipe", 2
 LARGEST_FILE = 20_000_000
 BLANK = "(blank)"
 REPEATS = ("first", "last", "longest", "drop")
@@ -96,6 +96,8 @@ class Recipe:
     keep_codes: tuple[str, ...] = ()
     types: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    # A recipe saved as an earlier version keeps that version's defaults, so that it gives the same cohort.
+    version: int | None = None
 
     def __post_init__(self) -> None:
         allowed = [("unit", self.unit, tuple(DAYS_IN)), ("decimal", self.decimal, (".", ","))]
@@ -133,7 +135,9 @@ class Recipe:
         return replace(self, **stale | choices)
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, "version": VERSION, "recipe": asdict(self)}, indent=2, ensure_ascii=False)
+        choices = asdict(self)
+        version = choices.pop("version") or VERSION
+        return json.dumps({"format": FORMAT, "version": version, "recipe": choices}, indent=2, ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Recipe":
@@ -156,9 +160,9 @@ class Recipe:
             raise InputError(damaged) from None
         # The converter would make `"false"` true and `"age"` three columns, so nothing may have been converted.
         again = json.loads(recipe.to_json())["recipe"]
-        if changed := [name for name, value in saved["recipe"].items() if value != again[name]]:
+        if changed := [name for name, value in saved["recipe"].items() if value != again.get(name)]:
             raise InputError(f"The recipe has the wrong kind of value for {listing(changed)}.")
-        return recipe
+        return replace(recipe, version=None if saved["version"] == VERSION else 1)
 
     def save(self, path: str | Path) -> None:
         try:

@@ -7,17 +7,17 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from survcore.data import leaks
-from survcore.data import vocabulary as words
-from survcore.data.vocabulary import says
+from survcore.data import leaks, vocabulary
+from survcore.data.vocabulary import says, words
 from survcore.stats.arrays import Flags, Floats, Integers
 
 Values: TypeAlias = Floats | pd.Categorical
 
 # The tests for leaks look at this many patients with an event and as many without.
 SAMPLE = 10_000
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 100_000  # few enough to stay in the processor's cache
 MOST_PAIRED = 300
+HEAD = 2_000  # the values that tell whether a column is an identifier
 LEAK = "It gives away the outcome: it {}."
 ENTRY = "It is the time of entry in another form."
 
@@ -68,29 +68,28 @@ def _unusable(name: str, values: Values, kind: str) -> str | None:
         return "It holds dates."
     is_category = isinstance(values, pd.Categorical)
     plain = values.codes if isinstance(values, pd.Categorical) else values
-    plain = plain if recorded == len(plain) else plain[known]
-    if plain.min() == plain.max():
+    head = plain[:HEAD] if recorded == len(plain) else plain[np.flatnonzero(known)[:HEAD]]
+    if head[0] == head[-1] and np.count_nonzero(plain == head[0]) == recorded:
         return "It has the same value for every patient." if recorded == len(known) else "It has one value, and gaps."
-    if kind == "text" or (is_category and says(words.REMARK, name)):
+    if kind == "text" or (is_category and says(vocabulary.REMARK, name)):
         return "It holds identifiers or free text."
-    if _is_identifier(name, plain, is_category):
+    if _is_identifier(name, head, is_category):
         return "It is an identifier."
     if isinstance(values, pd.Categorical):
-        levels = [words.words(level) for level in values.categories[:5]]
-        if all(words.SPLIT.fullmatch(level) for level in levels):
+        levels = [words(level) for level in values.categories[:5]]
+        if all(vocabulary.SPLIT.fullmatch(level) for level in levels):
             return "It marks a split into training and test rows."
     if recorded < min(10, 0.05 * len(known)):
         return "It is recorded for fewer than 10 patients."
     return None
 
 
-def _is_identifier(name: str, plain: np.ndarray, is_category: bool) -> bool:
-    head = plain[:2000]
+def _is_identifier(name: str, head: np.ndarray, is_category: bool) -> bool:
     if not is_category and (head[0] % 1 or (head % 1).any()):
         return False
     distinct = len(np.unique(head)) / len(head)
-    if says(words.IDENTIFIER, name) and not says(words.MEASURE, name):
-        return distinct > 0.5 or (words.PATIENT_ID.fullmatch(words.words(name)) is not None and distinct > 0.1)
+    if says(vocabulary.IDENTIFIER, name) and not says(vocabulary.MEASURE, name):
+        return distinct > 0.5 or (vocabulary.PATIENT_ID.fullmatch(words(name)) is not None and distinct > 0.1)
     if is_category or len(head) < 20 or distinct < 1:
         return False
     steps = np.diff(head)
@@ -100,11 +99,11 @@ def _is_identifier(name: str, plain: np.ndarray, is_category: bool) -> bool:
 
 
 def _blocks(sample: Mapping[str, Values]) -> Iterator[tuple[list[str], Floats]]:
-    """The numeric columns as columns x patients, a few million cells at a time."""
+    """The numeric columns as columns x patients, some columns at a time."""
     names = [name for name, values in sample.items() if isinstance(values, np.ndarray)]
     step = max(1, BLOCK_CELLS // len(sample[names[0]])) if names else 1
     for first in range(0, len(names), step):
-        yield names[first : first + step], np.stack([sample[name] for name in names[first : first + step]])
+        yield names[first : first + step], np.array([sample[name] for name in names[first : first + step]])
 
 
 def _leaks(sample: Mapping[str, Values], time: Floats, event: Integers) -> dict[str, str]:
@@ -125,13 +124,17 @@ def _leaks(sample: Mapping[str, Values], time: Floats, event: Integers) -> dict[
                 found.setdefault(names[place], why)
                 timed.add(names[place])
         for place in np.flatnonzero(outcome.within_follow_up(block)):
-            if np.isnan(block[place]).any() or words.is_duration(names[place]):
+            if np.isnan(block[place]).any() or vocabulary.is_duration(names[place]):
                 found.setdefault(names[place], "is the time of something that happened during follow-up")
                 timed.add(names[place])
     # The status of another endpoint goes with its time.
-    stems = {words.stem(name): name for name in timed if words.is_duration(name) or words.stem(name) != name.lower()}
+    stems = {
+        vocabulary.stem(name): name
+        for name in timed
+        if vocabulary.is_duration(name) or vocabulary.stem(name) != name.lower()
+    }
     for name in sample if stems else ():
-        if (stem := words.stem(name)) and stem in stems:
+        if (stem := vocabulary.stem(name)) and stem in stems:
             found.setdefault(name, f'belongs with "{stems[stem]}", another endpoint')
     for name, values in islice(sample.items(), MOST_PAIRED if timed else 0):
         for other, flags in product(sorted(timed)[:20], _two_groups(values)):
@@ -179,9 +182,9 @@ def _has_at_most(values: Floats, distinct: int) -> bool:
 
 def _shapes(block: Floats) -> np.ndarray:
     """Rows that are equal whenever the originals are linear functions of one another."""
-    scaled = np.round(leaks.standardise(block) * 1e4).astype(np.int64)
+    scaled = np.rint(leaks.standardise(block) * 1e4).astype(np.int32)
     first = np.take_along_axis(scaled, np.argmax(scaled != 0, axis=1)[:, None], axis=1)
-    return np.where(np.isnan(block), 2**40, scaled * np.sign(first))
+    return np.where(np.isnan(block), 2**30, scaled * np.sign(first))
 
 
 def _same(one: Values, other: Values) -> bool:

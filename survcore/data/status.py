@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survcore.data import vocabulary as words
+from survcore.data import vocabulary
 from survcore.data.cohort import Notice
 from survcore.data.column import Column
 from survcore.data.recipe import BLANK, Question, Recipe
 from survcore.data.values import label_key, plain
-from survcore.data.vocabulary import says
+from survcore.data.vocabulary import says, words
 from survcore.stats.arrays import Flags, Integers
 from survcore.words import count, listing
 
@@ -39,12 +39,15 @@ class Status:
     @property
     def happened(self) -> bool | None:
         """Whether the wording says that something happened, that nothing did, or neither."""
-        if says(words.NOT_CENSORED, self.meaning):
+        if says(vocabulary.NOT_CENSORED, self.meaning):
             return True
-        affirmed = words.DENIED.sub("", words.words(self.meaning))
-        if any(event.search(affirmed) for event in (words.DEATH, words.RECURRENCE, words.PROGRESSION, words.HAPPENED)):
+        affirmed = vocabulary.DENIED.sub("", words(self.meaning))
+        if any(
+            event.search(affirmed)
+            for event in (vocabulary.DEATH, vocabulary.RECURRENCE, vocabulary.PROGRESSION, vocabulary.HAPPENED)
+        ):
             return True
-        return False if says(words.DENIED, self.meaning) or says(words.NOT_HAPPENED, self.meaning) else None
+        return False if says(vocabulary.DENIED, self.meaning) or says(vocabulary.NOT_HAPPENED, self.meaning) else None
 
 
 @dataclass(frozen=True)
@@ -93,14 +96,14 @@ def guess_event(column: Column, statuses: list[Status]) -> Status | None:
         return statuses[said.index(True)]
     if said.count(False) == 1 and len(said) == 2:
         return statuses[1 - said.index(False)]
-    if says(words.CENSOR_NAME, column.name) or any(verdict is not None for verdict in said):
+    if says(vocabulary.CENSOR_NAME, column.name) or any(verdict is not None for verdict in said):
         return None
     keys = [label_key(status.meaning) or "" for status in statuses]
-    yes = [status for status, key in zip(statuses, keys, strict=True) if words.YES.fullmatch(key)]
-    if len(yes) == 1 and sum(bool(words.NO.fullmatch(key)) for key in keys) == len(keys) - 1:
+    yes = [status for status, key in zip(statuses, keys, strict=True) if vocabulary.YES.fullmatch(key)]
+    if len(yes) == 1 and sum(bool(vocabulary.NO.fullmatch(key)) for key in keys) == len(keys) - 1:
         return yes[0]
     # `status` follows R, where 2 is the event. `died` may as well follow a form, where 1 is yes and 2 is no.
-    as_in_r = re.search("stat|状态", words.words(column.name)) and not says(words.DEATH, column.name)
+    as_in_r = re.search("stat|状态", words(column.name)) and not says(vocabulary.DEATH, column.name)
     return statuses[1] if keys == ["1", "2"] and as_in_r else None
 
 
@@ -167,10 +170,10 @@ def _choose(column: Column, recipe: Recipe, present: list[Status], blanks: int) 
     if not recipe.event_value:
         guess = guess_event(column, present) if recipe.censored is None else rest[0] if len(rest) == 1 else None
         nothing = len(present) == 1 and (
-            present[0].happened is False or words.NO.fullmatch(label_key(options[0]) or "")
+            present[0].happened is False or vocabulary.NO.fullmatch(label_key(options[0]) or "")
         )
         if guess is None and rest and not nothing:
-            doubt = ", and its name does not say which way round" if says(words.CENSOR_NAME, column.name) else ""
+            doubt = ", and its name does not say which way round" if says(vocabulary.CENSOR_NAME, column.name) else ""
             raise Question(f"{holds}{doubt}. Say which value is the event.", "event_value", options)
         events = [guess] if guess else []
     return events, [status for status in present if status not in events] if recipe.censored is None else censored
@@ -195,8 +198,10 @@ def _notices(column: Column, recipe: Recipe, events: list[Status], present: list
         return []
     usual = [label_key(status.label) for status in events] == ["1"] and "2" not in {label_key(s.label) for s in present}
     # Under `died`, nobody reads `yes` the other way round.
-    usual |= says(words.DEATH, column.name) and all(words.YES.fullmatch(plain(status.label)) for status in events)
-    if says(words.CENSOR_NAME, column.name) or re.search("vital|surviv|生存", words.words(column.name)) or not usual:
+    usual |= says(vocabulary.DEATH, column.name) and all(
+        vocabulary.YES.fullmatch(plain(status.label)) for status in events
+    )
+    if says(vocabulary.CENSOR_NAME, column.name) or re.search("vital|surviv|生存", words(column.name)) or not usual:
         return [Notice(f"{taken}. Such columns are also coded the other way round.", warning=not recipe.event_value)]
     return []
 
@@ -209,35 +214,43 @@ def name_event(column: Column, events: list[Status], present: list[Status], time
     meanings = [status.meaning for status in events]
     worded = _noun(meanings)
     if worded == "death":
-        other_deaths = any(says(words.DEATH, each.meaning) and each.happened for each in present if each not in events)
-        general = len(events) > 1 or _ONLY_DEATH.fullmatch(words.words(meanings[0]))
-        narrowed = says(words.CAUSE_SPECIFIC, both) or re.search(r"hosp|icu|cancer|cardi|\bcv", words.words(name))
-        if other_deaths and len(events) == 1 and not general and words.words(meanings[0]).endswith(" death"):
+        other_deaths = any(
+            says(vocabulary.DEATH, each.meaning) and each.happened for each in present if each not in events
+        )
+        general = len(events) > 1 or _ONLY_DEATH.fullmatch(words(meanings[0]))
+        narrowed = says(vocabulary.CAUSE_SPECIFIC, both) or re.search(r"hosp|icu|cancer|cardi|\bcv", words(name))
+        if other_deaths and len(events) == 1 and not general and words(meanings[0]).endswith(" death"):
             return meanings[0]
         return "death" if general and not other_deaths and not narrowed else UNNAMED
     key = label_key(meanings[0]) or ""
-    if worded or len(present) > 2 or not (words.YES.fullmatch(key) or key == "2" or events[0].happened):
+    if worded or len(present) > 2 or not (vocabulary.YES.fullmatch(key) or key == "2" or events[0].happened):
         return worded or UNNAMED
-    if says(words.CAUSE_SPECIFIC, both):
+    if says(vocabulary.CAUSE_SPECIFIC, both):
         return UNNAMED
-    if says(words.RECURRENCE_FREE, both) or says(words.PROGRESSION_FREE, both):
+    if says(vocabulary.RECURRENCE_FREE, both) or says(vocabulary.PROGRESSION_FREE, both):
         own = (
-            _noun([name]) if not says(words.RECURRENCE_FREE, name) and not says(words.PROGRESSION_FREE, name) else None
+            _noun([name])
+            if not says(vocabulary.RECURRENCE_FREE, name) and not says(vocabulary.PROGRESSION_FREE, name)
+            else None
         )
-        composite = "recurrence or death" if says(words.RECURRENCE_FREE, both) else "progression or death"
+        composite = "recurrence or death" if says(vocabulary.RECURRENCE_FREE, both) else "progression or death"
         return composite if own is None else UNNAMED
     if (named := _noun([name])) is not None:
-        return named if named != "death" or _ONLY_DEATH.fullmatch(words.words(name)) else UNNAMED
-    overall = says(words.ALL_CAUSE, name) or (not words.stem(name) and says(words.ALL_CAUSE, time or ""))
+        return named if named != "death" or _ONLY_DEATH.fullmatch(words(name)) else UNNAMED
+    overall = says(vocabulary.ALL_CAUSE, name) or (not vocabulary.stem(name) and says(vocabulary.ALL_CAUSE, time or ""))
     return "death" if overall else UNNAMED
 
 
 def _noun(texts: list[str]) -> str | None:
     """What all of these texts name between them, if each names something."""
-    nouns = (("recurrence", words.RECURRENCE), ("progression", words.PROGRESSION), ("death", words.DEATH))
+    nouns = (
+        ("recurrence", vocabulary.RECURRENCE),
+        ("progression", vocabulary.PROGRESSION),
+        ("death", vocabulary.DEATH),
+    )
     named = [[noun for noun, pattern in nouns if says(pattern, text)] for text in texts]
     # `Died without recurrence` names one thing and denies another.
-    if not all(named) or any(says(words.DENIED, text) for text in texts):
+    if not all(named) or any(says(vocabulary.DENIED, text) for text in texts):
         return None
     return " or ".join(noun for noun, _ in nouns if any(noun in each for each in named))
 

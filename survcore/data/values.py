@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -39,6 +40,7 @@ _WRITTEN = {
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\ufeff]")
 _WHOLE = re.compile(r"-?\d{1,18}", re.ASCII)
+_ONES = str.maketrans("23456789", "11111111")
 LONGEST_NUMBER = 60
 
 
@@ -47,6 +49,11 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     return " ".join(text.casefold().split())
+
+
+def shape(text: str) -> str:
+    """`58.04` is `11.01`. Whether a text is a number or a date goes by its shape, and a file has few shapes."""
+    return text.translate(_ONES)
 
 
 def label_text(value: Any) -> str:
@@ -121,8 +128,9 @@ def proven_mark(point: Floats, comma: Floats) -> str | None:
 
 def usual_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark that most of a file's numbers can only be read with. The first few thousand decide."""
-    point, comma = read_both_ways(islice((text for text in texts if "." in text or "," in text), 3000))
-    lead = np.isnan(comma).sum() - np.isnan(point).sum()
+    shapes = Counter(map(shape, islice((text for text in texts if "." in text or "," in text), 3000)))
+    point, comma = read_both_ways(shapes)
+    lead = (np.isnan(comma).astype(int) - np.isnan(point)) @ list(shapes.values())
     return "." if lead > 0 else "," if lead < 0 else None
 
 

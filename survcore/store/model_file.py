@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,15 +28,16 @@ _ADDED = {"rare", "digests", "slices", "pooled_steps", "moved_references", "sepa
 _CLASSES: dict[str, type[Model]] = {
     model.kind: model for model in (*(kind for kind, _ in KINDS.values()), Recalibrated, Fused)
 }
+_writer, _reader = cache(make_dict_unstructure_fn), cache(make_dict_structure_fn)  # each compiles a function
 
 
 def _to_tree(model: Model) -> dict[str, Any]:
-    return {"kind": model.kind, "fields": make_dict_unstructure_fn(type(model), converter)(model)}
+    return {"kind": model.kind, "fields": _writer(type(model), converter)(model)}
 
 
 def _from_tree(tree: dict[str, Any], _: Any) -> Model:
     kind = _CLASSES[tree["kind"]]
-    return make_dict_structure_fn(kind, converter)(tree["fields"], kind)
+    return _reader(kind, converter)(tree["fields"], kind)
 
 
 converter.register_unstructure_hook(Model, _to_tree)
@@ -54,6 +55,8 @@ class _File:
 
 def _file_from_tree(tree: dict[str, Any], _: Any) -> _File:
     dossier = tree.get("dossier")
+    if dossier and dossier.get("recipe"):
+        dossier["recipe"].setdefault("version", 1)  # the first recipes did not say
     file = _File(_from_tree(tree, None), None if dossier is None else converter.structure(dossier, Dossier))
     check_soundness(file.model, file.dossier)
     return file

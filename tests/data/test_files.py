@@ -17,6 +17,7 @@ from survcore.data.files import limits
 from survcore.data.recipe import Question, Recipe
 from survcore.data.table import read_table
 from tests.data.samples import assert_is_the_export, export, read, said
+from tests.public_data import public
 
 FRAME = export()
 CSV = FRAME.to_csv(index=False)
@@ -166,6 +167,10 @@ def test_short_rows_are_padded_with_a_warning():
     assert "fewer cells than column names (7)" in said(cohort)
 
 
+def test_a_missing_column_name_is_told():
+    assert "one more cell than there are column names" in said(read(SPELLINGS["R's row names"]))
+
+
 def test_features_in_rows():
     genes = read_table(b",S-01,S-02,S-03\nTP53,1.5,NA,3\nEGFR,<2,5,6\nKRAS,7,8,9\n")
     assert list(genes.columns["id"].spellings) == ["S-01", "S-02", "S-03"]
@@ -203,6 +208,7 @@ REFUSED = {
     "a cut SPSS file": (b"$FL2" + bytes(50), "damaged"),
     "an unquoted comma": (lines(HEADER, *LINES[:9], LINES[9].replace(".", ","), *LINES[10:]), "Row 11 "),
     "an open quote": (CSV.replace("P050,", '"P050,').replace("P060,", '"P060,').encode(), "quotation mark"),
+    "an open quote among spaces": (SPELLINGS["spaces"].replace(b"P050", b'"P050'), "quotation mark"),
     "one column": (b"age\n1\n2\n", "one column"),
     "no such file": ("no/such.csv", "no file"),
 }
@@ -237,17 +243,28 @@ def test_limits_leave_room_for_the_promised_sizes():
         read_table(b"a," * 200_000)
 
 
+def sizes_after_damage(contents, copies, cuts, **choices):
+    """The patients in each damaged copy, or 0 where it is refused. Any other error fails the test."""
+    random, sizes = np.random.default_rng(0), []
+    for _ in range(copies):
+        data = np.frombuffer(contents, np.uint8).copy()
+        data[random.integers(0, len(data), cuts)] = random.choice(list(b'\x00\n",;-9 \xff'), cuts)
+        try:
+            sizes.append(len(read(data.tobytes(), **choices)))
+        except sc.InputError:
+            sizes.append(0)
+    return sizes
+
+
 @pytest.mark.parametrize("name", ["titles", "thousands points", "UTF-16 with tabs", "Parquet"])
 def test_damage_gives_a_cohort_or_an_input_error(name):
-    random, outcomes = np.random.default_rng(0), []
-    for _ in range(25):
-        data = np.frombuffer(SPELLINGS[name], np.uint8).copy()
-        data[random.integers(0, len(data), 3)] = random.choice(list(b'\x00\n",;-9 \xff'), 3)
-        try:
-            outcomes.append(len(read(data.tobytes())))
-        except sc.InputError:
-            outcomes.append(0)
-    assert max(outcomes) <= len(FRAME) + 3
+    assert max(sizes_after_damage(SPELLINGS[name], 25, 3)) <= len(FRAME) + 3
+
+
+def test_damage_to_a_sas_file_gives_a_cohort_or_an_input_error():
+    contents = public("exports/whas500.sas7bdat").read_bytes()
+    sizes = sizes_after_damage(contents, 6, 10, time="lenfol", event="fstat", id=None)
+    assert min(sizes) == 0 < max(sizes) <= 500
 
 
 def test_a_frame_needs_no_file_library():

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import survcore as sc
+from survcore.data.baseline import LATER
 from survcore.data.build import build_cohort
 from survcore.data.propose import propose
 from survcore.data.table import read_table
@@ -24,6 +25,20 @@ EXPORTS = {
     "whas500.sas7bdat": (500, 215, 1627, "DSTAT LOS", "SHO"),
     "anderson.dta": (42, 30, 12, "", "logwbc"),
     "support2_full.csv": (9105, 6201, 233, "hospdead slos sfdm2 dnrday charges sno", "aps"),
+}
+# The columns that date from after baseline: those that clearly do, and those that may.
+AFTER_BASELINE = {
+    "cbioportal_paad_data_clinical_patient.txt": (
+        ["RADIATION_TREATMENT_ADJUVANT", "TARGETED_MOLECULAR_THERAPY"],
+        ["DIABETES_DIAGNOSIS_DAYS_TO"],
+    ),
+    "cbioportal_metabric_data_clinical_patient.txt": ([], ["CHEMOTHERAPY", "HORMONE_THERAPY", "RADIO_THERAPY"]),
+    "nationwidechildrens.org_clinical_patient_luad.txt": (
+        ["radiation_treatment_adjuvant", "targeted_molecular_therapy"],
+        ["karnofsky_score", "ecog_score", "performance_status_timing"],
+    ),
+    NSCLC: (["Days between CT and surgery"], ["Chemotherapy", "Radiation"]),
+    "support2_full.csv": (["avtisst"], []),
 }
 
 
@@ -59,10 +74,14 @@ def test_messy_file(case):
 def test_export_needs_only_the_proposal(name):
     patients, events, median, leaks, honest = EXPORTS[name]
     table = read_table(public(f"exports/{name}"))
-    cohort = build_cohort(table, propose(table)).cohort
+    build = build_cohort(table, propose(table))
+    cohort = build.cohort
     assert tuple(figures(cohort).values()) == (patients, events, pytest.approx(median, abs=0.005))
     assert set(leaks.split()) <= set(cohort.kept_out)
     assert honest in cohort.features
+    warned = " ".join(notice.text for notice in cohort.notices if notice.warning and "immortal" in notice.text)
+    later = [use.name for use in build.columns if use.reason == LATER]
+    assert (later, [each for each in cohort.features if f'"{each}"' in warned]) == AFTER_BASELINE.get(name, ([], []))
 
 
 def test_genes_in_rows_match_their_patients():
@@ -88,7 +107,12 @@ def test_genes_in_rows_match_their_patients():
         ("cohorts/physionet2012_icu.csv.gz", "hospital_days", "hospital_death", "patient_id"),
         ("cohorts/heart_failure.csv", "time_days", "death", ""),
         ("multimodal/metabric/clinical.csv", "os_months", "death", "patient_id cause oncotree_code"),
-        ("multimodal/nsclc_radiogenomics/clinical.csv", "os_days", "death", "patient_id chemotherapy"),
+        (
+            "multimodal/nsclc_radiogenomics/clinical.csv",
+            "os_days",
+            "death",
+            "patient_id adjuvant_treatment chemotherapy",
+        ),
         ("multimodal/tcga_luad/clinical.csv", "os_days", "death", "patient_id"),
     ],
 )

@@ -108,7 +108,7 @@ def test_replay(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
         ({"format": "other"}, "not a Survcore recipe"),
         ({"recipe": []}, "damaged"),
         ({"recipe": {"colour": 1}}, "damaged"),

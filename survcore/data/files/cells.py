@@ -27,6 +27,7 @@ class Cells:
 
     `numbers` is NaN where the cell is not a plain number, and `codes` is its place in `texts`, or -1.
     `description` is what the file says about the column and `value_labels` what it says about its codes.
+    `heading` is its name in a comment above the column names, as cBioPortal writes one.
     `declared` means that the source calls the column a category, with `texts` in the order of its levels.
     """
 
@@ -36,6 +37,7 @@ class Cells:
     description: str = ""
     value_labels: Mapping[str, str] = field(default_factory=dict)
     declared: bool = False
+    heading: str = ""
 
     @classmethod
     def from_distinct(cls, codes: NDArray[Any], numbers: Floats, texts: Sequence[str]) -> "Cells":
@@ -87,8 +89,8 @@ class Cells:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     def text_at(self, row: int) -> str:
-        has_text = self.codes is not None and self.codes[row] >= 0
-        return self.texts[self.codes[row]] if self.codes is not None and has_text else label_text(self.numbers[row])
+        code = -1 if self.codes is None else int(self.codes[row])
+        return self.texts[code] if code >= 0 else label_text(self.numbers[row])
 
     def take(self, rows: Integers) -> "Cells":
         """These rows, and only the texts that they use."""

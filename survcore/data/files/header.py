@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from survcore.data.cohort import Notice
 from survcore.data.dates import looks_like_date
 from survcore.data.files.cells import Cells
 from survcore.data.recipe import Question, Recipe
-from survcore.data.values import is_unmeasured, label_text, read_both_ways
+from survcore.data.values import is_unmeasured, label_text, read_both_ways, shape
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags
 from survcore.words import count
@@ -24,21 +25,30 @@ class Header:
 
     names: list[str]
     descriptions: list[str]
+    headings: list[str]
     row: int
     body: int
     notices: tuple[Notice, ...]
 
     def describe(self, columns: Sequence[Cells]) -> list[Cells]:
-        pairs = zip(columns, self.descriptions, strict=True)
-        return [replace(cells, description=text) if text else cells for cells, text in pairs]
+        return [
+            replace(cells, description=description, heading=heading) if description or heading else cells
+            for cells, description, heading in zip(columns, self.descriptions, self.headings, strict=True)
+        ]
+
+    def fitted(self, unnamed: int, named: int) -> "Header":
+        """The header of the first `named` columns, after so many `unnamed` ones."""
+        names, descriptions, headings = (
+            [""] * unnamed + texts[:named] for texts in (self.names, self.descriptions, self.headings)
+        )
+        return replace(self, names=names, descriptions=descriptions, headings=headings)
 
 
 def find_header(head: Sequence[Sequence[str]], width: int, recipe: Recipe) -> Header:
     """`head` is the top of the file. A row of names has words in the columns that hold numbers or dates below it."""
-    rows = [[label_text(cell) for cell in row[:width]] + [""] * (width - len(row)) for row in head]
-    shown = [row[:HEAD_COLUMNS] for row in rows]
-    if not any(map(any, rows)):
+    if not any(label_text(cell) for row in head for cell in row):
         raise InputError("The file is empty.")
+    shown = [_tidy(row, min(width, HEAD_COLUMNS)) for row in head]
     words, numbers = _words_and_numbers(shown)
     wordy = words > numbers
     if recipe.header_row is None:
@@ -49,13 +59,14 @@ def find_header(head: Sequence[Sequence[str]], width: int, recipe: Recipe) -> He
                 "or say which row has them.",
                 "header_row",
             )
-    elif (row := recipe.header_row - 1) >= len(rows):
-        raise Question(f"The column names must be within the first {count(len(rows), 'row')}.", "header_row")
+    elif (row := recipe.header_row - 1) >= len(head):
+        raise Question(f"The column names must be within the first {count(len(head), 'row')}.", "header_row")
 
     body = row + 1
-    while body < len(rows) - 1 and wordy[body] and not numbers[body]:
+    while body < len(head) - 1 and wordy[body] and not numbers[body]:
         body += 1
-    names, below = rows[row], rows[row + 1 : body]
+    rows = [_tidy(each, width) for each in head[:body]]
+    names, below, blank = rows[row], rows[row + 1 :], [""] * width
     # A heading merged over several columns leaves blanks, which the neighbouring row fills.
     if below and any(lower and not upper for upper, lower in zip(names[1:], below[0][1:], strict=True)):
         names = [lower or upper for upper, lower in zip(names, below[0], strict=True)]
@@ -66,13 +77,19 @@ def find_header(head: Sequence[Sequence[str]], width: int, recipe: Recipe) -> He
         notices.append(f"The column names are in row {row + 1}; {count(above, 'row')} above them held no patients.")
     if below:
         notices.append(f"The {count(len(below), 'row')} under the column names held headings or units, not patients.")
-    return Header(names, below[0] if below else [""] * width, row, body, tuple(map(Notice, notices)))
+    headings = next((each for each in rows[:row] if each[0].startswith("#") and any(each[1:])), blank)
+    return Header(names, below[0] if below else blank, headings, row, body, tuple(map(Notice, notices)))
+
+
+def _tidy(row: Sequence[str], width: int) -> list[str]:
+    return [*map(label_text, row[:width]), *[""] * (width - len(row))]
 
 
 def _words_and_numbers(rows: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     """For each row, how many words and how many numbers it has in the columns that are mostly numbers or dates."""
-    texts, place = np.unique(np.array([[cell[:80] for cell in row] for row in rows]), return_inverse=True)
-    spelt = texts.tolist()
+    shapes = shape("\n".join(map("\n".join, rows))).split("\n")
+    place, distinct = pd.factorize(np.array(shapes, dtype=object))
+    spelt = [text[:80] for text in distinct]
     measured = ~np.isnan(np.fmax(*read_both_ways(spelt))) | np.array([looks_like_date(text) for text in spelt])
     word = ~measured & ~np.array([is_unmeasured(text) for text in spelt])
     measured, word = (flags[place].reshape(len(rows), -1) for flags in (measured, word))

@@ -6,12 +6,11 @@ import io
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
 import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,7 +27,7 @@ from survcore.errors import InputError
 from survcore.words import count, listing
 
 ENCODINGS = ("utf-8", "utf-16", "cp1252", "gb18030", "cp1250", "cp1251", "big5", "cp932", "cp949", "mac-roman")
-DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
+DETECTED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 SEPARATORS = (",", ";", "\t", "|")
 HEAD_BYTES, HEAD_CELLS, SAMPLE_CHARACTERS = 32_000_000, 200_000, 1_000
 MANY_COLUMNS, AT_ONCE = 1000, 100  # in a table so wide, columns are converted this many at a time
@@ -39,26 +38,25 @@ def read_text(data: bytes, recipe: Recipe) -> Grid:
     data, encoding = _as_utf8(data, recipe.encoding)
     lines = max(data.count(b"\n"), data.count(b"\r"))
     check_shape(lines - 1, 1)
-    top = data[:HEAD_BYTES].decode(errors="ignore")
+    top = data[:20_000].decode(errors="ignore")
     if re.match(r"\s*(?:<[!?]|<html|<table|\{\s*\"|\[\s*\{|\{\\rtf)", top[:200], re.IGNORECASE):
         raise InputError("This file is a web page, XML or JSON, not a table. Save it as CSV or as an Excel workbook.")
-    separator = recipe.separator or _separator(top)
-    head, ends = _head(top, separator, lines)
+    separator = recipe.separator or _separator(data)
+    head, ends = _head(data, separator, lines)
     header = find_header(head, max(map(len, head), default=0), recipe)
     size = len(head[header.row])
     body = head[header.body :]
     # R leaves out the name of its column of row names, so every row is one cell longer than the header.
     full = [row for row in body if len(row) > 1]
     row_names = len({row[0] for row in full if len(row) == size + 1}) == len(full) and any(row[-1] for row in full)
-    lead = [""] * row_names
-    header = replace(header, names=lead + header.names[:size], descriptions=lead + header.descriptions[:size])
+    header = header.fitted(row_names, size)
     names = header.names
     if len(names) < 2:
         raise Question("Only one column was found. Say what separates the columns.", "separator", (*SEPARATORS, " "))
     decimal = recipe.decimal or _decimal_mark(body, separator)
 
-    rest = memoryview(data)[len(top[: ends[header.body - 1]].encode()) :]
-    padded = separator == " " or f'{separator} "' in top[:20_000]
+    rest = memoryview(data)[ends[header.body - 1] :]
+    padded = separator == " " or f'{separator} "' in top
     table, notices = _parse(rest, separator, len(names), header.body, padded)
     convert = partial(_cells, decimal=decimal, separator=separator, width=len(names))
     given = table.columns
@@ -66,63 +64,79 @@ def read_text(data: bytes, recipe: Recipe) -> Grid:
     # Arrow lets other threads run, which pays once the columns are long.
     with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
         columns = header.describe(list((pool.map if len(table) > 20_000 else map)(convert, given, names, measured)))
-    if not encoding.startswith("utf"):
+    if row_names:
+        text = "The rows have one more cell than there are column names, so the first was taken as the row's name."
+        notices.append(Notice(f"{text} If another name is missing, the columns are shifted: add it to the file."))
+    if not encoding.startswith(("ascii", "utf")):
         notices.append(Notice(f"The text was read as {encoding}. If letters look wrong, choose another encoding."))
     return Grid(names, columns, (*header.notices, *notices), decimal=decimal, encoding=encoding, separator=separator)
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    if encoding is None:
-        # The detector looks at a window, so show it the first line that is not plain ASCII.
-        first = 0 if data.isascii() else int(np.argmax(np.frombuffer(data, np.uint8) > 127))
-        start = 0 if first < 100_000 else data.rfind(b"\n", 0, first) + 1
-        window = data[start : start + 400_000]
-        encoding = chardet.detect(window, include_encodings=DETECTED, compat_names=False)["encoding"]
+    encoding = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data), include_encodings=DETECTED, compat_names=False)["encoding"]
+    )
     if encoding is None:
         raise InputError(
             "This file is not a table: it may be a picture, a PDF or a damaged file. "
             "Survcore reads CSV and other text, Excel, Parquet, SPSS, Stata and SAS."
         )
     try:
-        encoding = codecs.lookup(encoding).name
-        if not encoding.startswith(("utf-16", "utf-32")) and data.isascii():
-            return data, "utf-8"
-        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding.removesuffix("-sig")
+        utf8 = data if encoding == "ascii" and data.isascii() else data.decode(encoding).removeprefix("\ufeff").encode()
+        return utf8, codecs.lookup(encoding).name.removesuffix("-sig")
     except (UnicodeError, LookupError):
         raise Question(
             f"The file cannot be read as {encoding} text. Choose its encoding.", "encoding", ENCODINGS
         ) from None
 
 
-def _separator(top: str) -> str:
-    first = islice(io.StringIO(top[:4_000_000], newline=None), 40)
-    lines = [line[:SAMPLE_CHARACTERS].strip("\n").replace("\0", "") for line in first if line.strip()]
+def _lines(data: bytes | memoryview) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
+def _first_lines(data: bytes) -> Iterator[str]:
+    """They stop at `HEAD_BYTES`, so that a file without line ends is not read whole."""
+    stream, left = _lines(data), HEAD_BYTES
+    while line := stream.readline(left):
+        left -= len(line)
+        yield line
+
+
+def _separator(data: bytes) -> str:
+    first = islice(_first_lines(data), 40)
+    lines = [line[:SAMPLE_CHARACTERS].strip("\r\n").replace("\0", "") for line in first if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     present = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) > len(lines)]
     if len(present) < 2:
         return present[0] if present else " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
-    try:
+    import clevercsv  # slow to import, and seldom needed
+
+    with suppress(clevercsv.Error):
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=present)
-    except clevercsv.Error:
-        dialect = None
-    return dialect.delimiter if dialect and dialect.delimiter in present else present[-1]
+        if dialect and dialect.delimiter in present:
+            return str(dialect.delimiter)
+    raise Question("The rows can be split in more than one way. Say what separates the columns.", "separator", present)
 
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        # The line ends stay, since they show where a quotation mark is not closed.
+        lines = (f"{line.strip()}\n" for line in lines)
     try:
-        yield from csv.reader(
-            map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
-        )
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
     except csv.Error:
         raise InputError('A cell is too long to be data. Look for a quotation mark (") that is not closed.') from None
 
 
-def _head(top: str, separator: str, height: int) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the place in `top` where each ends."""
-    stream = io.StringIO(top, newline="")
+def _head(data: bytes, separator: str, height: int) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the place in `data` where each ends."""
+    end = 0
 
     def lines() -> Iterator[str]:
-        for line in iter(stream.readline, ""):
+        nonlocal end
+        for line in _first_lines(data):
+            end += len(line.encode())
             check_shape(1, line.count(separator) if separator != " " else len(line.split()))
             # cBioPortal lists every sequenced sample in one comment, which can be longer than a cell may be.
             yield "#\n" if len(line) > csv.field_size_limit() and line[0] == "#" and separator not in line else line
@@ -131,7 +145,7 @@ def _head(top: str, separator: str, height: int) -> tuple[list[list[str]], list[
     for row in islice(_rows(lines(), separator), HEAD_ROWS):
         check_shape(height - 1, len(row))
         rows.append(row)
-        ends.append(stream.tell())
+        ends.append(end)
         if (cells := cells + len(row)) > HEAD_CELLS and len(rows) >= 12:
             break
     return rows, ends
@@ -163,7 +177,10 @@ def _parse(body: memoryview, separator: str, width: int, above: int, padded: boo
             pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, width * 4_000)),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), null_values=["", "NA"], strings_can_be_null=True
+                check_utf8=False,  # decoding has done so
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=["", "NA"],
+                strings_can_be_null=True,
             ),
         )
 
@@ -182,8 +199,7 @@ def _parse(body: memoryview, separator: str, width: int, above: int, padded: boo
 def _square(body: memoryview, separator: str, width: int, above: int) -> tuple[bytes, list[Notice]]:
     out = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")
     writer, short = csv.writer(out, delimiter=separator), []
-    lines = io.TextIOWrapper(io.BytesIO(body), encoding="utf-8", errors="replace", newline="")
-    for place, row in enumerate(_rows(lines, separator), start=above + 1):
+    for place, row in enumerate(_rows(_lines(body), separator), start=above + 1):
         if not any(map(str.strip, row)):
             continue
         if len(row) > width and row[0].startswith("#"):

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from survcore.data.cohort import Notice
 from survcore.data.files.cells import Cells, Grid
+from survcore.data.values import shape
 from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, TOTAL, is_duration, is_status, says, words
 from survcore.stats.arrays import Flags, Integers
 from survcore.words import count, listing, quoted
@@ -59,11 +61,13 @@ def _labelled_rows(cells: Cells, filled: np.ndarray, foot: Flags, width: int) ->
         return found
     counts, usual = cells.counts, np.median(filled)
     holds_labels = len(cells.texts) < counts.sum() / 2 and counts.sum() > len(filled) / 2
-    for row in np.flatnonzero((cells.codes >= 0) & (foot | (filled < usual)))[-10_000:]:
-        text, once = cells.text_at(row), counts[cells.codes[row]] == 1
-        total = TOTAL.fullmatch(words(text)) and (not holds_labels or (once and filled[row] < usual))
-        note = filled[row] == 1 and width > 2 and (" " in text or not text[0].isalnum())
-        found[row] = bool(total or note)
+    rows = np.flatnonzero((cells.codes >= 0) & (foot | (filled < usual)))[-10_000:]
+    codes = cells.codes[rows]
+    places, shapes = pd.factorize(np.array([shape(cells.texts[code]) for code in codes.tolist()], dtype=object))
+    total = np.array([TOTAL.fullmatch(words(text)) is not None for text in shapes], dtype=bool)[places]
+    worded = np.array([" " in text or not text[0].isalnum() for text in shapes], dtype=bool)[places]
+    out_of_place = (counts[codes] == 1) & (filled[rows] < usual) if holds_labels else True
+    found[rows] = (total & out_of_place) | (worded & (filled[rows] == 1) & (width > 2))
     return found
 
 
