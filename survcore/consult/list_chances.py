@@ -40,12 +40,10 @@ def chances(
     """The columns of each horizon. The first is survival, or where events compete the incidence, with its limits."""
     given, causes = reference.start, model.record.causes
     free = model.survival(patients, horizons, given=given).to_numpy()
-    competing = {
-        f"competing_{cause.replace(' ', '_')}": model.incidence(patients, horizons, cause=code, given=given).to_numpy()
-        for code, cause in enumerate(causes[1:], start=2)
-    }
+    own, *others = np.moveaxis(model.incidences(patients, horizons, given=given), -1, 0)
+    competing = {f"competing_{cause.replace(' ', '_')}": each for cause, each in zip(causes[1:], others, strict=True)}
     lead = "incidence" if competing else "survival"
-    found = {f"{lead}_{{}}": np.maximum(1 - free - sum(competing.values()), 0) if competing else free}
+    found = {f"{lead}_{{}}": own if competing else free}
     if intervals:
         interval = model.incidence_interval if competing else model.survival_interval
         low, high = interval(patients, horizons, given=given)

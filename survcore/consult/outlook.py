@@ -9,6 +9,7 @@ from survcore.consult.patient import Tables, Value, Values, as_frame, outside_ra
 from survcore.consult.reference import Reference
 from survcore.errors import InputError
 from survcore.models.model import Model
+from survcore.models.reuse import reusing
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
 from survcore.stats.round_times import clock_ticks, round_times
@@ -197,12 +198,9 @@ def _risk(model: Model, values: tuple[tuple[str, Value], ...]) -> float:
 @lru_cache(maxsize=8)
 def _curve(model: Model, values: tuple[tuple[str, Value], ...], times: tuple[float, ...]) -> Curve:
     patient, given = as_frame([dict(values)], model.encoder.schema), times[0]
-    causes = range(2, len(model.record.causes) + 1)
-    interval = model.incidence_interval if causes else model.survival_interval
-    tables = (
-        model.survival(patient, times, given=given),
-        *interval(patient, times, given=given),
-        *(model.incidence(patient, times, cause=cause, given=given) for cause in causes),
-    )
-    free, low, high, *competing = (table.to_numpy()[0] for table in tables)
-    return Curve(np.array(times), free, low, high, np.stack([np.maximum(1 - free - sum(competing), 0), *competing]))
+    interval = model.incidence_interval if len(model.record.causes) > 1 else model.survival_interval
+    with reusing():
+        by_cause = model.incidences(patient, times, given=given)[0].T
+        tables = model.survival(patient, times, given=given), *interval(patient, times, given=given)
+    free, low, high = (table.to_numpy()[0] for table in tables)
+    return Curve(np.array(times), free, low, high, by_cause)

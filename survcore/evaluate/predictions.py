@@ -10,14 +10,15 @@ import pandas as pd
 from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.evaluate.horizons import check_horizon, model_limit, model_start, round_horizons, supported, unit_ratio
-from survcore.models.model import Model
+from survcore.models.model import MOST_KNOTS, Model
 from survcore.models.reuse import reusing
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.folds import fold_rows
 
 MOST_EXACT = 4_000_000  # chances kept in double precision; more are kept in single
-AT_ONCE = 4000  # patients
+AT_ONCE = 3000  # patients
+FEWEST_KNOTS = 64  # at which causes are shared out; the larger the cohort, the fewer, which moves no score
 STEPS = 50  # over which the Brier score is integrated
 
 
@@ -167,15 +168,9 @@ def fill(predictions: Predictions, model: Model, patients: Cohort, rows: Integer
     """Write the model's predictions for `patients`, who are at `rows`."""
     times = np.minimum(predictions.times * unit_ratio(model, patients), model.record.follow_up)
     risk, given = model.risk(patients).to_numpy(), predictions.start * unit_ratio(model, patients)
-    # The last cause is what remains, which spares the slowest step when causes compete.
-    causes = len(predictions.incidence)
-    chances = [
-        model.incidence(patients, times, cause=cause, given=given).to_numpy() for cause in range(1, max(causes, 2))
-    ]
-    if causes > 1:
-        chances.append(np.maximum(1 - model.survival(patients, times, given=given).to_numpy() - sum(chances), 0))
-    if not (np.isfinite(risk).all() and all(np.isfinite(chance).all() for chance in chances)):
+    knots = int(np.clip(MOST_KNOTS**2 // len(predictions.risk), FEWEST_KNOTS, MOST_KNOTS))
+    chances = model.incidences(patients, times, given=given, knots=knots)
+    if not (np.isfinite(risk).all() and np.isfinite(chances).all()):
         raise InputError("The model gave no prediction for some patients, so it cannot be scored. Try another model.")
     predictions.risk[rows] = risk
-    for kept, chance in zip(predictions.incidence, chances, strict=True):
-        kept[:, rows] = chance.T
+    predictions.incidence[..., rows] = chances.T

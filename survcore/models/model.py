@@ -99,8 +99,14 @@ class Model(ABC):
         """The chance of having had the event, or with `cause` a competing one: patients x times."""
         frame, grid = self._rows(patients), self._times(times, given)
         check_cause(cause, self.record.causes)
-        values = self._incidence_of(encoded(self.encoder, frame), grid, given, cause)
-        return _table(values, frame, times)
+        return _table(self._incidence_of(encoded(self.encoder, frame), grid, given, cause - 1), frame, times)
+
+    def incidences(
+        self, patients: Patients, times: ArrayLike, *, given: float = 0.0, knots: int = MOST_KNOTS
+    ) -> Floats:
+        """The `incidence` of every cause at once: patients x times x causes. Fewer `knots` are quicker."""
+        terms, grid = encoded(self.encoder, self._rows(patients)), self._times(times, given)
+        return self._incidence_of(terms, grid, given, slice(None), self._knots(knots, given))
 
     def survival_interval(
         self, patients: Patients, times: ArrayLike, *, given: float = 0.0
@@ -111,9 +117,10 @@ class Model(ABC):
         coming = self.event_times[self.event_times > (given or -1)]
         informed = _informed(grid, given, coming)
 
-        def limits(known: Floats) -> Floats:
+        def limits(filled: Floats, known: Floats) -> Floats:
             hazard, down, up = widened(
                 self.encoder,
+                filled,
                 known,
                 lambda terms: met(self._hazard, terms, informed, given).sum(-1),
                 lambda terms: self._margin(terms, informed, given),
@@ -122,7 +129,7 @@ class Model(ABC):
             low, high = np.exp(-hazard * np.exp(up)), np.where(informed > grid, 1.0, np.exp(-hazard / np.exp(down)))
             return np.stack([low if len(coming) else low * (grid <= given), high], axis=-1)
 
-        values = self._in_blocks(self.encoder.standardise(frame), max(self.members, DRAWS) * len(grid), limits)
+        values = self._predict(frame, max(self.members, DRAWS) * len(grid), limits, self.encoder.standardise(frame))
         return _table(values[..., 0], frame, times), _table(values[..., 1], frame, times)
 
     def incidence_interval(
@@ -142,9 +149,10 @@ class Model(ABC):
         middle = coming[len(coming) // 2 :][:1] if len(coming) else informed[:1]
         typical = replace(incidence, times=middle, knots=incidence.knots[4:16:4])
 
-        def reach(known: Floats) -> Floats:
+        def reach(filled: Floats, known: Floats) -> Floats:
             _, down, up = widened(
                 self.encoder,
+                filled,
                 known,
                 lambda terms: incidence(self._hazard, terms),
                 lambda terms: self._incidence_margin(terms, incidence),
@@ -153,8 +161,10 @@ class Model(ABC):
             return np.stack([-down, up], axis=-1)
 
         width = max(self.members, DRAWS) * (len(grid) + ROUGH_KNOTS)
-        hazard = as_hazard(self.incidence(patients, informed, cause=cause, given=given).to_numpy())
-        limits = -np.expm1(-hazard[..., None] * np.exp(self._in_blocks(self.encoder.standardise(frame), width, reach)))
+        with reusing():
+            hazard = as_hazard(self._incidence_of(encoded(self.encoder, frame), informed, given, cause - 1))
+            reaches = self._predict(frame, width, reach, self.encoder.standardise(frame))
+        limits = -np.expm1(-hazard[..., None] * np.exp(reaches))
         low, high = limits[..., 0] * (informed == grid), np.maximum(limits[..., 1], (grid > given) & (not len(coming)))
         return _table(low, frame, times), _table(high, frame, times)
 
@@ -203,16 +213,18 @@ class Model(ABC):
         grid, place = np.unique(self.record.event_quantiles, return_inverse=True)
         return grid, np.bincount(place, np.pad(np.ones(len(place) - 2), 1, constant_values=0.5)) / (len(place) - 1)
 
+    def _knots(self, most: int, given: float) -> Floats:
+        knots = self.event_times[:: 1 + len(self.event_times) // most]
+        return knots[knots > (given or -1)]
+
     def _incidence_of(
-        self, terms: Floats, times: Floats, given: float, cause: int = 1, knots: Floats | None = None
+        self, terms: Floats, times: Floats, given: float, causes: int | slice = 0, knots: Floats | None = None
     ) -> Floats:
-        """patients x times, for one cause. Fewer `knots` than the model's own are quicker, and less exact."""
-        if knots is None:
-            knots = self.event_times[:: 1 + len(self.event_times) // MOST_KNOTS]
-            knots = knots[knots > (given or -1)]
+        """patients x times (x causes), counted from 0. Fewer `knots` than the model's are quicker, and less exact."""
+        knots = self._knots(MOST_KNOTS, given) if knots is None else knots
         shared = knots[(knots <= times.max(initial=0)) & (len(self.record.causes) > 1)]
         return self._in_blocks(
-            terms, len(times) + len(shared), lambda block: self._incidence(block, times, shared, given)[..., cause - 1]
+            terms, len(times) + len(shared), lambda block: self._incidence(block, times, shared, given)[..., causes]
         )
 
     def _incidence(self, terms: Floats, times: Floats, knots: Floats, given: float) -> Floats:
@@ -220,17 +232,19 @@ class Model(ABC):
         hazard = met(self._hazard, terms, np.concatenate([knots, times]), given)
         return -np.expm1(-hazard) if len(self.record.causes) == 1 else shared_out(hazard, knots, times)
 
-    def _predict(self, frame: pd.DataFrame, width: int, result: Callable[[Floats], Floats]) -> Floats:
+    def _predict(self, frame: pd.DataFrame, width: int, result: Callable[..., Floats], *beside: Floats) -> Floats:
         """`result` of the encoded patients, a block at a time. It holds about `width` values for each of them."""
-        return self._in_blocks(encoded(self.encoder, frame), width, result)
+        return self._in_blocks(encoded(self.encoder, frame), width, result, *beside)
 
-    def _in_blocks(self, terms: Floats, width: int, result: Callable[[Floats], Floats]) -> Floats:
-        terms = np.ascontiguousarray(terms)
+    def _in_blocks(self, terms: Floats, width: int, result: Callable[..., Floats], *beside: Floats) -> Floats:
         size = max(1, MOST_VALUES // (width * len(self.record.causes) + terms.shape[1] + 256))
-        blocks = [terms] if len(terms) <= size else np.split(terms, range(size, len(terms), size))
+        cuts = range(size, len(terms), size)
+        # A lone block stays the very same array, so that what was worked out for it is reused.
+        blocks = zip(*(np.split(each, cuts) if cuts else [each] for each in (terms, *beside)), strict=True)
         with reusing():
-            return np.concatenate([result(block) for block in blocks])
+            return np.concatenate([result(*map(np.ascontiguousarray, block)) for block in blocks])
 
+    @reused
     def _rows(self, patients: Any) -> pd.DataFrame:
         if isinstance(patients, Cohort):
             if patients.kept_out is None:
@@ -244,7 +258,7 @@ class Model(ABC):
         selected = self.encoder.select(patients)
         for name in self.encoder.schema.unseen(selected):
             message = f'Column "{name}" holds a value that training never saw. It is treated as unknown.'
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         return selected
 
     def _times(self, times: ArrayLike, given: float) -> Floats:
