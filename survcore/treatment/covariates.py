@@ -123,23 +123,25 @@ class Covariates:
 
     def design(self, filled: Floats) -> Floats:
         """... x terms without gaps -> ... x design terms"""
-        x = self._uncentred(filled.reshape(-1, filled.shape[-1]))
-        x -= self.centre[: x.shape[1]]
-        return np.pad(x, ((0, 0), (0, len(self.gappy)))).reshape(*filled.shape[:-1], len(self.centre))
+        x = self._uncentred(filled.reshape(-1, filled.shape[-1]), self.centre[len(self.centre) - len(self.gappy) :])
+        x -= self.centre
+        return x.reshape(*filled.shape[:-1], len(self.centre))
 
     def inside(self, x: Floats) -> Flags:
         """... x design terms -> ... x subgroups"""
         places = self.splined + len(self.products) + np.arange(len(self.subgroups))
         return x[..., places] + self.centre[places] > 0.5
 
-    def _uncentred(self, filled: Floats) -> Floats:
-        splines = self.inputs.for_spline(filled)
-        products = splines[:, self.products].prod(-1).clip(-6, 6)
+    def _uncentred(self, filled: Floats, unrecorded: Floats | Flags) -> Floats:
         regions = [each.holds(filled) for each in self.subgroups] + [each.holds(filled) for each in self.habits]
-        return np.column_stack([splines, products, *regions])
+        own = self.splined + len(self.products) + len(regions)
+        x = np.empty((len(filled), own + len(self.gappy)))
+        products = self.inputs.for_spline(filled, x[:, : self.splined])[:, self.products].prod(-1).clip(-6, 6)
+        x[:, self.splined : own], x[:, own:] = np.column_stack([products, *regions]), unrecorded
+        return x
 
     def _centred(self, known: Floats, filled: Floats) -> tuple["Covariates", Floats]:
-        x = np.hstack([self._uncentred(filled), np.isnan(known[:, self.gappy])])
+        x = self._uncentred(filled, np.isnan(known[:, self.gappy]))
         centre = x.mean(0)
         x -= centre
         return replace(self, centre=centre), x

@@ -1,13 +1,14 @@
 """One cause's hazard under every arm: one relative effect for everybody, and the departures that the data ask for."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from survcore.stats.arrays import Floats, Integers
 from survcore.treatment.fading import curves_in_time, fading_of
 from survcore.treatment.likelihood import Exposure, Likelihood
-from survcore.treatment.penalised import FREE, Derivatives, Groups, Posterior, posterior, shrunk
+from survcore.treatment.penalised import FREE, Derivatives, Groups, Point, Posterior, posterior, shrunk
 from survcore.treatment.propensity import Propensity
 from survcore.work.monitor import Monitor
 
@@ -94,6 +95,10 @@ class Effects:
     def estimate(self) -> Floats:
         return self.layout @ self.fit.mode
 
+    @cached_property
+    def _by_effect(self) -> Point:
+        return self.likelihood(self.estimate)
+
     def varying(self, monitor: Monitor) -> "Effects":
         """With each departure added in turn that is more likely than not."""
         found = self
@@ -129,7 +134,7 @@ class Effects:
         """3 x arms x intervals: the events so far, as observed, as expected, and as expected were the arms alike."""
         early = slice(self.likelihood.intervals)
         observed = self.likelihood.observed[:, early]
-        expected, rates = observed - self.likelihood(self.estimate)[1][:, early], self.estimate[:, :1]
+        expected, rates = observed - self._by_effect[1][:, early], self.estimate[:, :1]
         alike = expected * np.exp(rates.mean() - rates)
         return np.stack([observed, expected, alike * observed.sum(0) / alike.sum(0).clip(min=1e-300)]).cumsum(-1)
 
@@ -137,14 +142,14 @@ class Effects:
         """Each one's Bayes factor and posterior, from the score and information that this fit leaves unexplained."""
         if len(self.contrasts) == 1:
             return []
-        _, gradient, information = self.likelihood(self.estimate)
+        _, gradient, information = self._by_effect
         shared, found = information @ self.layout, []
         for column, (places, basis, odds) in self._candidates().items():
             layout = _by_arm(self.contrasts, basis)
             flat = layout.reshape(-1, layout.shape[2]).T
             score, cross = flat @ gradient[:, places].ravel(), flat @ shared[:, places].reshape(flat.shape[1], -1)
             own = flat @ (information[:, places[:, None], places] @ layout).reshape(flat.shape[1], -1)
-            pull = -self.fit.covariance @ cross.T
+            pull = self.fit.covariance @ -cross.T
             precision = np.eye(len(score)) + own + cross @ pull
             covariance = np.linalg.inv(precision)
             log_odds = np.log(odds) + (score @ covariance @ score - np.linalg.slogdet(precision)[1]) / 2
@@ -170,15 +175,22 @@ class Effects:
 
 def _by_arm(contrasts: Floats, basis: Floats) -> Floats:
     """arms x effects x coefficients, with a coefficient for each contrast and each vector of the basis."""
-    return np.einsum("ac,pb->apcb", contrasts, basis).reshape(len(contrasts), len(basis), -1)
+    return (contrasts[:, None, :, None] * basis[:, None]).reshape(len(contrasts), len(basis), -1)
 
 
 def _on(likelihood: Likelihood, layout: Floats) -> Derivatives:
+    """Most coefficients are simply one effect, the same under every arm. Those are picked out, and not multiplied."""
     flat = layout.reshape(-1, layout.shape[2])
+    effect = layout[0].argmax(0)
+    mixed = np.flatnonzero((layout != (np.arange(layout.shape[1])[:, None] == effect)).any(axis=(0, 1)))
+    mixing = layout[..., mixed]
 
-    def at(coefficients: Floats) -> tuple[float, Floats, Floats]:
-        value, gradient, information = likelihood(layout @ coefficients)
-        return value, gradient.ravel() @ flat, flat.T @ (information @ layout).reshape(flat.shape)
+    def at(coefficients: Floats) -> Point:
+        value, gradient, by_arm = likelihood(layout @ coefficients)
+        information = by_arm.sum(0).take(effect, axis=0).take(effect, axis=1)
+        information[:, mixed] = flat.T @ (by_arm @ mixing).reshape(len(flat), -1)
+        information[mixed] = information[:, mixed].T
+        return value, gradient.ravel() @ flat, information
 
     return at
 

@@ -37,7 +37,9 @@ class _Search:
 
     def __init__(self, filled: Floats, x: Floats, given: Flags, chance: Floats, conditions: list[Condition]) -> None:
         self.filled, self.conditions = np.asfortranarray(filled), conditions
-        self.meets = np.array([each.holds(self.filled) for each in conditions], dtype=np.float32)
+        # Patients x (everyone, then each cut's upper side). Sums over a lower side are the difference of the two.
+        sides = [np.ones(len(x), dtype=bool), *(each.holds(self.filled) for each in conditions[1::2])]
+        self.meets = np.array(sides).T.astype(np.float32, order="C")
         self.price = 2 * np.log(len(conditions)) - 2  # of a condition, as a chi-squared
         # Half of each variance is the observed one, so that one patient treated against the odds proves nothing.
         variance = (chance * (1 - chance) + (given - chance) ** 2) / 2
@@ -49,7 +51,9 @@ class _Search:
 
     def run(self, monitor: Monitor) -> tuple[float, tuple[Condition, ...]]:
         """Grown from the best single condition, and from the best pair, whose halves may say nothing alone."""
-        score, variance = ((self.meets * self.parts[:, each]) @ self.meets.T for each in (0, 1))
+        score, variance = (
+            _both_sides(_both_sides(self.meets.T @ (self.meets * self.parts[:, [each]])).T) for each in (0, 1)
+        )
         rough = score**2 / (variance * (1 - variance / self.parts[:, 1].sum()) + 1)
         found = []
         starts: list[tuple[Condition, ...]] = [(), (self.conditions[rough.argmax() // len(rough)],)]
@@ -67,15 +71,21 @@ class _Search:
     def _narrowed(self, group: tuple[Condition, ...]) -> tuple[float, tuple[Condition, ...]]:
         """With the best further condition on the coarse grid, and its cut then made exact."""
         inside = np.ones(len(self.filled), dtype=bool) & meeting(group, self.filled)
-        coarse = self.conditions[_strength(self.meets @ (self.parts * inside[:, None])).argmax()]
+        parts = self.parts[inside]
+        coarse = self.conditions[_strength(_both_sides(self.meets[inside].T @ parts)).argmax()]
         values = self.filled[inside, coarse.term]
         order = np.argsort(-values if coarse.above else values, kind="stable")
         values = values[order]
-        strength = _strength(self.parts[inside][order].cumsum(0, dtype=float)[:-1]) * (values[1:] != values[:-1])
+        strength = _strength(parts[order].cumsum(0, dtype=float)[:-1]) * (values[1:] != values[:-1])
         if not strength.any():
             return 0.0, (*group, coarse)
         cut = float(between(*sorted(values[strength.argmax() :][:2])))
         return float(strength.max()), (*group, Condition(coarse.term, coarse.above, cut))
+
+
+def _both_sides(sums: np.ndarray) -> np.ndarray:
+    """From sums over everyone and each upper side, to those over each lower and upper side in turn."""
+    return np.stack([sums[0] - sums[1:], sums[1:]], axis=1).reshape(-1, sums.shape[1])
 
 
 def _strength(sums: np.ndarray) -> Floats:

@@ -1,14 +1,17 @@
 """Penalised likelihood, with each column's penalty chosen by the evidence for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import torch
 
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.work.monitor import Monitor
 
-Derivatives = Callable[[Floats], tuple[float, Floats, Floats]]  # the log likelihood, its gradient and its information
+Point = tuple[float, Floats, Floats]  # the log likelihood, its gradient and its information
+Derivatives = Callable[[Floats], Point]
 
 FREE = 1e8  # the prior variance of an intercept
 MOST_STEPS = 60
@@ -29,17 +32,21 @@ class Groups:
 @dataclass(frozen=True, eq=False)
 class Posterior:
     mode: Floats
-    covariance: np.ndarray
     prior: Floats  # variances
+    point: Point  # at the mode
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return torch.cholesky_inverse(_root(self.point[2], self.prior)).numpy()
 
 
-def posterior(at: Derivatives, start: Floats, prior: Floats, monitor: Monitor) -> Posterior:
-    """Newton's method, under independent normal priors about 0."""
-    mode, (value, gradient, information) = start, at(start)
+def posterior(at: Derivatives, start: Floats, prior: Floats, monitor: Monitor, known: Point | None = None) -> Posterior:
+    """Newton's method, under independent normal priors about 0. The point at `start` may be `known` already."""
+    mode, (value, gradient, information) = start, known or at(start)
     for _ in range(MOST_STEPS):
         monitor.check()
         slope = gradient - mode / prior
-        step = np.linalg.solve(information + np.diag(1 / prior), slope)
+        step = torch.cholesky_solve(torch.from_numpy(slope[:, None]), _root(information, prior)).numpy()[:, 0]
         if slope @ step < 1e-6:
             break
         floor = value - (mode**2 / prior).sum() / 2 - 1e-11 * abs(value)
@@ -47,7 +54,7 @@ def posterior(at: Derivatives, start: Floats, prior: Floats, monitor: Monitor) -
         while (trial := at(mode + step))[0] - ((mode + step) ** 2 / prior).sum() / 2 < floor:
             step /= 2
         mode, (value, gradient, information) = mode + step, trial
-    return Posterior(mode, np.linalg.inv(information + np.diag(1 / prior)), prior)
+    return Posterior(mode, prior, (value, gradient, information))
 
 
 def shrunk(at: Derivatives, start: Floats, fixed: Floats, groups: Groups, monitor: Monitor) -> Posterior:
@@ -59,13 +66,18 @@ def shrunk(at: Derivatives, start: Floats, fixed: Floats, groups: Groups, monito
     group = np.unique(2 * groups.column + kind, return_inverse=True)[1]
     first, least, most = (np.array([LINES, WAVES]) / np.bincount(kind, minlength=2).clip(min=1)[:, None]).T
     found = posterior(at, start, np.append(fixed, first[kind]), monitor)
-    _, gradient, information = at(found.mode)
+    _, gradient, information = found.point
     # MacKay's fixed point, on the quadratic approximation, so that no step goes back to the patients.
-    target, prior, covariance = information @ found.mode + gradient, found.prior.copy(), found.covariance
+    target, prior = information @ found.mode + gradient, found.prior.copy()
     for _ in range(8):
         monitor.check()
+        covariance = replace(found, prior=prior).covariance
         squares, effective = (covariance @ target)[own] ** 2, (1 - covariance.diagonal() / prior)[own].clip(min=1e-12)
         pooled = (np.bincount(kind, squares, 2) / (np.bincount(kind, effective, 2) + 1e-12)).clip(least, most)
         prior[own] = (np.bincount(group, squares)[group] + pooled[kind]) / (np.bincount(group, effective)[group] + 1)
-        covariance = np.linalg.inv(information + np.diag(1 / prior))
-    return posterior(at, found.mode, prior, monitor)
+    return posterior(at, found.mode, prior, monitor, found.point)
+
+
+def _root(information: Floats, prior: Floats) -> torch.Tensor:
+    """Cholesky's factor of the posterior's precision."""
+    return torch.linalg.cholesky(torch.from_numpy(information + np.diag(1 / prior)))

@@ -76,8 +76,9 @@ def coarse_conditions(ordered: Floats) -> list[Condition]:
     for term, values in enumerate(ordered):
         values = values[~np.isnan(values)]
         next_up = np.searchsorted(values, values[(levels * len(values)).astype(int)], side="right")
-        for place in np.unique(next_up[next_up < len(values)]):
-            conditions += [Condition(term, up, float(values[place - 1 : place + 1].mean())) for up in (False, True)]
+        places = np.unique(next_up[next_up < len(values)])
+        cuts = (values[places - 1] + values[places]) / 2
+        conditions += [Condition(term, up, cut) for cut in cuts.tolist() for up in (False, True)]
     return conditions
 
 
