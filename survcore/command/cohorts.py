@@ -24,7 +24,7 @@ from survcore.study import sharing
 from survcore.study.cohort import intake
 from survcore.study.cohort.allocation import say_randomised
 from survcore.study.cohort.tables import add_table, joining, rename_table, uploads
-from survcore.study.lists.list_scoring import recipe_of
+from survcore.study.lists.list_reading import recipe_of
 from survcore.study.modelling import fusing, hospital
 from survcore.study.modelling.scoring import Scoring
 from survcore.study.modelling.trained import Request, Trained, Training, models_of

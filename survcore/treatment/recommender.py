@@ -25,7 +25,7 @@ from survcore.treatment.trial import Trial
 from survcore.treatment.verdicts import BETTER, Standing, Verdict, judged, outcome_at
 from survcore.words import count, listing
 
-MOST_VALUES = 2**18  # held at once while predicting
+MOST_VALUES = 2**21  # held at once while predicting
 DRAWN_AT_ONCE = 2**17  # chances, which stay in the cache
 
 
@@ -125,11 +125,13 @@ class Recommender:
         horizon, (known, unseen) = self.checked(horizon, worthwhile), self.covariates.standardise(patients)
         unlike, figures = unseen | self.covariates.beyond(known), np.zeros((len(known), 3 + len(self.arms)))
         labels = np.empty((len(known), 4), dtype=object)
-        for rows, x in self.fillings(known):
-            standing = self.standing(x, unlike[rows], horizon)
-            figures[rows] = np.hstack([standing.lead, np.where(standing.obstacles, np.nan, standing.free)])
-            for row, each in zip(rows, self.verdicts(standing, unlike[rows], horizon, worthwhile), strict=True):
-                labels[row] = each.best, each.reason, each.kind, each.rival
+        if blocks := [(rows, self.standing(x, unlike[rows], horizon)) for rows, x in self.fillings(known)]:
+            places, parts = zip(*blocks, strict=True)
+            standing = Standing.among(parts, np.argsort(np.concatenate(places)))
+            first, kind = standing.kinds(unlike, worthwhile)
+            verdicts = self.verdicts(Standing.among([standing], first), unlike[first], horizon, worthwhile)
+            labels = np.array([(each.best, each.reason, each.kind, each.rival) for each in verdicts], object)[kind]
+            figures = np.hstack([standing.lead, np.where(standing.obstacles, np.nan, standing.free)])
         advice = pd.DataFrame(labels, columns=["best", "reason", "verdict", "rival"], index=patients.index)
         advice.insert(1, "clear", labels[:, 2] == BETTER)
         advice[["lead", "low", "high", *(f"free:{arm}" for arm in self.arms)]] = figures

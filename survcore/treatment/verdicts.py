@@ -1,11 +1,12 @@
 """Choosing among the arms that the data support, and saying why."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from survcore.causes import free_of
+from survcore.consult.row_notes import kinds_of
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.influence import Score
 from survcore.treatment.hazards import limits
@@ -51,6 +52,18 @@ class Standing:
         beaten = others & (strict > 0)
         lead[~can_say] = np.nan
         return cls(obstacles, free, np.where(can_say, best, -1), rival, lead, beaten)
+
+    @classmethod
+    def among(cls, parts: Sequence["Standing"], rows: Integers) -> "Standing":
+        """These patients of all the parts together."""
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts])[rows] for each in fields(cls)))
+
+    def kinds(self, unlike: Flags, worthwhile: float) -> tuple[Integers, Integers]:
+        """`kinds_of` patient by everything that a verdict's words depend on, so that each is worded once."""
+        lead = np.nan_to_num(self.lead.T)
+        flags = np.packbits(np.column_stack([self.beaten, unlike]), axis=1)
+        sizes = *np.round(100 * lead), *np.sign(lead), *np.sign(lead - worthwhile)
+        return kinds_of(self.best, self.rival, *self.obstacles.T, *flags.T, *(each.astype(int) for each in sizes))
 
 
 @dataclass(frozen=True)

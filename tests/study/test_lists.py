@@ -17,6 +17,7 @@ from survcore.study.modelling import fusing
 from survcore.study.patient.arm_check import checked_outlook
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
+from survcore.treatment.comparison import compare
 from tests import studies
 from tests.simulated import competing_export, export
 
@@ -89,6 +90,8 @@ def test_advice_is_the_recommenders_however_the_list_is_split(study, worthwhile,
     found = scorer.score(scorer.read(patients, extrapolate=True), [365, 1826], worthwhile=worthwhile).table
     expected = scorer.adviser.recommend(patients, 1826, worthwhile)
     assert found["reason"].tolist() == expected["reason"].tolist()
+    alone = (compare(scorer.adviser, row, 1826, worthwhile=worthwhile) for _, row in patients.tail(25).iterrows())
+    assert found["reason"].tail(25).tolist() == [each.verdict.reason for each in alone]
     assert (found["clear"] == "yes").tolist() == expected["clear"].tolist()
     np.testing.assert_allclose(found[["lead_low", "free:drug"]], expected[["low", "free:drug"]], atol=2e-6)
 

@@ -1,21 +1,19 @@
 """The recommender's part in scoring a list: its advice, and the arms under which no estimate may be given."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 
-from survcore.consult.row_notes import as_column, kinds_of
 from survcore.data.schema import Column
 from survcore.stats.arrays import Flags, Integers
 from survcore.treatment.overlap import SUPPORTED
 from survcore.treatment.recommender import Recommender
 from survcore.treatment.sample import FEWEST_IN_ARM
-from survcore.treatment.verdicts import Standing
+from survcore.treatment.verdicts import CANNOT_SAY
 
-Compared = tuple[Standing, Flags]  # with patients x columns: which values are unlike the cohort's
-
+WORDS = ("best", "clear", "verdict", "rival", "reason")
+IN_DOUBT = "No advice is given, because of the values in the note."
 RARE_ARM = -1  # beside the overlap rule's codes: an arm that the recommender left out
 
 
@@ -39,38 +37,22 @@ def obstacle_text(recommender: Recommender, arm: str, code: int) -> str:
     return recommender.overlap.why(recommender.covariates, place, code, recommender.basis.unit)
 
 
-def compared(recommender: Recommender, patients: pd.DataFrame, horizon: float) -> Compared:
-    known, unseen = recommender.covariates.standardise(patients)
-    unlike, places, parts = unseen | recommender.covariates.beyond(known), [], []
-    for rows, x in recommender.fillings(known):
-        places.append(rows)
-        parts.append(recommender.standing(x, unlike[rows], horizon))
-    return _of(parts, np.argsort(np.concatenate(places))), unlike
+def unsettled(recommender: Recommender, advice: pd.DataFrame, arms: pd.Series) -> pd.Series:
+    """The patients' arms, less those that their own advice gives a chance for. Such an arm meets no obstacle."""
+    place = Column("", "", recommender.arms).codes(arms)
+    chances = advice[[f"free:{arm}" for arm in recommender.arms]].to_numpy()
+    return arms.where((place < 0) | np.isnan(chances[np.arange(len(place)), place.clip(min=0)]))
 
 
-def advice(recommender: Recommender, blocks: Sequence[Compared], horizon: float, worthwhile: float) -> pd.DataFrame:
-    """What `recommend` gives, with each distinct verdict worded once."""
-    standing, unlike = _of([each for each, _ in blocks], slice(None)), np.concatenate([each for _, each in blocks])
-    first, kind = kinds_of(*_said(standing, unlike, worthwhile).T)
-    verdicts = recommender.verdicts(_of([standing], first), unlike[first], horizon, worthwhile)
-    labels = [(each.best, "yes" if each.clear else "no", each.kind, each.rival, each.reason) for each in verdicts]
-    columns = zip(("best", "clear", "verdict", "rival", "reason"), zip(*labels, strict=True), strict=True)
-    table = pd.DataFrame({name: as_column(texts, kind) for name, texts in columns})
-    table[["lead", "lead_low", "lead_high"]] = standing.lead
-    table[[f"free:{arm}" for arm in recommender.arms]] = np.where(standing.obstacles, np.nan, standing.free)
-    return table
+def as_columns(advice: pd.DataFrame) -> pd.DataFrame:
+    """What `recommend` gives, as a list's scores show it."""
+    words = advice.assign(clear=advice["clear"].map({True: "yes", False: "no"}))[list(WORDS)].astype("category")
+    figures = advice.drop(columns=list(WORDS)).rename(columns={"low": "lead_low", "high": "lead_high"})
+    return pd.concat([words, figures], axis=1)
 
 
-def _of(parts: Sequence[Standing], rows: Integers | slice) -> Standing:
-    """These patients of all the parts together."""
-    return Standing(
-        *(np.concatenate([getattr(each, field.name) for each in parts])[rows] for field in fields(Standing))
-    )
-
-
-def _said(standing: Standing, unlike: Flags, worthwhile: float) -> Integers:
-    """Everything that a verdict's words depend on."""
-    lead = np.nan_to_num(standing.lead)
-    sizes = np.round(100 * lead), np.sign(lead), np.sign(lead - worthwhile)
-    flags = np.packbits(np.column_stack([standing.beaten, unlike]), axis=1)
-    return np.column_stack([standing.best, standing.rival, standing.obstacles, flags, *sizes]).astype(np.int64)
+def abstaining(advice: pd.DataFrame, rows: Flags) -> pd.DataFrame:
+    advice.loc[rows] = np.nan
+    for name, text in (("clear", "no"), ("verdict", CANNOT_SAY), ("reason", IN_DOUBT)):
+        advice[name] = advice[name].cat.set_categories(sorted({*advice[name].cat.categories, text})).fillna(text)
+    return advice

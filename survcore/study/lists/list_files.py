@@ -9,6 +9,7 @@ from survcore.study import recommending
 from survcore.study.cohort.allocation import randomised
 from survcore.study.cohort.tables import Upload, Uploads, files_of, new_upload, uploads
 from survcore.study.kept import Kept
+from survcore.study.lists.list_reading import ListReader
 from survcore.study.lists.list_scoring import Scored, Scorer
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import Study
@@ -75,7 +76,7 @@ def scores(desk: Desk) -> Kept[Scored]:
 def _read(study: Study, content: bytes, tables: dict[str, bytes]) -> None:
     """The page has no settings for a list, so a question is answered by changing the file."""
     try:
-        Scorer(study).read(content, tables)
+        ListReader(study).read(content, tables)
     except Question as question:
         remedy = {"column": "", "id": 'Call its column "patient_id".'}.get(question.field, SAVE_AGAIN)
         raise InputError(f"{question.plain} {remedy}".strip()) from None

@@ -1,51 +1,35 @@
 """Scoring a list of patients with a study's model in use, for the Patient page and for `survcore predict`."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from survcore.consult.list_chances import chances, check_horizons, ranking
-from survcore.consult.list_columns import Sources, find_columns, find_id, list_table
-from survcore.consult.patient_list import UNSEEN, PatientList, read_patients, without_unseen
-from survcore.consult.row_notes import CAUTION, FINE, SCORED, WITHHELD, RowNotes, as_column, kinds_of
+from survcore.consult.patient_list import UNSEEN, PatientList, without_unseen
+from survcore.consult.row_notes import CAUTION, SCORED, WITHHELD, RowNotes, as_column, kinds_of
 from survcore.data.cohort import Notice
-from survcore.data.files.source import Source
-from survcore.data.modalities.join import join_patients
-from survcore.data.recipe import Question, Recipe
-from survcore.data.schema import Column
-from survcore.evaluate.scales import other_scales
 from survcore.figures.curves import start_note
 from survcore.figures.evidence import unlike_a_trial
 from survcore.figures.outlook import model_warnings
-from survcore.fusion.encoder import JoinedEncoder
-from survcore.models.model import Model
-from survcore.report.spreadsheet import to_csv
+from survcore.models.reuse import reusing
 from survcore.stats.arrays import Flags, Integers
-from survcore.study import recommending
-from survcore.study.cohort.tables import clinical_encoder, read_by
 from survcore.study.lists import list_advice
-from survcore.study.lists.list_template import blank_workbook
+from survcore.study.lists.list_reading import ListReader
 from survcore.study.patient.arm_check import cannot_say, is_bare, without_recommender
-from survcore.study.patient.consulting import Desk
-from survcore.study.sharing import received_dossier
-from survcore.study.study import Study
 from survcore.treatment.recommender import Recommender
-from survcore.treatment.verdicts import CANNOT_SAY
-from survcore.words import count, duration, listing, quoted
+from survcore.words import count, duration, listing
 from survcore.work.monitor import Monitor, Progress
 
-BLOCK = 2**13  # patients between two reports of progress
+BLOCK = 2**12  # patients between two reports of progress, few enough that all their figures share the model's work
 MOST_THREADS = 4
 DECIMALS = 6
 UNCHECKED = "The model file has no recommender to check that similar patients had this treatment."
 IN_COMPARISON = "In the cohort behind the advice:"
-IN_DOUBT = "No advice is given, because of the values in the note."
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,63 +45,11 @@ class Scored:
 class _Block(NamedTuple):
     frames: list[pd.DataFrame]  # one for each horizon, and the ranking
     obstacles: Integers
-    compared: list[list_advice.Compared]  # none without advice
+    advice: pd.DataFrame | None
 
 
-class Scorer:
-    """It reads nothing of the study's own patients but their number in each arm, so a model file's study serves too."""
-
-    def __init__(self, study: Study) -> None:
-        self.desk = desk = Desk(study)
-        self.model, self.reference, self.recipe = desk.model, desk.reference, recipe_of(study)
-        self.unit, self.tables = self.model.record.unit, read_by(self.model)
-        self.treatment = self.model.record.treatment if self.model.record.treatment in desk.columns else None
-
-    @cached_property
-    def own(self) -> Recommender | None:
-        """From the cohort's arms. It decides under which of them a patient can be given an estimate."""
-        return recommending.own_fit(self.desk.study).result().recommender if self.desk.cohort.treatment else None
-
-    @cached_property
-    def adviser(self) -> Recommender | None:
-        study = self.desk.study
-        return recommending.fit_in_use(study).result().recommender if recommending.published(study) else self.own
-
-    @cached_property
-    def columns(self) -> list[Column]:
-        """What a list should hold: the model's clinical columns, and any others that the recommender reads."""
-        others = [column for each in (self.own, self.adviser) if each for column in each.schema.columns]
-        return list((self.desk.columns | {each.name: each for each in others} | self.desk.columns).values())
-
-    def template(self, workbook: bool = True) -> bytes:
-        """A list with no patients, as a workbook or as CSV."""
-        identity, names = self.recipe.id or "patient_id", [column.name for column in self.columns]
-        return blank_workbook(identity, self.columns) if workbook else to_csv(pd.DataFrame(columns=[identity, *names]))
-
-    def read(
-        self,
-        source: Source,
-        tables: Mapping[str, Source] | None = None,
-        reading: Recipe | None = None,
-        chosen: Sources | None = None,
-        extrapolate: bool = False,
-    ) -> PatientList:
-        """`reading` may say how the file is written and name its ID. `chosen` names its columns for the model's."""
-        reading, clinical = reading or Recipe(), replace(self.model, encoder=clinical_encoder(self.model))
-        table = list_table(source, reading.reading, self.columns)
-        found = find_columns(table, clinical, self.columns, chosen or {})
-        recipe = replace(self.recipe, id=find_id(table, reading.id, self.recipe.id, found))
-        patients = read_patients(table, clinical, self.columns, found, recipe, extrapolate)
-        known = without_unseen(patients.values[[name for name in self.desk.columns if name != self.treatment]])
-        has_values = known.notna().to_numpy().any(axis=1) | (not known.shape[1])
-        if tables or self.tables:
-            if tables and recipe.id is None:
-                raise Question("Further tables are matched on the patient ID, and the list seems to have none.", "id")
-            inside = [name for names in self.tables.values() for name in names if name in table.columns]
-            values = pd.DataFrame({name: table.columns[name].numbers for name in inside}, patients.values.index)
-            patients, has_tables = self._joined(patients, values, tables or {}, extrapolate)
-            has_values |= has_tables
-        return replace(patients, notes=patients.notes.where(~has_values, "Nothing is known to go by.", WITHHELD))
+class Scorer(ListReader):
+    """Scores the lists that it has read."""
 
     def score(
         self,
@@ -140,18 +72,21 @@ class Scorer:
 
         def block(start: int) -> _Block:
             values = patients.values.iloc[first[start : start + BLOCK]]
-            known, no_obstacles = without_unseen(values), np.zeros((len(values), len(horizons)), dtype=np.int64)
-            columns = chances(self.model, self.reference, known, horizons, intervals)
-            return _Block(
-                [pd.DataFrame(each) for each in (*columns, ranking(self.model, self.reference, known))],
-                list_advice.obstacles(own, values, values[self.treatment], horizons) if own else no_obstacles,
-                [list_advice.compared(adviser, values, advised_at)] if adviser else [],
-            )
+            known, obstacles = without_unseen(values), np.zeros((len(values), len(horizons)), dtype=np.int64)
+            with reusing():
+                ranks = ranking(self.model, self.reference, known)
+                columns = chances(self.model, self.reference, known, horizons, intervals)
+            advised = adviser.recommend(values, advised_at, worthwhile) if adviser else None
+            if own:
+                arms, settles = values[self.treatment], own is adviser and advised_at >= max(horizons)
+                arms = list_advice.unsettled(own, advised, arms) if settles else arms
+                obstacles = list_advice.obstacles(own, values, arms, horizons)
+            return _Block([pd.DataFrame(each) for each in (*columns, ranks)], obstacles, advised)
 
         blocks = _in_parallel(block, range(0, len(first), BLOCK), monitor)
         frames = [pd.concat(parts) for parts in zip(*(each.frames for each in blocks), strict=True)]
         if adviser:
-            frames.append(list_advice.advice(adviser, [each.compared[0] for each in blocks], advised_at, worthwhile))
+            frames.append(list_advice.as_columns(pd.concat([each.advice for each in blocks], ignore_index=True)))
         frames = [frame.round(DECIMALS).take(kind).reset_index(drop=True) for frame in frames]
         obstacles = np.concatenate([each.obstacles for each in blocks])[kind]
         notes, blocked = self._arm_notes(patients, obstacles, horizons)
@@ -159,29 +94,10 @@ class Scorer:
         for frame, rows in zip(frames, [*blocked.T, blocked.all(axis=1)], strict=False):
             frame.loc[rows | mistaken] = np.nan
         if adviser:
-            frames[-1] = _abstaining(frames[-1], mistaken)
+            frames[-1] = list_advice.abstaining(frames[-1], mistaken)
             frames[-1].insert(0, "advice_at", as_column([duration(advised_at, self.unit)], 0 * kind))
         notices = (*self._notices(adviser, advised_at, horizons), *patients.notices)
         return Scored(_table(patients.values.index, notes, frames), _sentence(notes), notices, patients.doubted)
-
-    def _joined(
-        self, patients: PatientList, inside: pd.DataFrame, tables: Mapping[str, Source], extrapolate: bool
-    ) -> tuple[PatientList, Flags]:
-        """With the further tables' columns, from those tables or `inside` the list; and who is in any of them."""
-        values, matches = join_patients(pd.concat([patients.values, inside], axis=1), tables, self.tables)
-        notes, notices = patients.notes, [notice for match in matches for notice in match.named_notices]
-        has, doubted = _has_tables(self.model, without_unseen(values)), patients.doubted
-        for name, rows in has.items():
-            unlike = rows.any() and other_scales(self.model.encoder, values[rows], {name: self.tables[name]})
-            notices += [Notice(text, warning=True) for text in unlike or ()]
-            doubted |= bool(unlike)
-            text = f'The table "{name}" seems to be on another scale than the cohort\'s.'
-            notes = notes.where(rows & bool(unlike), text, CAUTION if extrapolate else WITHHELD)
-        if lacking := quoted(name for name, rows in has.items() if not rows.any()):
-            text = f"The model also reads {listing(lacking)}, which no patient here has, so the ranges are wider."
-            notices.append(Notice(text, warning=True))
-        notes = notes.naming({f'"{name}"': ~rows for name, rows in has.items()}, "Without {}.".format, FINE)
-        return PatientList(values, notes, (*patients.notices, *notices), doubted), np.any([*has.values()], axis=0)
 
     def _arm_notes(
         self, patients: PatientList, obstacles: Integers, horizons: Sequence[float]
@@ -228,20 +144,6 @@ class Scorer:
         return [*(Notice(text, True) for text in warnings if text), *(Notice(text) for text in others if text)]
 
 
-def recipe_of(study: Study) -> Recipe:
-    """How the cohort's file was read, as far as the study or the model file that it came from says."""
-    if dossier := received_dossier(study):
-        return dossier.recipe or Recipe()
-    return Recipe.from_json(study.choice("recipe")) if study.choice("recipe") else Recipe()
-
-
-def _has_tables(model: Model, values: pd.DataFrame) -> dict[str, Flags]:
-    if not isinstance(encoder := model.encoder, JoinedEncoder):
-        return {}
-    terms = encoder.encode(encoder.select(values))
-    return {name: encoder.has(name, terms) for name in read_by(model)}
-
-
 def _in_parallel(block: Callable[[int], _Block], starts: range, monitor: Monitor) -> list[_Block]:
     blocks, pool = [], ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
     try:
@@ -251,13 +153,6 @@ def _in_parallel(block: Callable[[int], _Block], starts: range, monitor: Monitor
     finally:
         pool.shutdown(cancel_futures=True)
     return blocks
-
-
-def _abstaining(advice: pd.DataFrame, rows: Flags) -> pd.DataFrame:
-    advice.loc[rows] = np.nan
-    for name, text in (("clear", "no"), ("verdict", CANNOT_SAY), ("reason", IN_DOUBT)):
-        advice[name] = advice[name].cat.set_categories(sorted({*advice[name].cat.categories, text})).fillna(text)
-    return advice
 
 
 def _table(ids: pd.Index, notes: RowNotes, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
