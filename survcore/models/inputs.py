@@ -56,6 +56,18 @@ class Inputs:
         """For each term of the spline model: 0 for a line, and from 1 up the number whose wave it is."""
         return np.pad(1 + np.nonzero(self.splines.used)[0], (len(self.kept) + len(self.ranked), 0))
 
+    @property
+    def network_terms(self) -> Integers:
+        """For each of a network's inputs, the term that it is made of."""
+        lines = np.append(self.kept, self.ranked)
+        return np.append(lines, lines[self.curved[self.splines.used[:, 0]]])
+
+    @property
+    def spline_terms(self) -> Integers:
+        """The same for the spline model's."""
+        lines = np.append(self.kept, self.ranked)
+        return np.append(lines, lines[self.curved[np.nonzero(self.splines.used)[0]]])
+
     def for_network(self, terms: Floats, dtype: type[np.floating] = np.float64) -> Floats:
         """With each number's gentlest bend ready made, which a small network is slow to find for itself."""
         width = self.network_width

@@ -68,6 +68,13 @@ class Network:
         """members x patients x outputs"""
         return _forward(self._module, torch.from_numpy(self.inputs.for_network(terms)))
 
+    @torch.enable_grad()
+    def slopes(self, patient: Floats) -> Floats:
+        """(members x outputs) x inputs: those of each output, at one patient's terms."""
+        x = torch.from_numpy(self.inputs.for_network(patient[None]))
+        x = x.repeat(self.settings.members, self.outputs, 1).requires_grad_()
+        return torch.autograd.grad(self._module(x).diagonal(0, 1, 2).sum(), x)[0].flatten(0, 1).numpy()
+
     def least_margin(self, events: int) -> float:
         """What a linear model of the same inputs would admit to, from a prior variance of 1 for the log hazard.
 
@@ -114,19 +121,22 @@ def train_network(
     split = prepared.split(settings.members, seed)
     training, held = (rows.to(device) for rows in split)
 
-    def gather(rows: Tensor) -> tuple[Tensor, Any]:
-        return x.index_select(0, rows.flatten()).view(*rows.shape, x.shape[1]), objective.outcomes(rows)
+    def gather(rows: Tensor, room: Tensor) -> tuple[Tensor, Any]:
+        torch.index_select(x, 0, rows.flatten(), out=room.resize_(rows.numel(), x.shape[1]))
+        return room.view(*rows.shape, x.shape[1]), objective.outcomes(rows)
+
+    batch_room = x.new_empty(0)  # one for all steps: getting fresh memory takes far longer than filling it
 
     def epoch_losses() -> Iterator[Tensor]:
         batches = epoch_batches(training, settings.batch_for(len(x)), generator)
         for rows in batches.split(max(1, GATHERED // (batches[0].numel() * (x.shape[1] + settings.intervals)))):
-            inputs, outcomes = gather(rows)
+            inputs, outcomes = gather(rows, batch_room)
             for step in range(len(rows)):
                 yield objective.loss(module(inputs[step]), outcomes[step])
 
     # A member stops on its own held-out patients, which flatters its score on them. So its outputs for them are
     # also kept from the epoch that the other folds would have chosen.
-    held_inputs, held_outcomes = gather(held)
+    held_inputs, held_outcomes = gather(held, x.new_empty(0))
     fold = torch.arange(settings.members, device=device) % FOLDS
     others = (fold[:, None] != fold).to(x.dtype) if settings.members > 1 else x.new_ones(1, 1)
     unbiased, others_best = x.new_zeros(*held.shape, objective.outputs), x.new_full((settings.members,), math.inf)

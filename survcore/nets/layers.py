@@ -13,6 +13,14 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
     "tanh": nn.Tanh,
     "sigmoid": nn.Sigmoid,
 }
+NARROW = 9  # outputs
+
+
+def plus_product(start: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """start + x @ weight. A CPU trains several times quicker with the patients, not a few outputs, on the last axis."""
+    if weight.shape[-1] > NARROW or x.dtype == torch.float64:
+        return torch.baddbmm(start, x, weight)
+    return torch.baddbmm(start.mT, weight.mT.contiguous(), x.mT).mT
 
 
 class Linear(nn.Module):
@@ -28,7 +36,7 @@ class Linear(nn.Module):
                 nn.init.uniform_(parameter, -bound, bound, generator)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, x, self.weight)
+        return plus_product(self.bias, x, self.weight)
 
 
 class BatchNorm(nn.Module):
@@ -101,4 +109,4 @@ class Perceptron(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """x: members x patients x inputs, or patients x inputs when all members see the same patients."""
         x = x.expand(self.members, -1, -1)
-        return self.layers(x) if self.skip is None else torch.baddbmm(self.layers(x), x, self.skip)
+        return self.layers(x) if self.skip is None else plus_product(self.layers(x), x, self.skip)
