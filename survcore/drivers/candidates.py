@@ -32,8 +32,7 @@ class Reader:
     @cached_property
     def owner(self) -> Integers:
         """For each input, the position of its feature."""
-        lines = np.append(self.inputs.kept, self.inputs.ranked)
-        return self.scaling.schema.owner[np.append(lines, lines[self.inputs.curved[self.inputs.splines.used[:, 0]]])]
+        return self.scaling.schema.owner[self.inputs.network_terms]
 
     def __call__(self, patients: pd.DataFrame) -> tuple[Tensor, Flags]:
         """patients x inputs, and which values are known, patients x features."""

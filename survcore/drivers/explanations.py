@@ -58,11 +58,9 @@ class CohortExplanation:
         return np.abs(self.values).mean(axis=0)
 
 
-def explain_patient(
-    model: Model, values: Values, times: Sequence[float], given: float = 0.0, suspects: tuple[str, ...] = ()
-) -> PatientExplanation:
+def explain_patient(model: Model, values: Values, times: Sequence[float], given: float = 0.0) -> PatientExplanation:
     schema = model.encoder.schema
-    found = contributions(model, as_frame([values], schema), times, given, suspects=suspects)
+    found = contributions(model, as_frame([values], schema), times, given)
     kept = np.unique(np.argsort(-np.abs(found.values[0]), axis=0, kind="stable")[:MOST_FOR_PATIENT])
     columns = tuple(schema.columns[place] for place in kept)
     return PatientExplanation(
@@ -80,12 +78,7 @@ def explain_patient(
 
 
 def explain_cohort(
-    model: Model,
-    cohort: Cohort,
-    horizon: float,
-    given: float = 0.0,
-    suspects: tuple[str, ...] = (),
-    monitor: Monitor | None = None,
+    model: Model, cohort: Cohort, horizon: float, given: float = 0.0, monitor: Monitor | None = None
 ) -> CohortExplanation:
     schema = model.encoder.schema
     players = len(schema.columns) if len(schema.columns) <= MOST_PLAYED else MOST_LEADING
@@ -93,7 +86,7 @@ def explain_cohort(
     size = min(len(cohort), int(np.clip(EFFORT // each, FEWEST_PATIENTS, MOST_PATIENTS)))
     rows = np.sort(np.random.default_rng(model.record.seed).choice(len(cohort), size, replace=False))
     frame = model.encoder.select(model._rows(cohort.take(rows)))
-    found = contributions(model, frame, horizon, given, quick=True, suspects=suspects, monitor=monitor)
+    found = contributions(model, frame, horizon, given, quick=True, monitor=monitor)
     kept = np.argsort(-np.abs(found.values[..., 0]).mean(axis=0), kind="stable")[:MOST_FOR_COHORT]
 
     def held(place: int) -> Floats:

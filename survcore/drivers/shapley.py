@@ -78,12 +78,11 @@ def contributions(
     given: float = 0.0,
     *,
     quick: bool = False,
-    suspects: tuple[str, ...] | None = None,
     monitor: Monitor | None = None,
 ) -> Contributions:
     """An unknown value counts as the estimate that the model puts in its place.
 
-    `quick` tries fewer coalitions, which is enough for a figure of many patients. `suspects` is that of `slopes`.
+    `quick` tries fewer coalitions, which is enough for a figure of many patients.
     """
     risks, encoder, features = Risks.of(model, times, given), model.encoder, len(model.encoder.schema.columns)
     if not len(risks.times):
@@ -94,7 +93,7 @@ def contributions(
     blank = np.isnan(encoder.schema.matrix(encoder.select(frame))) & (np.nan_to_num(patients) == 0)
     absent = np.logical_and.reduceat(blank, encoder.schema.starts, axis=1)
     monitor = monitor or Monitor()
-    steepness = slopes(model, suspects, monitor) if features > MOST_PLAYED else None
+    steepness = slopes(model) if features > MOST_PLAYED else None
     least = QUICK_COALITIONS if quick or features > MOST_PLAYED else 2**MOST_EXACT
     values = np.zeros((len(patients), features, len(risks.times)))
     for row, patient in enumerate(patients):

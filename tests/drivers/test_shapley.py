@@ -14,7 +14,7 @@ from benchmarks.cohorts import linear_cohort
 from survcore.drivers import kernel, shapley, slopes
 from survcore.drivers.background import background
 from survcore.drivers.kernel import shapley_values
-from survcore.work.monitor import Monitor
+from survcore.drivers.risks import Risks
 from tests.fusion.cohorts import multimodal, without
 from tests.simulated import competing_export, export, late_export
 from tests.store.make_samples import SAMPLES
@@ -157,9 +157,6 @@ def test_nobody_waits_while_anothers_model_predicts():
 
 
 def test_a_wide_model_is_near_its_fully_played_values(monkeypatch):
-    """Only a page may skip slopes, and it keeps the steepest."""
-    monkeypatch.setattr(slopes, "MOST_MEASURED", 100)
-    monkeypatch.setattr(slopes, "ROUNDS", ((600, 60), (300, 15)))
     narrow = linear_cohort(600, 3)
     noise = linear_cohort(600, 157, seed=1).features.add_prefix("gene ").assign(constant=1.0)
     cohort = replace(narrow, features=noise.join(narrow.features))
@@ -171,10 +168,36 @@ def test_a_wide_model_is_near_its_fully_played_values(monkeypatch):
     assert not found["constant"].any()
     assert_array_equal(found.abs().idxmax(axis=1), played.abs().idxmax(axis=1))
     assert_allclose(found, played, atol=0.005)
-    every, few = (slopes.slopes(model, suspects, Monitor()) for suspects in (None, ("gene x5",)))
-    assert np.count_nonzero(every) == 160
-    assert np.count_nonzero(few) <= 16
-    assert_allclose(few[[5, -3, -2, -1]], every[[5, -3, -2, -1]], atol=1e-4)
+
+
+def fused_with_telling_genes():
+    cohort = multimodal(genes=200)[0]
+    telling = {"genes:telling": -np.log(cohort.time + 0.1), "genes:counts": 1 / np.sqrt(cohort.time + 0.1)}
+    modalities = {"genes": (*cohort.modalities["genes"], *telling)}
+    model = sc.fuse(replace(cohort, features=cohort.features.assign(**telling), modalities=modalities), members=5)
+    ensemble = model.modalities["genes"].ensemble
+    assert ensemble.picks.size
+    assert ensemble.projection.columns.skewed.size
+    return model
+
+
+@pytest.mark.parametrize("kind", ["cox", "spline", "deepsurv", "discrete", "blend", "recalibrated", "fused"])
+def test_slopes_are_those_of_moving_each_term_by_itself(kind):
+    cohort = sc.read_cohort(
+        competing_export(300), event="status", event_value="progression", censored="censored", **OUTCOME
+    )
+    skewed = np.exp(linear_cohort(300, 50).features)
+    cohort = replace(cohort, features=cohort.features.join(skewed.set_index(cohort.features.index)))
+    if kind == "fused":
+        model = fused_with_telling_genes()
+    elif kind == "recalibrated":
+        model = sc.recalibrate(sc.train(cohort, "spline"), cohort, 730)
+    else:
+        model = sc.train(cohort, kind, **({} if kind in ("cox", "spline") else {"members": 5, "epochs": 1}))
+    risks, steps = Risks.of(model, np.median(model.record.event_quantiles)), np.eye(len(model.encoder.schema.terms))
+    up, down = (slopes.log_hazard(risks.rough(slopes.CENTRE + step * steps))[:, 0] for step in (1e-4, -1e-4))
+    assert np.abs(up - down).max() > 1e-7
+    assert_allclose(slopes.slopes(model), (up - down) / 2e-4, atol=1e-6)
 
 
 @pytest.mark.parametrize("genes", [10, 200])

@@ -11,8 +11,6 @@ from survcore.study.patient.consulting import Desk
 from survcore.study.study import Study
 from survcore.words import duration
 
-SUSPECTS = 200  # the features that go most closely with the risk, which the widest models always measure
-
 
 def patient_explanation(desk: Desk) -> Kept[PatientExplanation]:
     """Of the patient's own values, not the what-if. It covers every horizon on offer, so that slider needs no other."""
@@ -20,7 +18,7 @@ def patient_explanation(desk: Desk) -> Kept[PatientExplanation]:
     times = tuple(
         time for time in sorted({*offered_horizons(desk.model, desk.reference), desk.horizon}) if time > given
     )
-    make = partial(_explained, desk.model, values, times, given, desk.reference.order[:SUSPECTS])
+    make = partial(_explained, desk.model, values, times, given)
     basis, step = (f"model.{desk.trained.name}",), "Weighing this patient's values"
     return Kept(desk.study, "why-patient", PatientExplanation, basis, make, step, (repr(values), given, *times))
 
@@ -28,9 +26,7 @@ def patient_explanation(desk: Desk) -> Kept[PatientExplanation]:
 def cohort_explanation(study: Study) -> Kept[CohortExplanation]:
     """At the shared horizon. A page passes it to `wait_for`, and other code takes its `result`."""
     desk = Desk(study)
-    make = partial(
-        explain_cohort, desk.model, desk.cohort, desk.horizon, desk.reference.start, desk.reference.order[:SUSPECTS]
-    )
+    make = partial(explain_cohort, desk.model, desk.cohort, desk.horizon, desk.reference.start)
     basis = f"model.{desk.trained.name}", desk.trained.cohort_part
     step = f"Explaining patients' risks at {duration(desk.horizon, desk.model.record.unit)}"
     return Kept(study, "why-cohort", CohortExplanation, basis, make, step, (desk.horizon,), monitored=True)
@@ -38,10 +34,6 @@ def cohort_explanation(study: Study) -> Kept[CohortExplanation]:
 
 @lru_cache(maxsize=8)
 def _explained(
-    model: Model,
-    values: tuple[tuple[str, Value], ...],
-    times: tuple[float, ...],
-    given: float,
-    suspects: tuple[str, ...],
+    model: Model, values: tuple[tuple[str, Value], ...], times: tuple[float, ...], given: float
 ) -> PatientExplanation:
-    return explain_patient(model, dict(values), times, given, suspects)
+    return explain_patient(model, dict(values), times, given)
