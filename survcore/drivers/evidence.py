@@ -100,6 +100,7 @@ def _sparsest(losses: list[Estimate], ignorant: Estimate) -> int:
 
 def _worth(networks: Networks, refits: Refits, x: Tensor, mask: Tensor) -> Floats:
     """How far the predictor moves, per patient, when each slot in turn is hidden: refits x slots."""
+    x, mask = (each.mT.contiguous().mT for each in (x, mask))  # once, as `masked` wants them
     scores = networks.predictor(refits.masked(x, mask))
     denied = (refits.masked(x, mask * kept) for kept in 1 - torch.eye(mask.shape[-1], device=mask.device))
     moves = [refits.outcome.distance(networks.predictor(each) - scores).mean(1) for each in denied]

@@ -8,7 +8,6 @@ that keep the predictor close to the baseline, and pays a penalty for each featu
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -67,8 +66,18 @@ class Refits:
 
 
 def masked(x: Tensor, mask: Tensor, spread: Tensor) -> Tensor:
-    """A predictor's inputs: the features that the mask (refits x patients x slots) shows, and which are hidden."""
-    return torch.cat([x * (mask @ spread), 1 - mask], -1)
+    """A predictor's inputs: the features that the mask (refits x patients x slots) shows, and which are hidden.
+
+    The mask may run through the patients several times. The result lies with the patients last, as `Switches` reads it.
+    """
+    refits, slots, inputs = spread.shape
+    slot, refit = torch.arange(slots, device=x.device), torch.arange(refits, device=x.device)[:, None]
+    read = torch.cat([(slot.to(spread.dtype) @ spread).long(), slot.expand(refits, -1)], 1)
+    seen = mask.mT.flatten(0, 1).index_select(0, (read + slots * refit).flatten())
+    shown, hidden = seen.view(refits, inputs + slots, -1, x.shape[1]).split([inputs, slots], 1)
+    shown.mul_(x.mT.contiguous()[:, :, None])
+    hidden.neg_().add_(1)
+    return seen.view(refits, inputs + slots, -1).mT
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,45 +111,41 @@ def train_networks(refits: Refits, generator: torch.Generator, monitor: Monitor)
 
 
 def _train_baseline(refits: Refits, generator: torch.Generator, monitor: Monitor) -> Switches:
-    """It has the predictor's inputs, with nothing hidden. A group lasso keeps it from leaning on idle features.
+    """It ends with the predictor's inputs, none hidden. A group lasso keeps it from leaning on idle features.
 
     A free network finds interactions, and one held near a sparse line does better on weak signal. Both are tried.
     """
     (members, slots, inputs), outcome, device = refits.spread.shape, refits.outcome, refits.x.device
     patients, sizes = refits.training.shape[1], (inputs + slots, *HIDDEN, outcome.outputs)
     tried = RESTRAINTS[: 1 if patients > AMPLE else None]
-    network = Switches(len(tried) * members, sizes, generator).to(device)
-    for weights in network.entrances:
-        weights.data[:, inputs:] = 0
+    network = Switches(len(tried) * members, sizes, generator).resized(inputs).to(device)
     _start_on_pairs(network, refits)
     lasso, ridge = torch.tensor(tried).repeat_interleave(members, 0).to(device).T
     lasso, ridge = lasso * (float(outcome.residuals.var(0).sum()) / patients) ** 0.5, ridge / patients
     spread, inner = refits.spread.repeat(len(tried), 1, 1), network.inner
 
-    def gather(rows: Tensor) -> tuple[Tensor, Any]:
-        x = pad(refits.at(refits.x, rows), (0, slots))
-        return x.tile(len(tried), 1, 1), outcome.of(rows.tile(len(tried), 1).to(device))
+    def seen(rows: Tensor) -> Tensor:
+        return refits.at(refits.x, rows).tile(len(tried), 1, 1)
 
     def epoch_losses() -> Iterator[Tensor]:
-        x, outcomes = gather(epoch_batches(refits.training, min(BATCH, max(patients // 4, 32)), generator))
-        for step in range(len(x)):
+        batches = epoch_batches(refits.training, min(BATCH, max(patients // 4, 32)), generator).to(device)
+        outcomes = outcome.of(batches.tile(len(tried), 1))
+        for step, rows in enumerate(batches):
             bends = torch.cat([weights.flatten(1) for weights in inner], 1).square().sum(1)
-            yield outcome.loss(network(x[step]), outcomes[step]) + lasso * _reliance(network, spread) + ridge * bends
+            yield outcome.loss(network(seen(rows)), outcomes[step]) + lasso * _reliance(network, spread) + ridge * bends
 
     # A refit stops when the other folds' losses do, so that its own held-out patients stay a fair test.
     fold = torch.arange(members, device=device) % FOLDS
     others = (fold[:, None] != fold).float() if members > 1 else torch.ones(1, 1, device=device)
     others /= others.sum(0)
-    held, held_outcomes = gather(refits.held)
+    held, held_outcomes = seen(refits.held), outcome.of(refits.held.tile(len(tried), 1).to(device))
 
     def held_out_loss() -> Tensor:
         return (outcome.loss(network(held), held_outcomes).view(len(tried), members) @ others).flatten()
 
     fit(network, epoch_losses, held_out_loss, BASELINE, monitor)
     kept = held_out_loss().view(len(tried), members).argmin(0) * members + torch.arange(members, device=device)
-    best = Switches(members, sizes, None).to(device)
-    best.load_state_dict({name: weights[kept] for name, weights in network.state_dict().items()})
-    return best
+    return network.resized(inputs + slots, kept)
 
 
 def _start_on_pairs(network: Switches, refits: Refits) -> None:
@@ -198,23 +203,24 @@ def _train_gate(
         bonus = next(fading)
         batches = refits.steps(GATE_BATCH, steps, generator).to(device)
         chances = torch.rand(steps, MASKS, GATE_BATCH, slots, generator=generator).to(device)
-        for rows, draws in zip(batches, chances, strict=True):
+        for rows, draws in zip(batches, chances.permute(0, 3, 1, 2), strict=True):
             x, known, wanted = (refits.at(values, rows) for values in (refits.x, refits.known, scores))
-            logits = gate(x.repeat_interleave(tried, 0)).view(members, tried, GATE_BATCH, slots)
+            # From here on: refits x slots x penalties x masks x patients, with 1 for an axis that is not needed.
+            logits = gate(x.repeat_interleave(tried, 0)).view(members, tried, 1, GATE_BATCH, slots).movedim(-1, 1)
             with torch.no_grad():
-                chance = logits.sigmoid() * known[:, None]
-                masks = (chance[:, :, None] - draws).ceil_()  # refits x penalties x masks x patients x slots
-                seen = refits.masked(x.repeat(1, tried * MASKS, 1), masks.flatten(1, 3))
-                predicted = predictor(seen).view(*masks.shape[:-1], -1)
-                cost = refits.outcome.distance(predicted - wanted[:, None, None]) / price
+                chance = logits.contiguous().sigmoid() * known.mT.contiguous()[:, :, None, None]
+                masks = (chance - draws.contiguous()[:, None]).ceil_()
+                seen = refits.masked(x, masks.flatten(2).mT)
+                predicted = predictor(seen).unflatten(1, (1, tried, MASKS, -1))
+                cost = refits.outcome.distance(predicted - wanted[:, None, None, None]) / price
                 cost = FAR * (cost / FAR).log1p()
-                excess = (cost - cost.mean(2, keepdim=True)) / (MASKS - 1)
+                excess = (cost - cost.mean(3, keepdim=True)) / (MASKS - 1)
                 # A feature costs more in a long selection. One price would strip simple patients to spare the rest.
-                length = chance.sum(-1, keepdim=True) + 1e-3
-                crowding = (length / length.mean(2, keepdim=True)) ** 2
+                length = chance.sum(1, keepdim=True) + 1e-3
+                crowding = (length / length.mean(4, keepdim=True)) ** 2
                 # The slope in the log odds: REINFORCE's for the distance, and exact for the penalty and the entropy.
-                slope = (excess[..., None] * masks).sum(2) + chance * (1 - chance) * (crowding + bonus * logits)
-            yield (slope * logits).sum(3).mean(2).flatten()
+                slope = masks.mul_(excess).sum(3, keepdim=True) + chance * (1 - chance) * (crowding + bonus * logits)
+            yield (slope * logits).sum(1).mean(-1).flatten()
 
     fit(gate, epoch_losses, None, GATE, monitor)
     return gate
@@ -222,5 +228,5 @@ def _train_gate(
 
 def _reliance(network: Switches, spread: Tensor) -> Tensor:
     """Each member's group lasso, in which a group is all the weights that read one feature."""
-    squares = torch.cat(network.entrances, -1)[:, : spread.shape[-1]].square().sum(-1, keepdim=True)
+    squares = torch.cat(network.entrances, -1).square().sum(-1, keepdim=True)
     return KNEE * ((spread @ squares + 1e-8).sqrt() / KNEE).log1p().sum((1, 2))

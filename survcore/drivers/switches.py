@@ -8,8 +8,11 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import glu, pad
 
 from survcore.nets.layers import Linear
+
+ENTRANCES = ("lines.0.weight", "switches.0.weight", "skip")
 
 
 class Switches(nn.Module):
@@ -17,7 +20,7 @@ class Switches(nn.Module):
 
     def __init__(self, members: int, sizes: Sequence[int], generator: torch.Generator | None) -> None:
         super().__init__()
-        self.members, hidden = members, list(pairwise(sizes[:-1]))
+        self.members, self.sizes, hidden = members, sizes, list(pairwise(sizes[:-1]))
         self.lines = nn.ModuleList(Linear(members, inputs, units, generator) for inputs, units in hidden)
         self.switches = nn.ModuleList(Linear(members, inputs, units, generator) for inputs, units in hidden)
         self.exits = nn.ModuleList(Linear(members, units, sizes[-1], generator) for _, units in hidden)
@@ -26,18 +29,28 @@ class Switches(nn.Module):
     @property
     def entrances(self) -> list[Tensor]:
         """The weights that read the inputs, each members x inputs x any."""
-        return [self.get_parameter(name) for name in ("lines.0.weight", "switches.0.weight", "skip")]
+        return [self.get_parameter(name) for name in ENTRANCES]
 
     @property
     def inner(self) -> list[Tensor]:
         """The weights through which the hidden units act. Without them the network is a line."""
         return [layer.get_parameter("weight") for layer in (*self.lines[1:], *self.exits)]
 
+    def resized(self, inputs: int, members: Tensor | slice = slice(None)) -> "Switches":
+        """A copy of some members, without their last inputs, or with further ones that they ignore."""
+        state = {name: weights[members] for name, weights in self.state_dict().items()}
+        for name in ENTRANCES:
+            state[name] = pad(state[name], (0, 0, 0, inputs - self.sizes[0]))
+        copy = Switches(len(state["skip"]), (inputs, *self.sizes[1:]), None).to(self.skip.device)
+        copy.load_state_dict(state)
+        return copy
+
     def forward(self, x: Tensor) -> Tensor:
         """x: members x patients x inputs, or patients x inputs when all members see the same patients."""
-        x = x.expand(self.members, -1, -1)
-        output = x @ self.skip
+        x = x.expand(self.members, -1, -1).mT  # the layers are narrow, and so quicker with the patients last
+        output = self.skip.mT @ x
         for line, switch, leave in zip(self.lines, self.switches, self.exits, strict=True):
-            x = line(x) * switch(x).sigmoid()
-            output = output + leave(x)
-        return output
+            bias, weight = torch.cat([line.bias, switch.bias], -1), torch.cat([line.weight, switch.weight], -1)
+            x = glu(torch.baddbmm(bias.mT, weight.mT, x), 1)
+            output = torch.baddbmm(output + leave.bias.mT, leave.weight.mT, x)
+        return output.mT
