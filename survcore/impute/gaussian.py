@@ -15,6 +15,7 @@ MOST_LEVERAGE = 0.6  # of one patient on the factors; with ten patients for each
 MOST_ROUNDS = 12
 MOST_VALUES = 2**20  # in one batch of small matrices
 MANY_GAPS = 32  # terms, as when a category of many levels is unknown. Such rows share their work where they can
+FEWEST_KNOWN = 5  # patients, for a rare term to be predicted at all
 RIDGES = np.geomspace(3e-4, 30, 21)
 RARE_SHARE, ENOUGH_PER_TERM = 0.5, 20  # a term is rare with under half the usual patients, and under 20 for each term
 
@@ -75,7 +76,7 @@ class Gaussian:
     def full(self) -> bool:
         return self.loadings.shape[0] == self.loadings.shape[1]
 
-    @property
+    @cached_property
     def covariance(self) -> Floats:
         return self.loadings @ self.loadings.T + np.diag(self.noise)
 
@@ -116,7 +117,7 @@ class Gaussian:
         many = gaps.sum(axis=1) >= MANY_GAPS
         for rows in _same_gaps(gaps, np.flatnonzero(many)):
             places = np.flatnonzero(gaps[rows[0]])
-            covariance = np.linalg.inv(self.precision[np.ix_(places, places)])
+            covariance = self._left_in(places, np.flatnonzero(~gaps[rows[0]]))
             pulled = pull[rows[:, None], :, places].swapaxes(1, 2)  # rows x copies x gaps
             moved = (pulled.reshape(-1, len(places)) @ -covariance.T).reshape(pulled.shape)
             known[rows[:, None], :, places] = moved.swapaxes(1, 2)
@@ -131,6 +132,14 @@ class Gaussian:
             if scatter is not None:
                 scatter += np.bincount(pairs.ravel(), covariance.ravel(), scatter.size).reshape(scatter.shape)
         return known, variance
+
+    def _left_in(self, gaps: Integers, known: Integers) -> Floats:
+        """The gaps' covariance, given the known terms. Whichever are fewer are solved for."""
+        if len(gaps) <= len(known):
+            return np.linalg.inv(_block(self.precision, gaps, gaps))
+        across = _block(self.covariance, known, gaps)
+        explained = across.T @ (np.linalg.inv(_block(self.covariance, known, known)) @ across)
+        return _block(self.covariance, gaps, gaps) - explained
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,9 +169,11 @@ def _with_rare(common: Gaussian, centred: Floats, rare: Floats, is_rare: Flags) 
 
     EM would fit such a term's few patients almost exactly, and then be sure of wild fills for all the others.
     """
-    intercepts, slopes, residuals = (
-        np.array(part).T for part in zip(*(_ridge(centred, y) for y in rare.T), strict=True)
-    )
+    intercepts, slopes, residuals = np.zeros(rare.shape[1]), np.zeros((centred.shape[1], rare.shape[1])), rare.copy()
+    for terms in _same_gaps(np.isnan(rare).T, np.arange(rare.shape[1])):
+        if len(known := np.flatnonzero(~np.isnan(rare[:, terms[0]]))) >= FEWEST_KNOWN:
+            cells = np.ix_(known, terms)
+            intercepts[terms], slopes[:, terms], residuals[cells] = _ridge(centred[known], rare[cells])
     size = np.sqrt((np.nansum(residuals**2, axis=0) + 1) / np.maximum((~np.isnan(residuals)).sum(0), 1))
     informative = ~np.isnan(residuals).all(axis=1)
     informative[0] = True  # so that there is a row, even if these patients have none of the terms
@@ -175,20 +186,17 @@ def _with_rare(common: Gaussian, centred: Floats, rare: Floats, is_rare: Flags) 
     return Gaussian(np.append(common.mean, intercepts + size * left.mean)[order], loadings, np.zeros(len(order)))
 
 
-def _ridge(x: Floats, y: Floats) -> tuple[float, Floats, Floats]:
-    """The intercept, slopes and leave-one-out residuals under the best ridge. y and the residuals have NaN gaps."""
-    known, residuals = ~np.isnan(y), np.full(len(y), np.nan)
-    if (patients := int(known.sum())) < 5:
-        return 0.0, np.zeros(x.shape[1]), y
-    x_mean, y_mean = x[known].mean(0), y[known].mean()
-    x, y = x[known] - x_mean, y[known] - y_mean
+def _ridge(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """Intercepts, slopes and leave-one-out residuals, under each term's best ridge. y: patients x terms."""
+    x_mean, y_mean = x.mean(0), y.mean(0)
+    x, y = x - x_mean, y - y_mean
     values, vectors = np.linalg.eigh(x.T @ x)
-    scores, inverse = x @ vectors, 1 / (values[:, None].clip(min=0) + patients * RIDGES)
-    slopes = inverse * (scores.T @ y)[:, None]
-    errors = (y[:, None] - scores @ slopes) / (1 - 1 / patients - scores**2 @ inverse)
-    best = np.argmin((errors**2).sum(0))
-    residuals[known] = errors[:, best]
-    return y_mean - x_mean @ vectors @ slopes[:, best], vectors @ slopes[:, best], residuals
+    scores, inverse = x @ vectors, 1 / (values[:, None].clip(min=0) + len(x) * RIDGES)
+    unexplained, pull = 1 - 1 / len(x) - scores**2 @ inverse, scores.T @ y
+    errors = np.stack([(y - scores @ (pull * each[:, None])) for each in inverse.T]) / unexplained.T[..., None]
+    best = (errors**2).sum(1).argmin(0)
+    slopes = vectors @ (pull * inverse[:, best])
+    return y_mean - x_mean @ slopes, slopes, errors[best, :, np.arange(len(best))].T
 
 
 def expectation_maximisation(terms: Floats, monitor: Monitor) -> Expectation:
@@ -219,6 +227,10 @@ def factors_with_gaps(terms: Floats, monitor: Monitor) -> Gaussian:
         monitor.check()
         gaussian = Gaussian.of_factors(gaussian.expect(terms)[0])
     return gaussian
+
+
+def _block(matrix: Floats, rows: Integers, columns: Integers) -> Floats:
+    return matrix.take(rows, 0).take(columns, 1)
 
 
 def _same_gaps(gaps: Flags, rows: Integers) -> list[Integers]:

@@ -60,7 +60,7 @@ class Review:
 def review(
     cohort: Cohort, seed: int = 0, device: str | torch.device = "auto", monitor: Monitor | None = None
 ) -> Review:
-    """Fits the imputer that a model trained on this cohort with this seed would hold."""
+    """Fits the imputer as training with this seed would, except that rare values are not kept apart."""
     where, monitor = pick_device(device, len(cohort)), monitor or Monitor()
     monitor.report(Progress(0.0))
     schema = Schema.learn(cohort.features, cohort.labels, cohort.notations)
