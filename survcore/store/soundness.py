@@ -32,8 +32,7 @@ SLACK = 1e-6
 
 def check_soundness(model: Model, dossier: Dossier | None) -> None:
     """Raises whatever the fault leads to, which the caller reports as damage."""
-    for node in _nodes((model, dossier)):
-        _require(_holds_numbers(node) and _is_consistent(node))
+    _require(all(_holds_numbers(node) and _is_consistent(node) for node in _nodes((model, dossier))))
     with np.errstate(all="ignore"):
         _rehearse(model)
         if dossier:
@@ -50,7 +49,7 @@ def _require(holds: Any) -> None:
 def _nodes(value: Any) -> Iterator[Any]:
     if is_dataclass(value):
         yield value
-        value = tuple(getattr(value, each.name) for each in fields(value) if each.init and type(value) is not Column)
+        value = () if type(value) is Column else tuple(getattr(value, each.name) for each in fields(value) if each.init)
     for part in value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else ():
         yield from _nodes(part)
 
@@ -126,8 +125,8 @@ def _made_up(schema: Schema) -> list[dict[str, Value]]:
 
 def _rehearse(model: Model) -> None:
     record, encoder = model.record, model.encoder
-    patients, times = as_frame(_made_up(encoder.schema), encoder.schema), np.linspace(record.start, record.follow_up, 3)
-    terms = len(encoder.schema.terms)
+    patients = as_frame(_made_up(encoder.schema), encoder.schema).infer_objects()
+    times, terms = np.linspace(record.start, record.follow_up, 3), len(encoder.schema.terms)
     _require(_alike(np.zeros(terms), encoder.centre, encoder.scale, encoder.had_gaps, encoder.imputer.apart))
     _require(encoder.scale > 0)
     _require(encoder.slices is None or (len(encoder.slices) and encoder.slices.shape[1:] == (terms,)))
