@@ -10,6 +10,7 @@ from survcore.data.describe import incidence_curves
 from survcore.data.schema import Column
 from survcore.evaluate.horizons import default_horizon, round_horizons, supported
 from survcore.models.model import Model
+from survcore.models.reuse import reused
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats
 from survcore.stats.influence import Score
@@ -49,9 +50,7 @@ class Reference:
 
         Groups formed on the model's own training risks would look further apart than they are for a new patient.
         """
-        some = cohort
-        if len(cohort) > MOST_RISKS:
-            some = cohort.take(np.sort(np.random.default_rng(0).choice(len(cohort), MOST_RISKS, replace=False)))
+        some = _sample(MOST_RISKS, cohort)
         risk = model.risk(some).to_numpy()
         number = min(MOST_GROUPS, len(cohort) // SMALLEST_GROUP)
         # Patients with one risk must share a group, so a model with few distinct risks has fewer groups.
@@ -99,6 +98,13 @@ class Reference:
 
     def group_of(self, risk: float) -> int | None:
         return int(np.searchsorted(self.cuts, risk)) if self.groups else None
+
+
+@reused
+def _sample(most: int, cohort: Cohort) -> Cohort:
+    if len(cohort) <= most:
+        return cohort
+    return cohort.take(np.sort(np.random.default_rng(0).choice(len(cohort), most, replace=False)))
 
 
 def _typical(numbers: list[Column], middles: Floats) -> dict[str, float]:

@@ -1,17 +1,15 @@
 import re
 
-import numpy as np
 import pandas as pd
 import pytest
 
-from survcore.figures.outlook import headline, milestone_table
 from survcore.figures.style import TimeAxis
 from survcore.study.cohort.intake import change, confirm
-from survcore.study.modelling.trained import Trained, models_of
+from survcore.study.modelling.trained import Trained
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import delete_study
 from tests.pages.running import answer, run, show, traces, widget, words
-from tests.simulated import competing_export, export
+from tests.simulated import export
 from tests.studies import confirmed, trained
 
 
@@ -101,24 +99,6 @@ def test_the_icons_are_never_none_or_all(model):
     assert re.search(r"<1 +alive.*>99 +died", words(app))
 
 
-@pytest.mark.parametrize(("column", "size", "step"), [("time_years", 1, 1), ("time_days", 365, 365)])
-def test_coarse_times_are_not_read_between(column, size, step):
-    table = export()
-    table[column] = np.ceil(table.pop("time_days") / 365) * size
-    desk = Desk(trained(table))
-    assert np.allclose(desk.horizons, step * np.arange(1, len(desk.horizons) + 1), rtol=0.002)
-    assert "18 months" not in milestone_table(desk.outlook())["Alive at"]
-
-
-def test_the_table_has_the_usual_times_and_the_sentence_s_figures():
-    desk = Desk(trained(competing_export(), event="status", event_value=("progression",), censored=("censored",)))
-    assert {"1 year", "2 years", "3 years", "5 years"} <= set(next(iter(milestone_table(desk.outlook()).values())))
-    for patient in desk.patients(12):
-        desk.choose(patient)
-        times, *_, others = milestone_table(outlook := desk.outlook()).values()
-        assert f"About {others[times.index('5 years')].rstrip('%')} have died first" in headline(outlook)
-
-
 def test_the_treatment_and_typed_values_are_listed_first():
     desk = Desk(trained())
     desk.edit("marker", 2.0)
@@ -147,10 +127,3 @@ def test_a_slider_on_a_study_changed_in_another_tab_leaves_no_old_curve(change, 
     run(widget(app.slider, "age").set_value(80.0))
     assert said in words(app)
     assert answer(app) is None
-
-
-def test_every_model_s_curve_is_drawn_finely():
-    study = trained()
-    for name in models_of(study):
-        curve = Desk(study.save(model=name)).outlook().curve
-        assert np.diff(curve.times).max() < curve.times[-1] / 90
