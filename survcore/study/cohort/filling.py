@@ -1,7 +1,7 @@
 """A study's gaps and their fills. None of it needs a model."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,9 +13,23 @@ from survcore.impute.fills import completed_table
 from survcore.impute.missingness import Missingness, missingness
 from survcore.impute.review import Review, review
 from survcore.report.spreadsheet import fits_xlsx, to_csv, to_xlsx
+from survcore.stats.arrays import Integers
 from survcore.study.kept import Kept
 from survcore.study.patient.consulting import Consultation
 from survcore.study.study import Stored, Study
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    overview: Missingness
+    fills: Integers  # for each patient
+    unknown_arms: int
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Gaps":
+        gaps, is_arm = cohort.features.isna().to_numpy(), cohort.features.columns == cohort.treatment
+        fills = np.count_nonzero(gaps & ~is_arm & ~gaps.all(axis=0), axis=1)
+        return cls(missingness(cohort), fills, int(gaps[:, is_arm].sum()))
 
 
 class Filling:
@@ -25,21 +39,22 @@ class Filling:
         self.comparison = self._kept("fill-check", Comparison, compare, "Hiding known values and filling them again")
 
     @cached_property
+    def _gaps(self) -> Gaps:
+        """Counted once and kept, so that no later view of the page goes through the cohort."""
+        return Kept(self.study, "gaps", Gaps, ("cohort",), partial(Gaps.of, self.cohort), "Counting the gaps").result()
+
+    @property
     def overview(self) -> Missingness:
-        return missingness(self.cohort) if (reviewed := self.review.stored) is None else reviewed.missingness
+        return self._gaps.overview
 
-    @cached_property
+    @property
     def unknown_arms(self) -> int:
-        treatment = self.cohort.treatment
-        return int(self.cohort.features[treatment].isna().sum()) if treatment else 0
+        return self._gaps.unknown_arms
 
-    @cached_property
+    @property
     def fills(self) -> pd.Series:
         """How many values were filled, for each patient by ID or row number."""
-        features = self.cohort.features
-        gaps = features.isna().to_numpy()
-        fillable = (features.columns != self.cohort.treatment) & ~gaps.all(axis=0)
-        return pd.Series(np.count_nonzero(gaps & fillable, axis=1), features.index)
+        return pd.Series(self._gaps.fills, self.cohort.features.index)
 
     @property
     def shared_patient(self) -> str | None:
