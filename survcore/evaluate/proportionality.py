@@ -10,7 +10,6 @@ from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.models.baseline import Timeline
 from survcore.models.cox import Cox, unknown_arm
-from survcore.models.model import encoded
 from survcore.models.newton import Likelihood, maximise
 from survcore.models.ordering import in_order
 from survcore.stats.arrays import Floats
@@ -57,8 +56,11 @@ class Proportionality:
         return f"The effect of {which} changes over time (overall {p}), so Cox's hazard ratios are averages."
 
 
-def proportionality(model: Cox, cohort: Cohort) -> Proportionality:
-    """For the event, on the model's own training cohort. Time enters on the Kaplan-Meier scale."""
+def proportionality(model: Cox, cohort: Cohort, filled: Floats | None = None) -> Proportionality:
+    """For the event, on the model's own training cohort. Time enters on the Kaplan-Meier scale.
+
+    `filled` is the cohort as the model encodes it, where that is at hand.
+    """
     from scipy.special import chdtrc
 
     used = model.errors[:, 0] > 0
@@ -68,7 +70,7 @@ def proportionality(model: Cox, cohort: Cohort) -> Proportionality:
             f"that takes {EVENTS_PER_TERM} events for each term, and from 1 to {MOST_TERMS} terms."
         )
     order = np.argsort(-cohort.time)
-    x = in_order(encoded(model.encoder, cohort.features), order, np.flatnonzero(used))
+    x = in_order(model.encoder.encode(cohort.features) if filled is None else filled, order, np.flatnonzero(used))
     timeline, score = Timeline.of(cohort, order), x @ model.coefficients[used, 0]
     if (no_arm := unknown_arm(model.encoder, cohort)[order]).any():
         x, score = np.hstack([x, no_arm]), score + no_arm[:, 0] * _own_level(score, no_arm, timeline)

@@ -9,10 +9,10 @@ from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.evaluate.cross_validation import Fold, refitted, round_at, usual_folds
 from survcore.evaluate.leaderboard import leaderboard
-from survcore.evaluate.proportionality import proportionality
+from survcore.evaluate.proportionality import Proportionality, proportionality
 from survcore.models.blend import NETWORKS, Blend
 from survcore.models.cox import Cox
-from survcore.models.encoder import with_encoder
+from survcore.models.encoder import Encoder, with_encoder
 from survcore.models.model import Model
 from survcore.models.network_model import FEWEST_EVENTS
 from survcore.models.reuse import reusing
@@ -47,7 +47,7 @@ def run_training(study: Study, request: Request, job: Job) -> Study:
     with_networks = cohort.events * (folds - 1) // folds >= FEWEST_EVENTS
 
     def refit(fold: Fold, monitor: Monitor) -> tuple[dict[str, Model], None]:
-        return _fit_all(fold.training(), request, monitor, with_networks, pool=False), None
+        return _fit_all(_encoded(fold.training(), request, monitor), request, monitor, with_networks, pool=False), None
 
     def testing(progress: Progress) -> None:
         job.step = f"Testing on unseen patients, {round_at(progress.fraction, folds)}"
@@ -55,8 +55,11 @@ def run_training(study: Study, request: Request, job: Job) -> Study:
 
     held_out = refitted(cohort, refit, folds=folds, seed=request.seed, monitor=Monitor(testing, job.cancel))[0]
     job.step, last = "Fitting on all patients", whole.part(folds * share, (folds + 1) * share)
-    models = _fit_all(cohort, request, last, with_networks, pool=True)
+    everyone = _encoded(cohort, request, last)
+    models = _fit_all(everyone, request, last, with_networks, pool=True)
     job.step = "Comparing and saving"
+    trends, note = _trends(cast(Cox, models["cox"]), everyone, request, stop)
+    del everyone
     titles = {name: PUBLISHED[name][1] if name in PUBLISHED else model.title for name, model in models.items()}
     board = leaderboard(cohort, held_out, titles=titles)
     earlier = study.load("training", Training).leaderboard.entries if "training" in study else ()
@@ -65,18 +68,27 @@ def run_training(study: Study, request: Request, job: Job) -> Study:
         for name, model in models.items():
             stop.check()
             parts |= model_parts(name, model, cohort, held_out[name], board[name].harrell_c)
-        try:
-            trends = proportionality(cast(Cox, models["cox"]), cohort)
-            parts["training"] = Training(request, board, trends, trends.sentence)
-        except InputError as error:
-            parts["training"] = Training(request, board, None, str(error))
+    parts["training"] = Training(request, board, trends, note)
     stop.check()
     return study.save(parts, basis=["cohort"], model=board.best, titles=titled(study, titles), pending=None)
 
 
+def _encoded(cohort: Cohort, request: Request, monitor: Monitor) -> Cohort:
+    """One imputer serves every model."""
+    return with_encoder(cohort, request.seed, pick_device(request.device, len(cohort)), monitor.silent())
+
+
+def _trends(cox: Cox, everyone: Cohort, request: Request, stop: Monitor) -> tuple[Proportionality | None, str]:
+    filled = Encoder.learn(everyone, request.seed, pick_device("cpu", len(everyone)), stop)[1]
+    try:
+        trends = proportionality(cox, everyone, filled)
+    except InputError as error:
+        return None, str(error)
+    return trends, trends.sentence
+
+
 def _fit_all(cohort: Cohort, request: Request, monitor: Monitor, with_networks: bool, pool: bool) -> dict[str, Model]:
-    """One imputer serves them all, and the blend's parts are the single networks."""
-    cohort = with_encoder(cohort, request.seed, pick_device(request.device, len(cohort)), monitor.silent())
+    """The blend's parts are the single networks."""
     turns = count()
 
     def trained(kind: str, **settings: Any) -> Model:
