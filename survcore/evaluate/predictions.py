@@ -18,7 +18,7 @@ from survcore.stats.folds import fold_rows
 
 MOST_EXACT = 4_000_000  # chances kept in double precision; more are kept in single
 AT_ONCE = 3000  # patients
-FEWEST_KNOTS = 64  # at which causes are shared out; the larger the cohort, the fewer, which moves no score
+FEWEST_KNOTS = 128  # at which causes are shared out. A larger cohort has fewer, with errors far below chance
 STEPS = 50  # over which the Brier score is integrated
 
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, TypeAlias
 
@@ -105,6 +106,8 @@ class Model(ABC):
         self, patients: Patients, times: ArrayLike, *, given: float = 0.0, knots: int = MOST_KNOTS
     ) -> Floats:
         """The `incidence` of every cause at once: patients x times x causes. Fewer `knots` are quicker."""
+        if not isinstance(knots, Integral) or knots < 1:
+            raise InputError("The number of knots must be a whole number, 1 or more.")
         terms, grid = encoded(self.encoder, self._rows(patients)), self._times(times, given)
         return self._incidence_of(terms, grid, given, slice(None), self._knots(knots, given))
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
+from survcore.evaluate import cross_validation, predictions
 from survcore.evaluate.accuracy import auc
 from survcore.evaluate.cross_validation import out_of_fold
 from survcore.evaluate.leaderboard import leaderboard
@@ -18,6 +19,19 @@ from tests.evaluate.simulated import cox, simulated
 
 def only(cohort, *names):
     return replace(cohort, features=cohort.features[list(names)])
+
+
+def test_a_large_cohort_has_two_folds_unless_told_otherwise(monkeypatch):
+    monkeypatch.setattr(cross_validation, "MANY_PATIENTS", 200)
+    for patients, asked, folds in ((199, None, 5), (200, None, 2), (200, 3, 3)):
+        assert sc.cross_validate(simulated(patients), "cox", folds=asked).table.fold.nunique() == folds
+
+
+def test_the_fewest_knots_move_no_chance_that_matters(monkeypatch):
+    model = cox(cohort := simulated(3000, competing=True))
+    exact = predictions.predict(model, some := cohort.take(np.arange(300))).incidence
+    monkeypatch.setattr(predictions, "MOST_KNOTS", predictions.FEWEST_KNOTS)
+    assert 0 < np.abs(predictions.predict(model, some).incidence - exact).max() < 5e-4
 
 
 @pytest.mark.parametrize("competing", [False, True])
