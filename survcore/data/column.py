@@ -97,10 +97,11 @@ class Column:
         """Whether some cells are neither numbers nor gaps."""
         return self.cells.codes is not None and bool((np.isnan(self._text_numbers) & ~self._text_is_gap).any())
 
-    def number_notices(self) -> list[Notice]:
+    @cached_property
+    def number_notices(self) -> tuple[Notice, ...]:
         """What was done to cells that are not plain numbers."""
         if self.cells.codes is None:
-            return []
+            return ()
         failed, counts = np.isnan(self._text_numbers), self.cells.counts
         limits = ~failed & np.array([values.is_limit(text) for text in self.cells.texts], dtype=bool)
         notices = []
@@ -114,7 +115,7 @@ class Column:
                 )
                 cells = count(int(counts[chosen].sum()), "cell")
                 notices.append(Notice(f'Column "{self.name}" has {cells} {fate.format(examples)}.', warning))
-        return notices
+        return tuple(notices)
 
     @cached_property
     def spellings(self) -> pd.Categorical:

@@ -145,7 +145,7 @@ def _typed(
     if kind == "empty":
         return np.full(len(column.cells.numbers), np.nan)[rows], [], []
     if kind == "number":
-        notices = column.number_notices()
+        notices = list(column.number_notices)
         if column.kind != "number" and np.isnan(column.numbers).all():
             raise Question(f'Column "{column.name}" holds no numbers, so it must be a category.', "types")
         numbers, codes = (column.numbers, []) if keep_codes else without_codes(column.numbers)

@@ -97,7 +97,7 @@ def _from_times(columns: list[Column], recipe: Recipe) -> FollowUp:
 
 
 def _without_code(column: Column, recipe: Recipe, unit: str | None) -> tuple[Floats, list[Notice]]:
-    numbers, notices = column.numbers, column.number_notices()
+    numbers, notices = column.numbers, list(column.number_notices)
     if column.name not in recipe.keep_codes and (code := _code_for_unknown(numbers, unit)):
         cells = count(int((numbers == code).sum()), "cell")
         notices.append(Notice(f'In "{column.name}", {code:.0f} was taken as a code for missing ({cells}).', True))

@@ -180,13 +180,14 @@ class Outcome:
 def ends_together(numbers: Floats, time: Floats, tolerance: float) -> bool:
     """Another endpoint equals the follow-up whenever the same thing ended both, and otherwise lies to one side."""
     margin = tolerance * time
-    equal, by_chance = (np.mean((np.abs(each - time) <= margin) & (time > 0)) for each in (numbers, _shuffled(numbers)))
+
+    def share_equal(values: Floats) -> float:
+        return float(np.mean((np.abs(values - time) <= margin) & (time > 0)))
+
+    if (equal := share_equal(numbers)) < max(0.05, 2 * FEWEST / len(time)):
+        return False
     one_sided = min(np.mean(numbers > time + margin), np.mean(numbers < time - margin)) <= 0.03
-    return bool(one_sided and equal >= max(0.05, 2 * FEWEST / len(time)) and equal > min(4 * by_chance, 0.9))
-
-
-def _shuffled(numbers: Floats) -> Floats:
-    return np.random.default_rng(0).permutation(numbers)
+    return bool(one_sided and equal > min(4 * share_equal(np.random.default_rng(0).permutation(numbers)), 0.9))
 
 
 def _centred(block: Floats) -> Floats:

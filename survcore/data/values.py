@@ -87,7 +87,7 @@ def is_missing(value: Any) -> bool:
 
 def is_unmeasured(text: str) -> bool:
     """Whether a cell is a gap when its column holds numbers or dates, where `none` and `ND` are gaps too."""
-    return is_missing(text) or _NO_MEASUREMENT.fullmatch(plain(text)) is not None
+    return not text[-1:].isdigit() and (is_missing(text) or _NO_MEASUREMENT.fullmatch(plain(text)) is not None)
 
 
 def is_limit(text: str) -> bool:

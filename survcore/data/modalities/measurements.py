@@ -94,7 +94,8 @@ def _matrix(layout: Layout) -> Measurements:
     decimal = grid.decimal or usual_mark(text for cells in grid.columns for text in cells.texts[:100])
     names: list[str] = []
     columns: list[Floats] = []
-    unread, slips, categories = [], [], {}
+    slips: list[Notice] = []
+    unread, categories = [], {}
     for name, cells in zip(grid.names, grid.columns, strict=True):
         if not name or _BOOKKEEPING.match(name) or _normal_rows(name, cells) is not None:
             continue
@@ -109,7 +110,7 @@ def _matrix(layout: Layout) -> Measurements:
         else:
             names.append(name)
             columns.append(numbers)
-            slips += column.number_notices() if cells.texts and numbers is column.numbers else []
+            slips += column.number_notices if cells.texts and numbers is column.numbers else ()
     if not names:
         raise InputError("It holds no measurements: beside the IDs, no column has numbers or a few categories.")
     unique, _ = tidy.unique_names(names)
