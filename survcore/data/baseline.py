@@ -41,8 +41,8 @@ _CLEAR = any_of(
     rf"|\d+ ?{_PERIOD} {_AFTER}|post ?(?:baseline|randomi[sz]ation)|(?:change|chg) from baseline"
     rf"|off ?(?:trt|treatment|study)|(?:{_GIVEN}) (?:discontinu\w+|completed|completion)|clavien|reoperation"
     r"|cycles (?:received|completed|given)|crossed over|adverse (?:effects?|reactions?)"
-    # TCGA's name for adjuvant drugs, and SUPPORT's for the intensity of care on days 3 to 25.
-    r"|targeted molecular therapy|avtisst",
+    # TCGA's name for adjuvant drugs, in all its cohorts.
+    r"|targeted molecular therapy",
     "(?<!新)辅助(?:化|放|治|内分泌|靶向|免疫)|术后.{0,3}(?:化疗|放疗|治疗|并发症)|不良反应",
 )
 _DOUBTFUL = any_of(

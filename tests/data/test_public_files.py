@@ -38,7 +38,7 @@ AFTER_BASELINE = {
         ["karnofsky_score", "ecog_score", "performance_status_timing"],
     ),
     NSCLC: (["Days between CT and surgery"], ["Chemotherapy", "Radiation"]),
-    "support2_full.csv": (["avtisst"], []),
+    "support2_full.csv": ([], []),
 }
 
 
