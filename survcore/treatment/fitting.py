@@ -9,6 +9,7 @@ import numpy as np
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError, check_seed
 from survcore.evaluate.horizons import check_horizon, supported
+from survcore.stats.arrays import Floats
 from survcore.stats.entry import entries_of
 from survcore.treatment.covariates import Covariates
 from survcore.treatment.effects import TIME
@@ -48,22 +49,20 @@ def fit_recommender(
     monitor.report(Progress(0.0))
     sample = Sample.of(cohort, bool(randomised), 1 if trial else 2, seed)
     horizon = check_horizon(sample.cohort, horizon)
-    covariates, known, x = Covariates.learn(sample.cohort, sample.arm, sample.basis.randomised, seed, monitor)
-    if len(covariates.gappy):
-        sway = Propensity.fit(x, sample.arm, covariates.groups, False, monitor).sway(x, covariates.groups)
-        telling = [covariates.schema.columns[each] for each in covariates.groups.unrecorded[sway > TELLING]]
-        if len((sample := sample.recording(telling, horizon)).arm) < len(x):
-            covariates, known, x = Covariates.learn(sample.cohort, sample.arm, False, seed, monitor)
+    covariates, known, x, propensity = _described(sample, seed, monitor)
+    swaying = covariates.groups.unrecorded[propensity.sway(x, covariates.groups) > TELLING]
+    if len((sample := sample.recording([covariates.schema.columns[each] for each in swaying], horizon)).arm) < len(x):
+        covariates, known, x, propensity = _described(sample, seed, monitor)
 
     cohort, arm, basis = sample.cohort, sample.arm, sample.basis
     arms, names = tuple(basis.patients), {each: basis.names[each] for each in basis.patients}
     end = max(supported(cohort.time, cohort.event, cohort.entry)[1], horizon)
     exposure, edges = Exposure.of(cohort, x, arm, end)
     fitting = monitor.part(0.2, 0.9)
-    fit = cross_fit(cohort, exposure, edges, covariates.groups, basis.randomised, seed, fitting)
+    fit = cross_fit(cohort, exposure, edges, covariates.groups, propensity, basis.randomised, seed, fitting)
     members = [arm == each for each in range(len(arms))]
     reach = [reach_of(cohort.time[rows], cohort.event[rows], entries_of(cohort.entry, rows)) for rows in members]
-    overlap, evidence = Overlap.of(fit.propensity, tuple(names.values()), arm, reach), None
+    overlap, evidence = Overlap.of(propensity, tuple(names.values()), arm, reach), None
     late = () if randomised else late_starts(fit.early, edges, names, cohort.unit)
     if not trial:
         obstacles = overlap.obstacles(covariates, x[:, None], np.zeros((len(x), 1), dtype=bool), horizon)
@@ -77,6 +76,12 @@ def fit_recommender(
     found = Recommender(arms, horizon, basis, covariates, fit.hazards, overlap, modifiers, late, notices, evidence)
     monitor.report(Progress(1.0))
     return found.with_trial(trial, untreated) if trial else found
+
+
+def _described(sample: Sample, seed: int, monitor: Monitor) -> tuple[Covariates, Floats, Floats, Propensity]:
+    """The covariates, the patients' terms with their gaps, their design, and their chance of each arm."""
+    covariates, known, x = Covariates.learn(sample.cohort, sample.arm, sample.basis.randomised, seed, monitor)
+    return covariates, known, x, Propensity.fit(x, sample.arm, covariates.groups, sample.basis.randomised, monitor)
 
 
 def _check(cohort: Cohort, randomised: bool, trial: Trial | None, untreated: str | None, seed: int) -> None:

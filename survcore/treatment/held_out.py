@@ -23,7 +23,6 @@ FOLDS, FEW_FOLDS, MANY_PATIENTS = 5, 2, 20_000
 class CrossFit:
     """The fit to everyone, and for each fold the fit to the other folds."""
 
-    propensity: Propensity
     hazards: Hazards
     modifiers: tuple[int, ...]  # the columns with which the relative effect varies, and perhaps TIME
     early: Floats  # `Effects.early_events` under one relative effect, over all causes
@@ -33,7 +32,14 @@ class CrossFit:
 
 
 def cross_fit(
-    cohort: Cohort, exposure: Exposure, edges: Floats, groups: Groups, randomised: bool, seed: int, monitor: Monitor
+    cohort: Cohort,
+    exposure: Exposure,
+    edges: Floats,
+    groups: Groups,
+    propensity: Propensity,
+    randomised: bool,
+    seed: int,
+    monitor: Monitor,
 ) -> CrossFit:
     x, arm, causes, quiet = exposure.x, exposure.arm, len(cohort.causes), monitor.silent()
     folds, arms = FOLDS if len(x) <= MANY_PATIENTS else FEW_FOLDS, int(arm.max()) + 1
@@ -46,17 +52,17 @@ def cross_fit(
     chance, fading = np.ones((len(x), arms)), np.zeros((folds + 1, causes, x.shape[1], len(edges) - 1))
     for each in range(folds if arms > 1 else 0):
         held, training = np.flatnonzero(fold == each), exposure.take(np.flatnonzero(fold != each))
-        propensity = Propensity.fit(training.x, training.arm, groups, randomised, quiet)
-        chance[held] = propensity(x[held])
+        theirs = Propensity.fit(training.x, training.arm, groups, randomised, quiet)
+        chance[held] = theirs(x[held])
         for cause in np.unique(training.event[training.event > 0]).tolist():
-            constant = Effects.constant(training, cause, groups, propensity, quiet)
+            constant = Effects.constant(training, cause, groups, theirs, quiet)
             fitted[each, cause - 1] = both = constant.estimate, constant.varying(quiet).estimate
             fading[each, cause - 1], unseen = constant.fading, exposure.take(held).faded(constant.fading)
             gain[cause - 1, held] = unseen.log_likelihoods(both[1], cause) - unseen.log_likelihoods(both[0], cause)
         monitor.report(Progress((each + 1) / (folds + 1)))
 
     varies = np.array([(found := mean(each)).value > found.error for each in gain])
-    propensity, random = Propensity.fit(x, arm, groups, randomised, quiet), np.random.default_rng(seed)
+    random = np.random.default_rng(seed)
     estimate, errors = never.copy(), np.zeros((SAMPLES, *shape), dtype=np.float32)
     early, modifiers = np.zeros((3, arms, len(edges) - 1)), list[int]()
     for cause in np.unique(exposure.event[exposure.event > 0]).tolist():
@@ -71,7 +77,7 @@ def cross_fit(
     for values in (estimate, errors):
         _as_recorded(values, len(edges) - 1, x[:, x.shape[1] - len(groups.unrecorded) :].min(0), arm)
     hazards = Hazards(edges, estimate, errors, fading[-1])
-    return CrossFit(propensity, hazards, tuple(dict.fromkeys(modifiers)), early, fold, chance, others)
+    return CrossFit(hazards, tuple(dict.fromkeys(modifiers)), early, fold, chance, others)
 
 
 def _as_recorded(effects: np.ndarray, intervals: int, recorded: Floats, arm: Integers) -> None:
