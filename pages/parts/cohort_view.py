@@ -1,5 +1,9 @@
 """Describing a cohort: its counts, its curves by any column, and Table 1."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
 import streamlit as st
 
 from pages.parts import text
@@ -11,6 +15,10 @@ from survcore.figures.curves import causes_figure, kaplan_meier_figure, start_no
 from survcore.words import count, duration, listing
 
 MOST_OPTIONS = 500
+
+Described = TypeVar("Described")
+
+_described: WeakKeyDictionary[Cohort, dict[Any, Any]] = WeakKeyDictionary()
 
 
 def group_by(
@@ -25,6 +33,14 @@ def group_by(
     return st.selectbox(
         label, names, None, lambda name: cohort.labels.get(name, name), key=key, placeholder=placeholder, width=260
     )
+
+
+def _once(describe: Callable[[Cohort, Any], Described], cohort: Cohort, by: str | None) -> Described:
+    """A large cohort takes seconds to describe, so the result is kept for as long as the cohort is."""
+    if (describe, by) not in (found := _described.setdefault(cohort, {})):
+        with st.spinner("Going through the patients"):
+            found[describe, by] = describe(cohort, by)
+    return cast(Described, found[describe, by])
 
 
 def overview(cohort: Cohort) -> None:
@@ -49,7 +65,7 @@ def overview(cohort: Cohort) -> None:
         by = group_by("Cumulative incidence by" if competing else "Kaplan-Meier curves by", cohort, "curves-by")
     groups = {}
     if by is not None:
-        comparison = compare(cohort, by)
+        comparison = _once(compare, cohort, by)
         groups = dict(comparison.curves)
         unknown = f" Not shown: {count(comparison.missing, 'patient')} without a value." * bool(comparison.missing)
         late = f" Entered too late to draw: {listing(comparison.undrawn)}." * bool(comparison.undrawn)
@@ -65,6 +81,6 @@ def overview(cohort: Cohort) -> None:
 
 
 def characteristics(cohort: Cohort) -> None:
-    table = table_one(cohort, group_by("Columns by", cohort, "table-by", start=cohort.treatment))
+    table = _once(table_one, cohort, group_by("Columns by", cohort, "table-by", start=cohort.treatment))
     text.table(without_repeats(table), "table-1")
     st.caption(TABLE_ONE_NOTE)

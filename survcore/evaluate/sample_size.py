@@ -51,7 +51,11 @@ def sample_size(cohort: Cohort) -> SampleSize:
     """A number is one term, and a category one fewer than its levels. Competing events are not events here."""
     if not cohort.events:
         raise InputError("The cohort has no events, so no model can be fitted.")
-    columns = Schema.learn(cohort.features).columns
-    terms = sum(len(column.levels) - 1 if column.levels else column.low < column.high for column in columns)
+    # The first rows show that most numbers vary, which spares going through a large cohort.
+    varying = [column.name for column in Schema.learn(cohort.features.iloc[:64]).columns if column.low < column.high]
+    columns = Schema.learn(cohort.features.drop(columns=varying)).columns
+    terms = len(varying) + sum(
+        len(column.levels) - 1 if column.levels else column.low < column.high for column in columns
+    )
     each = patients_per_term(cohort.events / len(cohort))
     return SampleSize(len(cohort), cohort.events, terms, math.ceil(terms * each), int(len(cohort) / each))
