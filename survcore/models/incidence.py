@@ -19,7 +19,8 @@ def met(hazard: Cumulative, terms: Floats, times: Floats, given: float) -> Float
     if not given:
         return hazard(terms, times)
     values = hazard(terms, np.append(np.maximum(times, given), given))
-    return np.maximum(values[..., :-1, :] - values[..., -1:, :], 0)
+    # A matrix product can round one time in two ways, and the logarithm of what is left would be far from that of 0.
+    return np.maximum(values[..., :-1, :] - values[..., -1:, :], 0) * (times > given)[:, None]
 
 
 def leaving(before: Floats, after: Floats) -> Floats:
