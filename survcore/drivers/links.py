@@ -14,6 +14,7 @@ from survcore.work.monitor import Monitor
 
 SHUFFLES, FEWEST_SHUFFLES, SHUFFLED_AT_ONCE = 1000, 200, 50
 CURVED = 0.85  # a U must go with the outcome more closely than a line, since it more often does by chance
+BLOCK = 2**19  # values worked on at once, which stay in the cache
 MOST_PRODUCTS = 2 * 10**9  # of two inputs and a residual, in the search for pairs
 FEWEST_SEARCHED = 500  # patients
 MARGIN = 0.7  # standard errors, beyond the most that is expected of unrelated pairs
@@ -21,7 +22,8 @@ MARGIN = 0.7  # standard errors, beyond the most that is expected of unrelated p
 
 def closest_links(x: Tensor, residuals: Tensor) -> Tensor:
     """Each input's closest correlation with the outcome, as a line or as a U."""
-    return (_shapes(x).T @ _unit(residuals)).abs().amax(1).view(2, -1).amax(0)
+    blocks, residuals = x.split(max(BLOCK // len(x), 64), 1), _unit(residuals)
+    return torch.cat([(_shapes(each).T @ residuals).abs().amax(1).view(2, -1).amax(0) for each in blocks])
 
 
 def joint_links(x: Tensor, residuals: Tensor) -> tuple[Tensor, Tensor]:

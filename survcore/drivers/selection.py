@@ -22,7 +22,7 @@ from survcore.nets.weights import restored
 from survcore.stats.arrays import Floats
 from survcore.words import count, listing
 
-BLOCK = 2**20  # inputs read at once
+BLOCK = 2**19  # inputs read at once
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,8 +3,9 @@
 Each unit is a line that another line switches on, which is the shape of "this matters only in those patients".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -49,7 +50,8 @@ class Switches(nn.Module):
         """x: members x patients x inputs, or patients x inputs when all members see the same patients."""
         x = x.expand(self.members, -1, -1).mT  # the layers are narrow, and so quicker with the patients last
         output = self.skip.mT @ x
-        for line, switch, leave in zip(self.lines, self.switches, self.exits, strict=True):
+        layers = zip(self.lines, self.switches, self.exits, strict=True)
+        for line, switch, leave in cast(Iterable[Sequence[Linear]], layers):
             bias, weight = torch.cat([line.bias, switch.bias], -1), torch.cat([line.weight, switch.weight], -1)
             x = glu(torch.baddbmm(bias.mT, weight.mT, x), 1)
             output = torch.baddbmm(output + leave.bias.mT, leave.weight.mT, x)

@@ -115,9 +115,8 @@ def _squared(difference: Tensor) -> Tensor:
 def _nearest(code: Tensor, centres: Tensor) -> Tensor:
     """runs x patients, from patients x code and runs x clusters x code."""
     flat = centres.flatten(0, 1)
-    return (
-        torch.addmm(flat.square().sum(1), code, flat.T, alpha=-2).view(len(code), *centres.shape[:2]).min(-1).indices.T
-    )
+    distances = torch.addmm(flat.square().sum(1), code, flat.T, alpha=-2)  # squared, less the code's own square
+    return distances.view(len(code), *centres.shape[:2]).min(-1).indices.T
 
 
 def _spread_starts(code: Tensor, clusters: int, generator: torch.Generator) -> Tensor:

@@ -58,9 +58,8 @@ def patient_fills(review: Review, cohort: Cohort, position: int) -> PatientFills
             low, high = np.quantile(drawn[:, place], [0.05, 0.95], method="inverted_cdf").tolist()
             fills.append(Fill(column, value, min(low, value), max(high, value), {}))
 
-    nearness = proximity(review.clusters.labels(cluster_inputs(imputer, known)), review.donor_labels.astype(np.int64))[
-        0
-    ]
+    labels = review.clusters.labels(cluster_inputs(imputer, known))
+    nearness = proximity(labels, review.donor_labels.astype(np.int64))[0]
     theirs = cohort.features[[fill.column.name for fill in fills]].iloc[review.donor_rows]
     nearness *= theirs.notna().any(axis=1).to_numpy()
     nearest = np.argsort(-nearness, kind="stable")[: min(MOST_DONORS, np.count_nonzero(nearness))]

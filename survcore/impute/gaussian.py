@@ -136,7 +136,7 @@ class Gaussian:
     def _left_in(self, gaps: Integers, known: Integers) -> Floats:
         """The gaps' covariance, given the known terms. Whichever are fewer are solved for."""
         if len(gaps) <= len(known):
-            return np.linalg.inv(_block(self.precision, gaps, gaps))
+            return np.linalg.inv(_block(self.precision, gaps, gaps)).astype(float, copy=False)
         across = _block(self.covariance, known, gaps)
         explained = across.T @ (np.linalg.inv(_block(self.covariance, known, known)) @ across)
         return _block(self.covariance, gaps, gaps) - explained
@@ -175,7 +175,7 @@ def _with_rare(common: Gaussian, centred: Floats, rare: Floats, is_rare: Flags) 
             cells = np.ix_(known, terms)
             intercepts[terms], slopes[:, terms], residuals[cells] = _ridge(centred[known], rare[cells])
     size = np.sqrt((np.nansum(residuals**2, axis=0) + 1) / np.maximum((~np.isnan(residuals)).sum(0), 1))
-    informative = ~np.isnan(residuals).all(axis=1)
+    informative = (~np.isnan(residuals)).sum(1) > 0
     informative[0] = True  # so that there is a row, even if these patients have none of the terms
     left = expectation_maximisation(residuals[informative] / size, Monitor()).gaussian()
     order = np.argsort(np.argsort(is_rare, kind="stable"))
@@ -193,7 +193,7 @@ def _ridge(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
     values, vectors = np.linalg.eigh(x.T @ x)
     scores, inverse = x @ vectors, 1 / (values[:, None].clip(min=0) + len(x) * RIDGES)
     unexplained, pull = 1 - 1 / len(x) - scores**2 @ inverse, scores.T @ y
-    errors = np.stack([(y - scores @ (pull * each[:, None])) for each in inverse.T]) / unexplained.T[..., None]
+    errors = np.stack([y - scores @ (pull * each[:, None]) for each in inverse.T]) / unexplained.T[..., None]
     best = (errors**2).sum(1).argmin(0)
     slopes = vectors @ (pull * inverse[:, best])
     return y_mean - x_mean @ slopes, slopes, errors[best, :, np.arange(len(best))].T

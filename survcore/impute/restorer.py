@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -72,9 +72,8 @@ class Restorer:
         low, middle, high = np.percentile(np.nan_to_num(terms), [5, 50, 95], axis=0).round(2)
         untrained = cls(middle, np.clip((high - low) / 3, 0.1, 1.0), {})
         copies = int(np.clip(min(MOST_CELLS // terms.size, plan.exercises // patients), 1, MOST_COPIES))
-        table = torch.cat([untrained._exercise(terms, expect, scaling, random, monitor) for _ in range(copies)]).to(
-            device
-        )
+        exercise = partial(untrained._exercise, terms, expect, scaling, random, monitor)
+        table = torch.cat([exercise() for _ in range(copies)]).to(device)
         offsets = patients * torch.arange(copies)[:, None]
         training, held = ((rows[:, None] + offsets).flatten(1).to(device) for rows in split_for(patients, seed))
         network = _build(plan.members, width, plan.units, generator).to(device)
@@ -83,9 +82,8 @@ class Restorer:
         def loss(rows: Tensor) -> Tensor:
             """As a share of the Gaussian's own."""
             inputs, reach, errors = table[rows].split([3 * width, width, width], dim=-1)
-            return (
-                huber_loss(network(inputs) * reach, errors, reduction="none", delta=LARGEST_ERROR).mean((1, 2)) / usual
-            )
+            losses = huber_loss(network(inputs) * reach, errors, reduction="none", delta=LARGEST_ERROR)
+            return losses.mean((1, 2)) / usual
 
         def epoch_losses() -> Iterator[Tensor]:
             return map(loss, epoch_batches(training, plan.batch, generator))

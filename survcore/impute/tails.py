@@ -65,9 +65,8 @@ def _likeliest(values: Floats) -> tuple[float, float, float, float]:
             floor, depth = rounded([floor, depth], nice_step(depth / 25))  # each was one patient's own value
             pivots, widths = np.append(pivots, floor), np.append(widths, FLOOR_WIDTH * depth)
         offsets = sample[:, None] - pivots
-        likelihood = -len(sample) * np.log(np.arcsinh(offsets / widths).std(0)) - np.log(np.hypot(offsets, widths)).sum(
-            0
-        )
+        stretching = np.log(np.hypot(offsets, widths)).sum(0)
+        likelihood = -len(sample) * np.log(np.arcsinh(offsets / widths).std(0)) - stretching
         likelihood[0] += LEAST_GAIN
         pivot, width = pivots[likelihood.argmax()], widths[likelihood.argmax()]
     if len(values) < 2 or values.min() == values.max():

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -13,13 +15,15 @@ from survcore.work.monitor import Monitor
 CPU = torch.device("cpu")
 
 
-@given(st.integers(0, 1000), st.sampled_from([2, 6]))
-def test_conditioning_is_the_textbook_formula(seed, factors):
+@given(st.integers(0, 1000), st.sampled_from([2, 6]), st.sampled_from([1, 32]))
+def test_conditioning_is_the_textbook_formula(seed, factors, many):
     random = np.random.default_rng(seed)
     gaussian = Gaussian(random.normal(size=6), random.normal(size=(6, factors)), random.uniform(0.1, 1, 6))
     covariance = gaussian.loadings @ gaussian.loadings.T + np.diag(gaussian.noise)
     rows = np.where(random.random((5, 6)) < 0.5, np.nan, random.normal(size=(5, 6)))
-    for row, mean, deviation in zip(rows, *gaussian.expect(rows), strict=True):
+    with patch("survcore.impute.gaussian.MANY_GAPS", many):
+        found = gaussian.expect(rows)
+    for row, mean, deviation in zip(rows, *found, strict=True):
         gap = np.isnan(row)
         slope = np.linalg.solve(covariance[~gap][:, ~gap], covariance[~gap][:, gap])
         assert mean[gap] == pytest.approx(gaussian.mean[gap] + (row - gaussian.mean)[~gap] @ slope)
