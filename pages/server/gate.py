@@ -20,7 +20,7 @@ from streamlit.user_info import AUTH_LOGIN_ENDPOINT, AUTH_LOGOUT_ENDPOINT, gener
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
 
-from pages.server.memory import prefix_of
+from pages.server.media import prefix_of
 from survcore.errors import InputError
 from survcore.guards import refuse
 from survcore.locations import ASSETS

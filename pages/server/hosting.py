@@ -11,7 +11,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from pages.parts.text import escape
 from pages.server.gate import Gate
-from pages.server.memory import OwnedMedia
+from pages.server.media import OwnedMedia
 from survcore.errors import InputError
 from survcore.guards import OwnPagesOnly
 from survcore.sign_in import address_in, check_listening, configured

@@ -7,7 +7,7 @@ import pytest
 from starlette.responses import Response
 from streamlit.runtime.media_file_storage import MediaFileKind
 
-from pages.server.memory import OwnedMedia
+from pages.server.media import OwnedMedia
 from survcore import InputError
 from survcore.command import main
 from survcore.guards import OwnPagesOnly
