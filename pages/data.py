@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.parts import cohort_view, recipe_details, session, text
 from pages.parts.charts import chart
-from pages.parts.draft import ask_how_to_read, read_draft, show_problem
+from pages.parts.draft import ask_how_to_read, read_draft, show_reading
 from pages.parts.outcome_form import outcome_form
 from pages.parts.recipe_widgets import start_again
 from pages.parts.upload import FORMATS, upload
@@ -31,15 +31,11 @@ session.refuse_received(study)
 recipe = intake.draft(study)
 table, build, problem = read_draft(study, intake.OWN)
 
-confirmed = build is not None and build.recipe.to_json() == study.choice("recipe")
+confirmed = intake.is_confirmed(study, build)
 if confirmed and study.choice("draft") != study.choice("recipe"):
     study = intake.start_again(study)
 with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-    if build is None:
-        show_problem(problem)
-    else:
-        with st.container():
-            text.answer(build.sentence)
+    show_reading(build, problem)
     if confirmed:
         if st.button("Go to Train", icon=":material/arrow_forward:", icon_position="right"):
             session.switch(study, "train")
@@ -49,7 +45,7 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.button("Undo changes" if "cohort" in study else "Start again", on_click=start_again)
 if not confirmed and ("training" in study or "fusion" in study):
     if build is not None and only_renames(study, build):
-        st.info("Only the event's name changes, so confirming keeps your models.", icon=":material/info:")
+        st.info("Only names change, so confirming keeps your models.", icon=":material/info:")
     else:
         st.info("Confirming these changes removes the models trained on the earlier cohort.", icon=":material/info:")
 

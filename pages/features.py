@@ -13,6 +13,7 @@ from survcore.study.cohort.tables import uploads
 from survcore.study.modelling import selecting
 from survcore.study.modelling.selecting import REDUCTION, SELECTION, STABLE, WITH_TABLES, job_name
 from survcore.study.modelling.trained import JOINED, Trained
+from survcore.study.patient.consulting import shared_patient
 from survcore.words import listing
 
 AMONG = {WITH_TABLES: "With the further tables", SELECTION: "Clinical features only"}
@@ -35,7 +36,7 @@ def subgroups() -> None:
 
 def one_patient() -> None:
     label = "Patient ID" if cohort.identifier == "patient" else "Row"
-    typed = st.text_input(label, selecting.shared_patient(study), width=260, max_chars=200)
+    typed = st.text_input(label, shared_patient(study) or str(cohort.features.index[0]), width=260, max_chars=200)
     if (chances := selecting.chances_of(selection, cohort, typed.strip())) is None:
         st.info("There is no such patient in this cohort.")
         return

@@ -22,8 +22,13 @@ def read_draft(study: Study, source: intake.Source) -> tuple[Table | None, Build
         return table, None, error
 
 
-def show_problem(problem: InputError | None) -> None:
-    st.warning(text.escape(problem.plain if isinstance(problem, Question) else problem), icon=":material/help:")
+def show_reading(build: Build | None, problem: InputError | None) -> None:
+    """The sentence to confirm, or what must be settled first."""
+    if build is None:
+        st.warning(text.escape(problem.plain if isinstance(problem, Question) else problem), icon=":material/help:")
+    else:
+        with st.container():
+            text.answer(build.sentence)
 
 
 def ask_how_to_read(recipe: Recipe, problem: InputError | None) -> None:

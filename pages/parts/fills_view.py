@@ -10,6 +10,7 @@ from survcore.figures import fills as told
 from survcore.impute.fills import patient_fills
 from survcore.impute.review import Review
 from survcore.study.cohort.filling import Filling
+from survcore.study.patient.consulting import shared_patient
 from survcore.words import count, share, shortened
 
 ACROSS, AT_FIRST = 3, 6
@@ -83,7 +84,7 @@ def one_patient(filling: Filling, review: Review) -> None:
         if not filling.choose(str(st.session_state["filled-patient"]).strip()):
             st.toast("There is no such patient in this cohort.", icon=":material/search_off:")
 
-    fills, shared = filling.fills, filling.shared_patient
+    fills, shared = filling.fills, shared_patient(filling.study)
     listed = {str(name): gaps for name, gaps in fills[fills > 0].iloc[:MOST_LISTED].items()}
     position = filling.cohort.position(shared)
     if position is not None and not fills.iloc[position]:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.parts import recipe_details, session, text
-from pages.parts.draft import ask_how_to_read, read_draft, show_problem
+from pages.parts.draft import ask_how_to_read, read_draft, show_reading
 from pages.parts.model_choice import warn_of_loss
 from pages.parts.outcome_form import outcome_form
 from pages.parts.recipe_widgets import editing, start_again
@@ -57,17 +57,14 @@ def outcome_is_confirmed(study: Study) -> bool:
 def outcome_step(study: Study) -> None:
     recipe = intake.draft(study, HOSPITAL)
     table, build, problem = read_draft(study, HOSPITAL)
-    unchanged = build is not None and build.recipe.to_json() == study.choice(HOSPITAL.key("recipe"))
+    unchanged = intake.is_confirmed(study, build, HOSPITAL)
 
     def confirm() -> None:
         (intake.start_again if unchanged else intake.confirm)(study, HOSPITAL)
         st.session_state.pop(STEP, None)
 
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        if build is None:
-            show_problem(problem)
-        else:
-            text.answer(build.sentence)
+        show_reading(build, problem)
         st.button("Yes, that is right", type="primary", disabled=build is None, on_click=confirm)
         if not unchanged and (COHORT in study or build is None):
             st.button("Undo changes" if COHORT in study else "Start again", on_click=start_again)

@@ -18,6 +18,9 @@ from survcore.stats.influence import Score
 from survcore.words import listing
 from survcore.work.monitor import Monitor, Progress
 
+# Every model on stable features carries this, in its file too, and a report knows such a model by it.
+CHOSEN_HERE = Notice("Its features were chosen on these same patients, which its ranges do not allow for.")
+
 
 @dataclass(frozen=True)
 class Reduction:
@@ -70,8 +73,7 @@ def train_on_stable(
         notes.append("It also reads the treatment.")
     share = monitor.part(0.8, 1.0).report
     model = train(_only(cohort, kept), kind, seed=seed, device=device, progress=share, cancel=cancel, **settings)
-    caution = "Its features were chosen on these same patients, which its ranges do not allow for."
-    notices = Notice(" ".join(notes), warning=not selection.stable), Notice(caution)
+    notices = Notice(" ".join(notes), warning=not selection.stable), CHOSEN_HERE
     return replace(model, notices=(*notices, *model.notices))
 
 

@@ -50,7 +50,7 @@ def check_size(model: Model) -> None:
 
 
 def discreet_model(model: Model) -> Model:
-    return _rewritten(model, _rare_levels(model)) if is_discreet(model.encoder) else model
+    return rewritten(model, _rare_levels(model)) if is_discreet(model.encoder) else model
 
 
 def discreet_dossier(dossier: Dossier, model: Model) -> Dossier:
@@ -72,7 +72,7 @@ def discreet_dossier(dossier: Dossier, model: Model) -> Dossier:
         Overlap: lambda overlap: replace(overlap, reach=_earlier(overlap.reach, grid)),
         Panel: _rough_panel,
     }
-    return replace(_rewritten(dossier, rules), discreet=True)
+    return replace(rewritten(dossier, rules), discreet=True)
 
 
 def _earlier(times: Floats, grid: Floats) -> Floats:
@@ -126,16 +126,16 @@ def _rare_levels(model: Model, *others: Schema) -> Rules:
     }
 
 
-def _rewritten(value: Value, rules: Rules) -> Value:
+def rewritten(value: Value, rules: Rules) -> Value:
     """A copy of a tree of dataclasses, with each node that has a rule put through it."""
     found: Any = value
     if type(value) in rules:
         found = rules[type(value)](value)
     elif is_dataclass(value) and not isinstance(value, type):
-        parts = {each.name: _rewritten(getattr(value, each.name), rules) for each in fields(value) if each.init}
+        parts = {each.name: rewritten(getattr(value, each.name), rules) for each in fields(value) if each.init}
         found = replace(value, **parts)
     elif isinstance(value, tuple):
-        found = tuple(_rewritten(each, rules) for each in value)
+        found = tuple(rewritten(each, rules) for each in value)
     elif isinstance(value, dict):
-        found = {name: _rewritten(each, rules) for name, each in value.items()}
+        found = {name: rewritten(each, rules) for name, each in value.items()}
     return found

@@ -39,25 +39,23 @@ class Kept(Generic[Stored]):
         """The result, if the study has it."""
         return self.study.find(self.part, self.hint)
 
-    def saved(self) -> Study:
+    def saved(self, monitor: Monitor | None = None) -> Study:
         """The study with the result in it, which is worked out now if it must be."""
-        return self.study if self.part in self.study else self.study.save({self.part: self.make()}, basis=self.basis)
+        if self.part in self.study:
+            return self.study
+        monitor = monitor or Monitor()
+        result = self.make(monitor=monitor) if self.monitored else self.make()
+        monitor.check()
+        earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]
+        return self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)
 
     def result(self, monitor: Monitor | None = None) -> Stored:
-        """From the study if it is there. Otherwise it is worked out now, and kept."""
-        return self._made(monitor or Monitor()) if (found := self.stored) is None else found
+        return self.saved(monitor).load(self.part, self.hint)
 
     def start(self) -> Job:
         def work(job: Job) -> None:
             job.step = self.step
             job.monitor.check()
-            self._made(job.monitor)
+            self.saved(job.monitor)
 
         return start_job(self.study.id, self.part, work)
-
-    def _made(self, monitor: Monitor) -> Stored:
-        result = self.make(monitor=monitor) if self.monitored else self.make()
-        monitor.check()
-        earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]
-        self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)
-        return result

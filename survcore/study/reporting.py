@@ -16,8 +16,8 @@ from survcore.study.cohort.allocation import randomised
 from survcore.study.cohort.filling import Filling
 from survcore.study.cohort.tables import uploads
 from survcore.study.modelling import hospital, selecting
+from survcore.study.modelling.external import External
 from survcore.study.modelling.fusing import fusion_of
-from survcore.study.modelling.recalibrating import retested
 from survcore.study.modelling.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, shared_horizon
 from survcore.study.modelling.trained import Trained, Training, models_of
 from survcore.study.patient.explaining import cohort_explanation
@@ -40,10 +40,7 @@ def findings(study: Study, monitor: Monitor | None = None) -> Findings:
     if not models_of(study):
         raise InputError("There is no model to report on yet. Train one first.")
     monitor, trained = monitor or Monitor(), Trained.in_use(study)
-    on_stable = trained.title.startswith(selecting.TITLE)
-    found = Findings(
-        study=study.name, title=trained.title, model=trained.model, reference=trained.reference, on_stable=on_stable
-    )
+    found = Findings(study=study.name, title=trained.title, model=trained.model, reference=trained.reference)
     if RECEIVED in study:
         return _tested_here(_received(found, trained), trained)
     steps = (
@@ -107,19 +104,15 @@ def _own_test(found: Findings, trained: Trained) -> Findings:
 
 def _hospital_tests(found: Findings, trained: Trained) -> Findings:
     """A recalibrated model is reported with the test of the model that it was made from, which is the external one."""
-    if hospital.MATCHING not in trained.study:
+    if (external := External.of(trained)) is None:
         return found
-    wanted = hospital.Hospital(trained.study).matched()
-    study = wanted.saved()
-    matched = study.load(wanted.part, hospital.Matched)
-    if matched.mix.seen:
+    if (mix := external.mix).seen:
         reason = "The other hospital's file holds the patients that the model was trained on, so it is no test."
         return replace(found, unscored=(*found.unscored, reason))
-    scoring = hospital.scoring_of(replace(trained.base, study=study), wanted, matched.mix.notices)
-    found = _with_test(found, "external", scoring, UNCHANGED)
+    found = _with_test(found, "external", external.unchanged(mix.notices), UNCHANGED)
     if trained.is_recalibrated:
-        found = _with_test(found, "retested", retested(trained, matched.cohort, matched.mix.notices), RETESTED)
-    return replace(found, mix=matched.mix, hospital=intake.account_of(study, hospital.HOSPITAL))
+        found = _with_test(found, "retested", external.retested(mix.notices), RETESTED)
+    return replace(found, mix=mix, hospital=intake.account_of(trained.study, hospital.HOSPITAL))
 
 
 def _with_test(found: Findings, name: str, scoring: Scoring, method: str) -> Findings:

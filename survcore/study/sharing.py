@@ -18,8 +18,7 @@ from survcore.store.model_file import dossier_of, from_bytes, to_bytes
 from survcore.study import recommending
 from survcore.study.cohort.tables import read_by
 from survcore.study.kept import Kept
-from survcore.study.modelling import hospital
-from survcore.study.modelling.recalibrating import retested
+from survcore.study.modelling.external import External
 from survcore.study.modelling.scoring import HELD_OUT, RETESTED, UNCHANGED, Scoring, scored_horizons
 from survcore.study.modelling.trained import Trained, Training
 from survcore.study.patient.consulting import Consultation
@@ -133,25 +132,20 @@ def _tested(scoring: Scoring, method: str, monitor: Monitor) -> Tested | None:
 
 def _external(trained: Trained, monitor: Monitor) -> Tested | None:
     """The test that the Validate page shows at another hospital, once its columns are confirmed."""
-    if hospital.MATCHING not in trained.study or not (theirs := hospital.Hospital(trained.study)).confirmed:
+    if (external := External.of(trained)) is None or not external.hospital.confirmed or external.mix.seen:
         return None
-    wanted = theirs.matched()
-    study = wanted.saved()
-    matched = study.load(wanted.part, wanted.hint)
-    if matched.mix.seen:
-        return None
-    trained, texts = replace(trained, study=study), []
+    theirs, texts = external.hospital, []
     if lacking := quoted(name for name in theirs.reads if name not in theirs.tables):
         texts.append(f"This test was without {listing(lacking, joiner='or')}.")
-    if warnings := sum(notice.warning for notice in matched.mix.notices):
+    if warnings := sum(notice.warning for notice in external.mix.notices):
         texts.append(
             f"The hospital's file raised {count(warnings, 'warning')}, left out here because warnings can quote "
             "patients' values. Ask the model's author about them."
         )
     notices = tuple(Notice(text, warning=True) for text in texts)
     if trained.is_recalibrated:
-        return _tested(retested(trained, matched.cohort, notices), RETESTED, monitor)
-    return _tested(hospital.scoring_of(trained, wanted, notices), UNCHANGED, monitor)
+        return _tested(external.retested(notices), RETESTED, monitor)
+    return _tested(external.unchanged(notices), UNCHANGED, monitor)
 
 
 def _recipe(study: Study, cohort: Cohort) -> Recipe | None:

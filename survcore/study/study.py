@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -200,7 +200,7 @@ def _read(folder: Path) -> Manifest:
 
 
 def _write(folder: Path, manifest: Manifest) -> None:
-    write_atomically(folder / MANIFEST, json.dumps({"format": FORMAT, **asdict(manifest)}, indent=1).encode())
+    write_atomically(folder / MANIFEST, json.dumps({"format": FORMAT, **vars(manifest)}, default=vars).encode())
 
 
 def _without(parts: dict[str, Part], gone: set[str]) -> dict[str, Part]:

@@ -5,6 +5,7 @@ import pytest
 
 import survcore as sc
 from survcore.study.cohort import intake
+from survcore.study.modelling.trained import Training
 from survcore.study.study import list_studies, open_study
 from tests.pages.running import answer, run, show, traces, widget, words
 from tests.public_data import FOLDER, public
@@ -114,7 +115,7 @@ def test_changed_choices_never_pass_off_the_old_model_as_current():
     assert "There is no model yet" in words(show("patient"))
 
 
-def test_renaming_the_event_keeps_the_models_and_their_figures():
+def test_renaming_the_event_or_a_column_keeps_the_models_and_their_figures():
     study = trained()
     before = answer(show("patient"))
     app = run(widget(show("data").text_input, "Call it").set_value("relapse"))
@@ -122,6 +123,33 @@ def test_renaming_the_event_keeps_the_models_and_their_figures():
     assert confirm(app).causes == ("relapse",)
     assert open_study(study.id).version("training") == study.version("training")
     assert answer(show("patient")) == before.replace("alive", "free of relapse") != before
+
+    intake.change(open_study(study.id), labels={"age": "Age at surgery"})
+    app = show("data")
+    assert "keeps your models" in words(app)
+    confirm(app)
+    app = show("patient")
+    assert answer(app) == before.replace("alive", "free of relapse")
+    assert widget(app.number_input, "Age at surgery")
+    trends = open_study(study.id).load("training", Training).proportionality
+    assert "Age at surgery" in [trend.label for trend in trends.columns]
+
+
+def test_a_cbioportal_export_is_labelled_with_its_display_names_or_its_codes_in_words():
+    headings = {
+        "patient_id": ("PATIENT_ID", "#Patient Identifier"),
+        "time_days": ("OS_DAYS", "Overall Survival (Days)"),
+        "death": ("OS_STATUS", "Overall Survival Status"),
+        "age": ("AGE", "Diagnosis Age"),
+        "marker": ("CA19_LEVEL", "Marker"),
+        "stage": ("AJCC_PATHOLOGIC_TUMOR_STAGE", "Neoplasm Disease Stage American Joint Committee on Cancer Code"),
+    }
+    codes, names = zip(*headings.values(), strict=True)
+    above = "\t".join(names) + "\n#" + "\t".join(["STRING"] * len(names)) + "\n"
+    content = above + export()[list(headings)].to_csv(sep="\t", index=False, header=codes)
+    study = intake.change(intake.start_study("patients.txt", content.encode()), labels={"CA19_LEVEL": "Mine"})
+    cohort = intake.build_of(study).cohort
+    assert [cohort.labels[name] for name in cohort.features] == ["Diagnosis Age", "Mine", "AJCC pathologic tumor stage"]
 
 
 @pytest.mark.parametrize(

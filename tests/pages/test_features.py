@@ -8,9 +8,13 @@ import pytest
 from survcore.drivers.reduced import train_on_stable
 from survcore.drivers.select import select_features
 from survcore.models.training import train
+from survcore.store.model_file import to_bytes
+from survcore.study.cohort import intake
 from survcore.study.modelling import selecting
 from survcore.study.modelling.selecting import REDUCTION, SELECTION, job_name
 from survcore.study.modelling.trained import Trained
+from survcore.study.reporting import findings
+from survcore.study.sharing import receive
 from survcore.study.study import open_study
 from tests.drivers.gates import hurry
 from tests.pages.running import answer, run, show, wait_for, widget, words
@@ -63,6 +67,15 @@ def test_from_one_click_to_a_model_whose_folds_select_for_themselves(monkeypatch
     assert seen == [set(names), set(names[fold != 0]), set(names[fold != 1])]
     assert "marker" not in [column.name for column in trained.model.encoder.schema.columns]
     assert answer(show("validate"))
+
+    study = intake.confirm(intake.change(trained.study, labels={AGE: "Years"}))
+    selected, model = selecting.selected_of(study), Trained.in_use(study).model
+    assert selected.patterns.labels[0] == selected.selection.features[0].label == "Years"
+    assert "Years" in selecting.reduction_of(study).folds[0]
+    assert "Years" in model.notices[0].text
+    assert model.risk(trained.cohort).equals(trained.model.risk(trained.cohort))
+    # The report knows such a model whatever its file calls it.
+    assert findings(receive("model.survmodel", to_bytes(model))).on_stable
 
 
 def test_noise_gets_no_heatmap_and_no_model():

@@ -49,6 +49,14 @@ def upload(app, name, table, label=""):
     return run(widget(app.file_uploader, label).upload(name, csv(table)))
 
 
+def test_a_new_label_leaves_a_fused_model_as_it_was(study):
+    before = fusion_of(study)
+    name = before.trained.cohort.features.columns[0]
+    after = fusion_of(intake.confirm(intake.change(study, labels={name: "Renamed"})))
+    assert after.model.risk(after.trained.cohort).equals(before.model.risk(before.trained.cohort))
+    assert Desk(after.trained.study).label_of(name) == "Renamed"
+
+
 def test_the_demo_finds_what_was_simulated_and_says_that_it_is_simulated(study):
     fusion, app = fusion_of(study), show("fusion")
     assert "Simulated" in study.name

@@ -7,7 +7,7 @@ from survcore.data.account import Account
 from survcore.data.cohort import Cohort
 from survcore.drivers.explanations import CohortExplanation
 from survcore.drivers.patterns import Patterns
-from survcore.drivers.reduced import Reduction
+from survcore.drivers.reduced import CHOSEN_HERE, Reduction
 from survcore.drivers.selection import Selection
 from survcore.evaluate.case_mix import CaseMix
 from survcore.evaluate.leaderboard import Leaderboard
@@ -44,7 +44,6 @@ class Findings:
     title: str
     model: Model
     reference: Reference
-    on_stable: bool = False  # whether the gate chose its predictors
     absent: dict[str, str] = field(default_factory=dict)
 
     cohort: Cohort | None = None
@@ -88,6 +87,11 @@ class Findings:
     @property
     def base_title(self) -> str:
         return self.title.partition(", recalibrated")[0]
+
+    @property
+    def on_stable(self) -> bool:
+        """Whether the gate chose its predictors."""
+        return CHOSEN_HERE in self.base.notices
 
     @property
     def unit(self) -> str | None:

@@ -15,6 +15,7 @@ from survcore.data.table import Table, read_table
 from survcore.errors import InputError
 from survcore.study.cohort.allocation import say_randomised
 from survcore.study.cohort.demos import Demo
+from survcore.study.cohort.display_names import with_display_names
 from survcore.study.cohort.renaming import only_renames, renamed_parts
 from survcore.study.cohort.tables import add_table
 from survcore.study.jobs import stop_jobs
@@ -98,6 +99,10 @@ def build_of(study: Study, source: Source = OWN) -> Build:
     return _build(*_file(study, source), study.choice(source.key("draft")))
 
 
+def is_confirmed(study: Study, build: Build | None, source: Source = OWN) -> bool:
+    return build is not None and build.recipe.to_json() == study.choice(source.key("recipe"))
+
+
 def change(study: Study, source: Source = OWN, /, **choices: Any) -> Study:
     """Change the draft. What a change leaves open, such as the event's value in a new status column, is proposed."""
     before = draft(study, source)
@@ -126,7 +131,7 @@ def change_column(study: Study, use: ColumnUse, predictor: bool | None, kind: st
     if kind in TYPES:
         recipe = replace(recipe, types=recipe.types | {name: kind})
     if label is not None:
-        recipe = replace(recipe, labels=recipe.labels | {name: label.strip() or name})
+        recipe = replace(recipe, labels=recipe.labels | {name: " ".join(label.split()) or name})
     # A choice that cannot work is refused here, since the table of columns would vanish with the cohort.
     _build(*_file(study, OWN), recipe.to_json())
     return replay(study, recipe)
@@ -144,7 +149,7 @@ def start_again(study: Study, source: Source = OWN) -> Study:
 
 
 def confirm(study: Study, source: Source = OWN) -> Study:
-    """Make the draft the file's cohort. Unless it only renames the event, every result from the earlier one goes."""
+    """Make the draft the file's cohort. Unless only names change, every result from the earlier one goes."""
     build = build_of(study, source)
     recipe, cohort = build.recipe.to_json(), build.cohort
     size = f"{count(len(cohort), 'patient')}, {count(cohort.events, 'event')}"
@@ -152,7 +157,7 @@ def confirm(study: Study, source: Source = OWN) -> Study:
     if source == OWN:
         stop_jobs(study.id)
     if source == OWN and only_renames(study, build):
-        parts = renamed_parts(study, cohort.causes[0])
+        parts = renamed_parts(study, cohort)
         study = study.save(parts, basis=parts, reworded=True, **choices)
     else:
         choices |= dict.fromkeys(("consult", "horizon", "pending", "fusing") if source == OWN else ())
@@ -206,4 +211,5 @@ def _remember(path: Path, recipe: Recipe, table: Table) -> Table:
 @lru_cache(maxsize=2)
 def _build(path: Path, name: str, recipe: str) -> Build:
     chosen = Recipe.from_json(recipe)
-    return build_cohort(_table(path, name, chosen), chosen)
+    table = _table(path, name, chosen)
+    return with_display_names(build_cohort(table, chosen), table)

@@ -17,7 +17,7 @@ from survcore.evaluate.predictions import Predictions, widening
 from survcore.models.model import Model
 from survcore.models.training import train
 from survcore.stats.influence import Estimate
-from survcore.study.jobs import Job, find_job, start_job
+from survcore.study.jobs import Job, find_job, start_resumable
 from survcore.study.kept import Kept
 from survcore.study.modelling.trained import JOINED, model_parts, name_in_use, titled
 from survcore.study.study import Study
@@ -56,15 +56,8 @@ def job_name(study: Study, part: str) -> str:
 def start(study: Study, part: str) -> Job:
     """Make one of the SOURCES' parts. The request is saved first, so that it can be taken up after a restart."""
     study = study.save(basis=["cohort"], selecting=job_name(study, part))
-
-    def work(job: Job) -> None:
-        try:
-            run_reduction(study, job) if part == REDUCTION else run_selection(study, job, part)
-        finally:
-            if not job.abandoned:
-                study.save(selecting=None)
-
-    return start_job(study.id, job_name(study, part), work)
+    work = partial(run_reduction, study) if part == REDUCTION else partial(run_selection, study, part=part)
+    return start_resumable(study.id, job_name(study, part), work, withdraw=partial(study.save, selecting=None))
 
 
 def resume(study: Study) -> None:
@@ -80,18 +73,12 @@ def run_selection(study: Study, job: Job, part: str = SELECTION) -> Study:
     selection = select_features(cohort, progress=monitor.part(0.0, 0.9).report, cancel=job.cancel)
     selected = Selected(selection, patient_patterns(selection, cohort))
     monitor.check()
-    return study.save({part: selected}, basis=[SOURCES[part]])
+    return study.save({part: selected}, basis=[SOURCES[part]], selecting=None)
 
 
 def by_subgroup(study: Study, part: str, by: str) -> Kept[Patterns]:
     make = partial(subgroup_patterns, study.load(part, Selected).selection, cohort_of(study, part), by)
     return Kept(study, "selected-by", Patterns, (part,), make, "Averaging over each subgroup", (by,))
-
-
-def shared_patient(study: Study) -> str:
-    """The ID of the patient who is open on the Consult pages, or else of the first."""
-    opened = (study.choice("consult") or {}).get("patient")
-    return str(opened or study.load("cohort", Cohort).features.index[0])
 
 
 def chances_of(selection: Selection, cohort: Cohort, patient: str) -> dict[str, float] | None:
@@ -137,5 +124,5 @@ def run_reduction(study: Study, job: Job) -> Study:
     reduction = Reduction(own, whole, difference, tuple(read), found.count(False))
     parts = model_parts(STABLE, model, cohort, few, own) | {REDUCTION: reduction}
     monitor.check()
-    in_use = name_in_use(study, STABLE)
-    return study.save(parts, basis=["cohort", SELECTION], model=in_use, titles=titled(study, {STABLE: TITLE}))
+    in_use, titles = name_in_use(study, STABLE), titled(study, {STABLE: TITLE})
+    return study.save(parts, basis=["cohort", SELECTION], model=in_use, titles=titles, selecting=None)

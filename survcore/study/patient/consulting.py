@@ -51,8 +51,13 @@ class Given:
     values: dict[str, Floats]
 
 
+def shared_patient(study: Study) -> str | None:
+    """The ID of the patient who follows the user between pages."""
+    return (study.choice("consult") or {}).get("patient")
+
+
 class Desk:
-    """Every change is saved in the study at once."""
+    """Every change is saved in the study at once, unless its caller undertakes to `save`."""
 
     def __init__(self, study: Study, trained: Trained | None = None) -> None:
         self.study, self.trained = study, trained or Trained.in_use(study)
@@ -199,12 +204,12 @@ class Desk:
         others = {other: change for other, change in self.state.changes.items() if other != name}
         self.update(values=self.state.values | {name: value}, changes=others)
 
-    def suppose(self, name: str, value: Value) -> None:
+    def suppose(self, name: str, value: Value, save: bool = True) -> None:
         """A slider put back on the step nearest to the patient's own value is no change."""
         own, changes = self.values.get(name), self.state.changes | {name: value}
         if isinstance(own, float) and isinstance(value, float):
             value = own if abs(value - own) < Scale.of(self.columns[name], own).step / 2 else value
-        self.update(changes={other: change for other, change in changes.items() if other != name or value != own})
+        self.update(save, changes={other: each for other, each in changes.items() if other != name or value != own})
 
     def vary(self, names: list[str]) -> None:
         self.update(varied=names, changes={name: value for name, value in self.state.changes.items() if name in names})
@@ -217,10 +222,14 @@ class Desk:
         later = min(time for time in horizons if time > given)
         self.update(given=given, horizon=max(self.state.horizon, later))
 
-    def update(self, **changes: Any) -> None:
+    def update(self, save: bool = True, /, **changes: Any) -> None:
         self.state = replace(self.state, **changes)
         for stale in ("values", "has", "_known") if changes.keys() & {"patient", "without"} else ("values",):
             vars(self).pop(stale, None)
+        if save:
+            self.save()
+
+    def save(self) -> None:
         self._save(consult=asdict(self.state), horizon=self.state.horizon)
 
     def _first(self) -> Consultation:
