@@ -20,9 +20,11 @@ def where_the_gaps_are() -> None:
         treatment = "**A column chosen as the treatment on the Data page is never filled**; none is chosen."
     st.markdown(
         "There is nothing to do here before training. Each model fills gaps itself, and never uses the outcome to "
-        "fill them for a prediction. In cross-validation the filling is learnt afresh inside each fold, so it cannot "
-        f"flatter the scores. {treatment}"
+        "fill them for a prediction. When a model is tested, the filling is learnt without the patients it is tested "
+        f"on, so it cannot flatter the scores. {treatment}"
     )
+    if "training" not in study:
+        st.page_link(session.page("train"), label=":blue[**Go to Train**]", icon=":material/arrow_forward:")
     if overview.columns_with_gaps > len(overview.columns):
         text.detail(f"All {overview.columns_with_gaps:,} columns with gaps", fills_view.every_column, filling)
 
@@ -31,7 +33,7 @@ def what_was_filled() -> None:
     if review := wait_for(filling.review):
         text.detail("Observed and filled values, side by side", fills_view.distributions, review)
         text.detail("All patients in 3-D, before and after filling", fills_view.clouds, review)
-        text.detail("One patient's filled values and donors", fills_view.one_patient, filling, review)
+        text.detail("One patient's filled values, beside similar patients", fills_view.one_patient, filling, review)
         text.detail("Download the completed table", fills_view.completed, filling, review)
 
 
@@ -50,7 +52,8 @@ def how_good() -> None:
             st.rerun()
         return
     comparison = study.load(wanted.part, Comparison)
-    text.answer(fill_check.verdict(comparison))
+    first, *rest = fill_check.findings(comparison) or [""]
+    text.answer(first, " ".join(rest))
     charts.chart(fill_check.check_figure(comparison), "fill-check")
     st.caption(fill_check.check_note(comparison))
     text.detail("The methods, the measures and every score", every_score, comparison)

@@ -52,6 +52,10 @@ def stage(study: Study) -> tuple[str, str]:
         return "model trained", "patient"
     if "fusion" in study or study.choice("fusing"):
         return "tables fused" if "fusion" in study else "fusing its tables", "fusion"
+    if any(part.startswith("model.") for part in study.manifest.parts):
+        return "model trained", "patient"
+    if study.choice("pending"):
+        return "training was interrupted, and goes on when opened", "train"
     return ("not trained yet", "train") if "cohort" in study else ("outcome not confirmed yet", "data")
 
 
@@ -72,8 +76,9 @@ with own:
     upload()
 for column, (key, demo) in zip(offers, DEMOS.items(), strict=True):
     with column, st.container(height="stretch", vertical_alignment="distribute"):
-        st.subheader(f"Demo: {demo.title}", anchor=False)
-        st.markdown(f"{demo.about} :gray[{demo.source}.]")
+        about = st.container()
+        about.subheader(f"Demo: {demo.title}", anchor=False)
+        about.markdown(f"{demo.about} :gray[{demo.source}.]")
         if st.button("Try it", key=f"demo-{key}", type="secondary" if studies else "primary", width="stretch"):
             with st.spinner("Opening"):
                 warm_up().wait()
@@ -93,14 +98,15 @@ if studies or problems:
     st.subheader("Saved studies", anchor=False)
 else:
     st.space("small")
-    for column, (title, about) in zip(st.columns(len(STEPS), gap="large"), STEPS.items(), strict=True):
-        column.markdown(f"#### {title}\n:gray[{about}]", anchors=False)
+    for column, (title, step) in zip(st.columns(len(STEPS), gap="large"), STEPS.items(), strict=True):
+        column.markdown(f"#### {title}\n:gray[{step}]", anchors=False)
 for study in studies:
     progress, next_page = stage(study)
     changed = datetime.fromisoformat(study.manifest.updated).astimezone()
     facts = filter(None, [study.choice("size"), progress, f"last used {changed.day} {changed:%B %Y, %H:%M}"])
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{escape(study.name)}**  \n:gray[{' · '.join(facts)}]", width="stretch")
+        badge = " :blue-badge[Open now]" * (study.id == st.session_state.get("study"))
+        st.markdown(f"**{escape(study.name)}**{badge}  \n:gray[{' · '.join(facts)}]", width="stretch")
         with st.popover("Rename", type="tertiary", key=f"rename-{study.id}"):
             st.text_input("Name", study.name, 80, key=f"name-{study.id}", on_change=rename, args=(study,))
         delete_button(study.id, study.name)

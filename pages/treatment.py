@@ -83,13 +83,12 @@ with values, st.container(gap="xsmall"):
 with result, st.container(gap="xsmall"):
     benefit_view.show_options(desk)
 
-st.subheader("Where the effect comes from", anchor=False)
-st.markdown(text.escape(recommender.source))
-st.caption(
-    "The Patient page's curve is a prognosis, made apart from this comparison, so its figure for the same treatment "
-    "can differ. To choose between treatments, go by this page."
-    + " It counts from the start of follow-up, and leaves out the time already lived."
-    * bool(desk.state.given)
+st.markdown(
+    f"**Where the effect comes from.** {text.escape(recommender.source)}  \n"
+    ":gray[The Patient page's curve is a prognosis, made apart from this comparison, so its figure for the same "
+    "treatment can differ. To choose between treatments, go by this page."
+    + " It counts from the start of follow-up, and leaves out the time already lived." * bool(desk.state.given)
+    + "]"
 )
 if warnings := [notice for notice in recommender.notices if notice.warning]:
     st.warning(text.bullets(warnings), icon=":material/warning:")
@@ -98,4 +97,5 @@ if recommender.late_starts and not received:
 if not received:
     text.detail(trial_form.TITLE, trial_form.trial_form, study)
 if recommender.evidence is not None:
-    evidence_view.cohort_evidence(desk)
+    # The browser goes through every element of the page at each move of a slider, so its questions wait inside one.
+    text.detail(evidence_view.TITLE, evidence_view.cohort_evidence, desk)

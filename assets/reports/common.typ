@@ -56,11 +56,16 @@
 #let values-used() = {
   heading[Values used]
   grid(
-    columns: (1fr, 1fr, 1fr),
+    columns: (1fr,) * data.values_across,
     column-gutter: 16pt,
     inset: (y: 4pt),
     stroke: (bottom: 0.4pt + rule),
-    ..data.values.map(((label, value)) => [#text(muted, label) #h(1fr) #text(weight: "semibold", value)]),
+    ..data.values.map(((label, value)) => grid(
+      columns: (auto, 1fr),
+      column-gutter: 8pt,
+      inset: 0pt,
+      text(muted, label), align(right, text(weight: "semibold", value)),
+    )),
   )
   small(data.values_note)
 }

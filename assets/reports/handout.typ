@@ -13,7 +13,7 @@
 
 #one-page({
   set text(10pt)
-  answer(data.headline)
+  answer(data.headline + if data.qualified != "" { block(above: 8pt, text(10pt, weight: "regular", data.qualified)) })
   for warning in data.warnings { caution(warning) }
   grid(
     columns: (214pt, 1fr),

@@ -25,12 +25,8 @@
     ruled(data.table, padding: 3.4pt)
     if data.why != none {
       heading[Why this outlook?]
-      grid(
-        columns: (1fr, 150pt),
-        column-gutter: 16pt,
-        drawing(data.why.figure, width: 100%, height: 128pt, fit: "contain"),
-        text(8.5pt, data.why.summary),
-      )
+      data.why.summary
+      align(center, drawing(data.why.figure, width: 100%, height: 136pt, fit: "contain"))
       par(leading: 0.5em, small(data.why.caption))
     }
   }

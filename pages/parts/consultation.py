@@ -49,7 +49,11 @@ def value_fields(desk: Desk, room: int = 640) -> None:
     ):
         if len(columns) > MOST_FIELDS:
             extra = st.container().multiselect(
-                "More values", desk.ranked[MOST_FIELDS:], format_func=desk.label_of, select_all=False
+                f"These are the {MOST_FIELDS} values that matter most",
+                desk.ranked[MOST_FIELDS:],
+                format_func=desk.label_of,
+                placeholder=f"Add any of the other {len(columns) - MOST_FIELDS:,}",
+                select_all=False,
             )
             chosen = {*desk.ranked[:MOST_FIELDS], desk.model.record.treatment, *desk.state.values} - set(extra)
             columns = [desk.columns[name] for name in extra] + [each for each in columns if each.name in chosen]
@@ -182,7 +186,8 @@ def _alternative(desk: Desk, column: Column) -> None:
     label = escape(column.label) + (" :gray[(unknown)]" if value is None and not column.levels else "")
 
     def suppose() -> None:
-        desk.suppose(column.name, st.session_state[key])
+        desk.suppose(column.name, st.session_state[key], save=False)
+        st.session_state[session.UNSAVED] = desk.save
         if value is not None:
             live.redraw()
 

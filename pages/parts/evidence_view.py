@@ -17,11 +17,12 @@ from survcore.treatment.late_start import CAUTION
 from survcore.treatment.recommender import Recommender
 from survcore.words import duration, joined, p_value
 
+TITLE = "In the whole cohort: how do the options compare, and can that be trusted?"
+
 Section = Callable[[TreatmentDesk, Recommender, Evidence], None]
 
 
 def cohort_evidence(desk: TreatmentDesk) -> None:
-    st.subheader("In the whole cohort", anchor=False)
     observational = not desk.recommender.basis.randomised
     sections: list[tuple[str, Section, bool]] = [
         ("How well does each option do on average?", _effects, True),

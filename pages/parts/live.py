@@ -30,6 +30,7 @@ class Results:
 
     headline: str
     figure: go.Figure | None = None
+    beneath: str = ""  # the rest of the answer
     remark: str = ""
     warning: str = ""
     when: str = ""
@@ -54,6 +55,7 @@ def show(
         session.redraw_if_replaced(study)
         found = results()
         st.html(_markup(found))
+        session.catch_up()
         return found
 
     st.session_state.pop(text.OPEN_DETAIL, None)
@@ -95,8 +97,8 @@ def _markup(found: Results) -> str:
     figure = f'<div class="key">{instead}</div>' if found.figure is None else as_html(found.figure)
     table = text.table_markup(found.table) if found.table else ""
     return (
-        f'<div class="above">{part("answer", found.headline)}{part("remark", found.remark)}'
-        f"{part('caution', found.warning)}</div>"
+        f'<div class="above">{text.answer_markup(found.headline, found.beneath)}'
+        f"{part('remark', found.remark)}{part('caution', found.warning)}</div>"
         f'{figure}<div class="people">{_people(found) or instead * (found.figure is not None)}</div>'
         f'<div class="below">{table}{part("sentence", found.sentence)}{part("small-print", found.small_print)}</div>'
     )

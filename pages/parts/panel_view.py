@@ -45,11 +45,11 @@ def summary(scoring: Scoring, method: str) -> Panel | None:
 def overview(panel: Panel, method: str) -> None:
     text.answer(panel.headline)
     text.notices(panel.notices, "Notes on this test")
-    curve, scores = st.columns([1, 1.1], gap="medium")
+    curve, scores = st.columns([1, 1.3], gap="medium")
     with curve:
         chart(told.calibration_figure(panel), "calibration")
     with scores:
-        text.table(told.score_table(panel, told.MAIN_SCORES), "main-scores")
+        text.table(told.plain_table(panel), "main-scores", look="questions")
         st.caption(text.escape(f"{told.CALIBRATION_NOTE} {method}"))
 
 

@@ -17,6 +17,7 @@ if config._server_mode == "starlette-managed":
     st.stop()
 
 WATCH_EVERY = 2  # seconds, between looks at whether another tab has changed the study
+UNSAVED = "unsaved"  # in the session: a save that waits for a slider's results to be sent, as the disk can be slow
 
 
 def page(name: str) -> str:
@@ -25,6 +26,7 @@ def page(name: str) -> str:
 
 def begin() -> Study | None:
     """Settle the tab's study. The address carries its random code, so that a refresh comes back to the same one."""
+    catch_up()
     if "study" not in st.session_state:
         st.session_state["study"] = st.query_params.get("study") or next((each.id for each in list_studies()[0]), None)
     study = current()
@@ -41,6 +43,11 @@ def begin() -> Study | None:
         with st.sidebar:
             st.fragment(redraw_if_replaced, run_every=WATCH_EVERY)(study)
     return study
+
+
+def catch_up() -> None:
+    if save := st.session_state.pop(UNSAVED, None):
+        save()
 
 
 def current() -> Study | None:

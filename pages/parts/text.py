@@ -22,26 +22,31 @@ def escape(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", _CONVERTED.sub("\u2060", " ".join(str(text).split())))
 
 
-def answer(sentence: str) -> None:
-    """The page's answer to its question."""
-    st.html(f'<div class="answer">{html.escape(sentence)}</div>')
+def answer(sentence: str, beneath: str = "") -> None:
+    st.html(answer_markup(sentence, beneath))
 
 
-def table(columns: Mapping[str, Sequence[object]], name: str = "table") -> None:
-    """It downloads under `name`."""
+def answer_markup(sentence: str, beneath: str = "") -> str:
+    """The page's answer to its question, with whatever more it needs in plainer type."""
+    rest = f'<div class="beneath">{html.escape(beneath)}</div>' * bool(beneath)
+    return f'<div class="answer">{html.escape(sentence)}{rest}</div>'
+
+
+def table(columns: Mapping[str, Sequence[object]], name: str = "table", look: str = "") -> None:
+    """It downloads under `name`. `look` is a further class of the style sheet."""
     from pages.parts.downloads import table_menu
 
     with st.container(gap=None):
-        st.html(table_markup(columns))
+        st.html(table_markup(columns, look))
         table_menu(name, columns)
 
 
-def table_markup(columns: Mapping[str, Sequence[object]]) -> str:
+def table_markup(columns: Mapping[str, Sequence[object]], look: str = "") -> str:
     def row(tag: str, cells: Iterable[object]) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
 
     body = "".join(row("td", cells) for cells in zip(*columns.values(), strict=True))
-    return f'<table class="ruled"><thead>{row("th", columns)}</thead><tbody>{body}</tbody></table>'
+    return f'<table class="ruled {look}"><thead>{row("th", columns)}</thead><tbody>{body}</tbody></table>'
 
 
 def detail(title: str, draw: Callable[..., object], *arguments: object) -> None:

@@ -7,9 +7,10 @@ import plotly.graph_objects as go
 
 from survcore.causes import free_of
 from survcore.figures import style
-from survcore.figures.benefit import CANNOT_SAY, QUIET, arm_title, gain_row, share
+from survcore.figures.benefit import CANNOT_SAY, QUIET, gain_row, share
 from survcore.figures.curves import Observed, curve_figure
 from survcore.figures.intervals import ROW, Row, forest_figure
+from survcore.figures.options import arm_title
 from survcore.figures.style import Trace
 from survcore.stats.influence import Score
 from survcore.treatment.averages import Contrast

@@ -21,7 +21,7 @@ MEASURES = {
 }
 METHODS = {
     DEFAULT: "what the models use",
-    "Published rule": "the average of the nearest donors",
+    "Published rule": "the average of the most similar patients, found by clustering",
     "Mean": "the column's average, or its commonest category",
     "Median": "the column's middle value, or its commonest category",
     "Posterior draw": "one plausible value picked at random",
@@ -32,7 +32,11 @@ CAVEAT = "No check can show how well a test is filled if it was skipped because 
 
 
 def verdict(comparison: Comparison) -> str:
-    """From each method's mean over the rounds, weighted by the cells they hid."""
+    return " ".join(findings(comparison))
+
+
+def findings(comparison: Comparison) -> list[str]:
+    """The chief sentence comes first. From each method's mean over the rounds, weighted by the cells they hid."""
     scores, cells = comparison.table[["rmse", "accuracy"]], comparison.table["cells"]
     totals, weights = (part.mul(cells, axis=0).groupby("method").sum() for part in (scores, scores.notna()))
     means = totals / weights
@@ -60,7 +64,7 @@ def verdict(comparison: Comparison) -> str:
     said += _like_gaps(comparison)
     if (hidden := _hidden(comparison)) < FEW_CELLS:
         said.append(f"With only {count(hidden, 'hidden value')}, all of this is rough.")
-    return " ".join(said)
+    return said
 
 
 def _like_gaps(comparison: Comparison) -> list[str]:

@@ -103,10 +103,10 @@ def fills_note(patient: PatientFills) -> str:
     note = f"These are the first {len(patient.fills)} of {count(patient.gaps, 'filled value')}. "
     note *= patient.gaps > len(patient.fills)
     if not patient.donors:
-        return f"{note}No similar patient has these values, so there are no donors to show."
+        return f"{note}No similar patient has these values, so there are none to show beside them."
     return (
-        f"{note}On the right are the nearest donors: similar patients, with their own values and how often they were "
-        "grouped with this one. A fill comes mainly from the patient's own other values, not from the donors."
+        f"{note}On the right are the most similar patients (donors), with their own values and how often they were "
+        "grouped with this one. A fill comes mainly from the patient's own other values, not from theirs."
     )
 
 

@@ -19,9 +19,10 @@ def headline(overview: Missingness, filled: int, patients: int, unknown_arms: in
     arms = f" The treatment is unknown for {count(unknown_arms, 'patient')}, and is never filled." * bool(unknown_arms)
     if not filled:
         return f"Nothing was filled in.{arms}"
+    whom = "all" if patients == overview.patients else f"{patients:,} of"
     sentence = (
         f"{count(filled, 'missing value')} ({share(filled / overview.cells)} of the table) "
-        f"{'was' if filled == 1 else 'were'} filled in, for {patients:,} of {count(overview.patients, 'patient')}."
+        f"{'was' if filled == 1 else 'were'} filled in, for {whom} {count(overview.patients, 'patient')}."
     )
     columns = [column for column in overview.columns if not column.is_treatment]
     if overview.columns_with_gaps - bool(unknown_arms) == 1:
@@ -53,7 +54,7 @@ def gaps_figure(overview: Missingness) -> go.Figure:
     """A row for each column: its missing rate on the left, and its part in the commonest patterns on the right."""
     columns, patterns = overview.columns, overview.patterns
     rows, pitch = list(range(len(columns))), 24 if len(columns) <= 12 else 17
-    labels = [style.text(column.label, 32) + " (never filled)" * column.is_treatment for column in columns]
+    labels = [style.text(column.label, 38) + " (never filled)" * column.is_treatment for column in columns]
     traces: list[Trace] = [
         {
             "type": "bar",

@@ -8,7 +8,6 @@ same escaping. The look is in assets/dashboard.css.
 import base64
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,7 @@ def as_html(figure: go.Figure) -> str:
         _label("y-title", 0, (foot + head) / 2, y.spec["title"]["text"]),
         *(_label("row", 0, place, label) for place, label in (axes["y2"].ticks if "y2" in axes else ())),
         *(_points(trace, x, axes[trace.get("yaxis", "y")]) for trace in traces if trace["mode"] != "lines"),
-        f'<div class="readings" style="bottom:{foot:.2%}">{_readings(curves, x, horizon)}</div>',
+        _readings(curves, x, horizon, foot),
     ]
     margin = "{t}px {r}px {b}px {l}px".format(**layout["margin"])
     return (
@@ -132,7 +131,7 @@ def _points(trace: Trace, x: _Axis, y: _Axis) -> str:
     return "".join(_label("note", *place, text, look) for place, text in zip(places, trace["text"], strict=True))
 
 
-def _readings(curves: list[Trace], x: _Axis, horizon: float) -> str:
+def _readings(curves: list[Trace], x: _Axis, horizon: float, foot: float) -> str:
     """Upright strips at round times, each of which shows the curves' values there while the pointer is on it."""
     named, unit = _named(curves), x.spec["title"]["text"]
     first, last = min(each["x"][0] for each in named), max(each["x"][-1] for each in named)
@@ -150,9 +149,9 @@ def _readings(curves: list[Trace], x: _Axis, horizon: float) -> str:
         name = trace["name"].replace('"', "&quot;")
         for line, value in zip(lines, read.tolist(), strict=True):
             line += [] if math.isnan(value) else [f"{name}: {value:.0%}"]
-    edges = x(np.append(times, times[-1:] + step) - step / 2).tolist()
-    return "".join(
-        f'<i{" class=late" * (left > 0.5)} style="left:{left:.2%};width:{right - left:.2%}" '
-        f'data-values="{"&#10;".join(line)}"></i>'
-        for (left, right), line in zip(pairwise(edges), lines, strict=True)
+    left, right = x([times[0] - step / 2, times[-1] + step / 2]).tolist()
+    strips = "".join(
+        f'<i{" class=late" * (2 * place > len(lines))} data-values="{"&#10;".join(line)}"></i>'
+        for place, line in enumerate(lines)
     )
+    return f'<div class="readings" style="bottom:{foot:.2%};padding:0 {1 - right:.2%} 0 {left:.2%}">{strips}</div>'

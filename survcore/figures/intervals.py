@@ -11,6 +11,7 @@ from survcore.figures import style
 from survcore.figures.style import Trace
 
 ROW = 28  # pixels
+LONGEST_LABEL = 80  # letters
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,6 @@ def forest_figure(rows: Sequence[Row], title: str, neutral: float | None, ratio:
         [*traces, {"x": [], "y": [], "mode": "lines", "yaxis": "y2"} | quiet],
         max(ROW * len(rows), 64) + 62,  # Plotly draws no lower plot, and would put the title over the ticks
         xaxis=across,
-        yaxis=style.axis(ticktext=[style.text(row.label, 60) for row in rows], **down),
+        yaxis=style.axis(ticktext=[style.text(row.label, LONGEST_LABEL) for row in rows], **down),
         yaxis2=style.axis(ticktext=[style.text(row.note) for row in rows], overlaying="y", side="right", **down),
     )

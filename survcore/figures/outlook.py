@@ -5,8 +5,9 @@ import plotly.graph_objects as go
 
 from survcore.causes import free_of, had, had_instead
 from survcore.consult.outlook import Chance, Outlook
-from survcore.consult.patient import shown
+from survcore.consult.patient import Values, shown
 from survcore.consult.reference import Reference
+from survcore.data.schema import Schema
 from survcore.figures import style
 from survcore.figures.curves import Estimate, Observed, area, band, curve_figure, line, start_note
 from survcore.models.model import Model
@@ -82,14 +83,16 @@ def comparison(outlook: Outlook) -> str | None:
     """The what-if, as a comparison of patients."""
     if outlook.compared is None:
         return None
-    labels = {column.name: column.label for column in outlook.model.encoder.schema.columns}
-    differences = listing(
-        f"{labels[name]} {shown(value)} instead of {shown(outlook.values.get(name))}"
-        for name, value in outlook.changes.items()
-    )
+    differences = instead_of(outlook.model.encoder.schema, outlook.values, outlook.changes)
     return (
         f"Of 100 otherwise alike patients with {differences}, {_about(outlook, outlook.compared.at(outlook.horizon))}."
     )
+
+
+def instead_of(schema: Schema, values: Values, changes: Values) -> str:
+    """`age 80 instead of 63`"""
+    labels = {column.name: column.label for column in schema.columns}
+    return listing(f"{labels[name]} {shown(new)} instead of {shown(values.get(name))}" for name, new in changes.items())
 
 
 def similar_note(outlook: Outlook) -> str:

@@ -8,12 +8,14 @@ import plotly.graph_objects as go
 from survcore.causes import free_of, had
 from survcore.drivers.explanations import PatientExplanation
 from survcore.figures import style
+from survcore.figures.style import clipped
 from survcore.models.model import Record
 from survcore.stats.arrays import Floats
-from survcore.words import capitalised, count, duration, joined, listing, quoted, roughly, shortened
+from survcore.words import capitalised, count, duration, joined, listing, quoted, roughly
 
 RAISES, LOWERS, ENDS = style.VERMILION, style.BLUE, style.INK
 MOST_BARS = 8
+LONGEST_NAME = 66  # letters of a label with its value, each `clipped`
 WORTH_NAMING = 0.005  # of risk
 
 
@@ -44,7 +46,7 @@ def waterfall(found: PatientExplanation, horizon: float, most: int = MOST_BARS, 
     edges, rows = start + np.append(0, values.cumsum()), np.arange(len(bars) + 2)
     span = max(float(np.ptp(edges)), 0.04)
     left, right = float(edges.min()) - 0.05 * span, float(edges.min()) + 1.16 * span
-    names = ["Average patient", *(style.text(bar.name) for bar in bars), "This patient"]
+    names = ["Average patient", *(style.text(bar.name, LONGEST_NAME) for bar in bars), "This patient"]
     ends, changes = _labels(edges)
     plain = {"hoverinfo": "skip", "showlegend": False}
     traces = [
@@ -172,11 +174,6 @@ def outcome(record: Record, horizon: float) -> str:
 
 def among(record: Record, given: float) -> str:
     return f" who are {free_of(record.causes)} at {duration(given, record.unit)}" if given else ""
-
-
-def clipped(label: str, most: int = 28) -> str:
-    """Long names often differ only in their ends, so it is the middle that goes."""
-    return label if len(label) <= most else shortened(label, most - 9) + label[-9:]
 
 
 def _is_treatment(found: PatientExplanation, reason: Reason) -> bool:

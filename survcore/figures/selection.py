@@ -201,7 +201,7 @@ def _ranked(chances: Mapping[str, float], selection: Selection) -> list[Feature]
 
 def _rows(labels: list[str], bold: int = 0) -> dict[str, Any]:
     """Rows are numbered, because two labels can be the same once they are cut to length."""
-    texts = [style.text(label, 34) for label in labels]
+    texts = [style.text(label, 44) for label in labels]
     texts[:bold] = [f"<b>{each}</b>" for each in texts[:bold]]
     places: dict[str, Any] = {"range": [len(labels) - 0.5, -0.5], "tickvals": list(range(len(labels)))}
     return style.axis(ticktext=texts, showgrid=False, ticklabelstandoff=6, **places)

@@ -33,6 +33,11 @@ def text(value: object, most: int = 60) -> str:
     return html.escape(shortened(str(value), most), quote=False)
 
 
+def clipped(label: str, most: int = 32) -> str:
+    """Long names often differ only in their ends, so it is the middle that goes."""
+    return label if len(label) <= most else shortened(label, most - 9) + label[-9:]
+
+
 def group_colour(place: int) -> str:
     return GROUP_COLOURS[place % len(GROUP_COLOURS)]
 

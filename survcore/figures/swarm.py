@@ -9,8 +9,8 @@ from survcore.consult.patient import shown
 from survcore.data.schema import Column
 from survcore.drivers.explanations import CohortExplanation
 from survcore.figures import style
-from survcore.figures.reasons import WORTH_NAMING, among, clipped, outcome
-from survcore.figures.style import Trace
+from survcore.figures.reasons import WORTH_NAMING, among, outcome
+from survcore.figures.style import Trace, clipped
 from survcore.stats.arrays import Floats
 from survcore.words import count, joined, listing, percent
 

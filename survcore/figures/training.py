@@ -11,7 +11,8 @@ from survcore.evaluate.predictions import Predictions
 from survcore.evaluate.proportionality import Proportionality
 from survcore.figures import style
 from survcore.figures.curves import kaplan_meier_figure
-from survcore.figures.intervals import Row, forest_figure
+from survcore.figures.intervals import LONGEST_LABEL, Row, forest_figure
+from survcore.figures.style import clipped
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox
 from survcore.words import duration, listing, number, p_value
@@ -89,8 +90,8 @@ def hazard_ratio_figure(model: Cox) -> go.Figure:
     wording: dict[str, tuple[str, float]] = {}
     for column in model.encoder.schema.columns:
         if column.levels:
-            versus = (f"{column.label}: {level} vs {references[column.name]}" for level in column.levels)
-            wording |= {term: (label, 1.0) for term, label in zip(column.terms, versus, strict=True)}
+            versus = (_versus(column.label, level, references[column.name]) for level in column.levels)
+            wording |= {term: (said, 1.0) for term, said in zip(column.terms, versus, strict=True)}
         else:
             # One unit of a count in the thousands would show as a ratio of 1.00, so a round step is used.
             step = 10.0 ** math.floor(math.log10((column.high - column.low) / 5 or 1))
@@ -121,3 +122,10 @@ def proportionality_table(found: Proportionality) -> dict[str, list[str]]:
 def _ratio_text(ratio: float, low: float, high: float, p: float) -> str:
     ratios = [f"{each:.2f}" if 0.01 <= each < 1000 else number(each, 1) for each in (ratio, low, high)]
     return "{} ({} to {}), {}".format(*ratios, p_value(p))
+
+
+def _versus(label: str, level: str, reference: str) -> str:
+    """Where it is too long for a row, all three give way, so that the reference is not what is lost."""
+    whole = f"{label}: {level} vs {reference}"
+    short = f"{clipped(label)}: {clipped(level, 21)} vs {clipped(reference, 21)}"
+    return whole if len(whole) <= LONGEST_LABEL else short

@@ -1,7 +1,7 @@
 """A validation as figures, sentences and tables."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
@@ -15,7 +15,6 @@ from survcore.stats.influence import Score
 from survcore.words import duration, number
 
 ABSENT = "not available"
-MAIN_SCORES = ("auc", "observed_expected", "calibration_slope", "ici")
 MOST_LINES = 60
 CALIBRATION_NOTE = (
     "Where the curve runs above the dotted line, the risks are too low; below it, too high. Shading and whiskers are "
@@ -58,12 +57,67 @@ def score_text(name: str, score: Score | None) -> str:
     return f"{score.estimate:{form}}" if math.isnan(score.low + score.high) else score.text(form)
 
 
-def score_table(panel: Panel, names: Iterable[str] = LABELS) -> dict[str, list[str]]:
-    names = list(names)
+def plain_table(panel: Panel) -> dict[str, list[str]]:
+    """The four main scores as a clinician's questions, answered for this model."""
+    answers = {
+        "auc": ("Does it tell who is at higher risk?", _ranking(panel)),
+        "observed_expected": ("Are its risks right on average?", _average(panel)),
+        "calibration_slope": ("Do patients differ as much as it says?", _spread(panel)),
+        "ici": ("How far off are its risks?", _distance(panel)),
+    }
+    values = {name: score_text(name, panel.results.get(name)) for name in answers}
     return {
-        "Score": [LABELS[name] for name in names],
-        _unbroken("Value (95% interval)"): [_unbroken(score_text(name, panel.results.get(name))) for name in names],
-        "What it means": [MEANINGS[name][1] for name in names],
+        "Question": [question for question, _ in answers.values()],
+        "Answer": ["This could not be worked out." if values[name] == ABSENT else answers[name][1] for name in answers],
+        "Statistic (95% interval)": [f"{LABELS[name]} {_unbroken(value)}" for name, value in values.items()],
+    }
+
+
+def _ranking(panel: Panel) -> str:
+    area = panel.results["auc"]
+    verdict = "" if area.low > 0.5 else "No. " if area.high < 0.5 else "Not clearly. "
+    return (
+        f"{verdict}Of two patients, only one of whom had the event, it picks the right one {100 * area.estimate:.0f} "
+        "times in 100. Guessing gives 50."
+    )
+
+
+def _average(panel: Panel) -> str:
+    faults = {"too high": "No, they are too high.", "too low": "No, they are too low."}
+    risks = panel.results["expected"].estimate, panel.results["observed"].estimate
+    expected, observed = (f"{100 * each:.{int(max(risks) < 0.05)}f}" for each in risks)
+    verdict = _verdict(panel, "observed_expected", faults, within=0.2)
+    return f"{verdict} It expected the event in {expected} of 100 patients, and {observed} had it."
+
+
+def _spread(panel: Panel) -> str:
+    faults = {
+        "too extreme": "No, they differ less. Its highest and lowest risks are too far apart.",
+        "too cautious": "No, they differ more. Its highest and lowest risks are too close together.",
+    }
+    return _verdict(panel, "calibration_slope", faults, within=0.3)
+
+
+def _distance(panel: Panel) -> str:
+    gap = 100 * panel.results["ici"].estimate
+    size = "under 1" if gap < 1 else f"about {gap:.0f}"
+    return f"On average, {size} in 100 from what happened to patients who were given the same risk."
+
+
+def _verdict(panel: Panel, name: str, faults: dict[str, str], within: float) -> str:
+    """It agrees with the headline, and says yes only if the whole interval is `within` this much of the ideal 1."""
+    if found := [said for fault, said in faults.items() if fault in panel.calibration_fault.split(" and ")]:
+        return found[0]
+    score = panel.results[name]
+    is_close = 1 - within <= score.low and score.high <= 1 + within
+    return "Yes, or close to it." if is_close else "There are too few events to tell."
+
+
+def score_table(panel: Panel) -> dict[str, list[str]]:
+    return {
+        "Score": list(LABELS.values()),
+        _unbroken("Value (95% interval)"): [_unbroken(score_text(name, panel.results.get(name))) for name in LABELS],
+        "What it means": [MEANINGS[name][1] for name in LABELS],
     }
 
 

@@ -52,7 +52,7 @@ for _font in (ASSETS / "fonts").glob("*.?t?"):
         fontManager.addfont(_font)
 
 
-def to_svg(figure: go.Figure, width: float) -> str:
+def to_svg(figure: go.Figure, width: float, longest: int = LONGEST) -> str:
     """`width` is in points, labels included. Text stays text, for the PDF to set in its own fonts."""
     spec = figure.to_dict()
     layout, file = spec["layout"], io.StringIO()
@@ -67,7 +67,7 @@ def to_svg(figure: go.Figure, width: float) -> str:
             if handle is not None and trace.get("showlegend", True) and "name" in trace:
                 entries.append((trace.get("legendrank", 1000), handle, plain(trace["name"])))
         for pair, panel in panels.items():
-            _label(panel, layout, *pair, panels["x", "y"])
+            _label(panel, layout, *pair, panels["x", "y"], longest)
         for shape in layout.get("shapes", ()):
             _shape(panels["x", "y"], shape)
         for note in layout.get("annotations", ()):
@@ -99,7 +99,7 @@ def _panel(page: Figure, layout: Spec, x: str, y: str) -> Axes:
     return panel
 
 
-def _label(panel: Axes, layout: Spec, x: str, y: str, first: Axes) -> None:
+def _label(panel: Axes, layout: Spec, x: str, y: str, first: Axes, longest: int) -> None:
     """An axis is labelled once, beside the one that it is anchored to."""
     for name, other, drawn, limit in ((x, y, panel.xaxis, panel.set_xlim), (y, x, panel.yaxis, panel.set_ylim)):
         spec = _axis(layout, name)
@@ -111,7 +111,7 @@ def _label(panel: Axes, layout: Spec, x: str, y: str, first: Axes) -> None:
         gridded = spec.get("showgrid", True) and spec.get("visible", True) and "overlaying" not in _axis(layout, y)
         drawn.set_visible(labelled or gridded)
         if drawn.get_visible():
-            _ticks(drawn, spec, min(low, high), max(low, high), labelled and spec.get("showticklabels", True))
+            _ticks(drawn, spec, (low, high), labelled and spec.get("showticklabels", True), longest)
         limit(low, high)
         if gridded:
             drawn.grid(color=style.GRID, linewidth=0.6)
@@ -126,11 +126,12 @@ def _label(panel: Axes, layout: Spec, x: str, y: str, first: Axes) -> None:
             panel.spines["bottom"].set(visible=True, linewidth=0.6)
 
 
-def _ticks(drawn: Any, spec: Spec, low: float, high: float, labelled: bool) -> None:
+def _ticks(drawn: Any, spec: Spec, ends: tuple[float, float], labelled: bool, longest: int) -> None:
+    low, high = sorted(ends)
     places = spec.get("tickvals", MaxNLocator(spec.get("nticks", 7), steps=[1, 2, 5, 10]).tick_values(low, high))
     texts = spec.get("ticktext") or [marks.formatted(place, spec.get("tickformat", "")) for place in places]
     shown = [(place, text) for place, text in zip(places, texts, strict=True) if low - 1e-9 <= place <= high + 1e-9]
-    names = [_wrapped(plain(text)) if drawn.axis_name == "y" else plain(text) for _, text in shown]
+    names = [_wrapped(plain(text), longest) if drawn.axis_name == "y" else plain(text) for _, text in shown]
     drawn.set_ticks([place for place, _ in shown], [name * labelled for name in names])
     # Chinese has no bold, so beside bold labels the others are pale.
     heaviest = max((marks.weight(text) for _, text in shown), default=0)
@@ -141,8 +142,8 @@ def _ticks(drawn: Any, spec: Spec, low: float, high: float, labelled: bool) -> N
             label.set(fontsize=6.2, linespacing=0.95)
 
 
-def _wrapped(label: str) -> str:
-    if marks.letters(label) <= LONGEST:
+def _wrapped(label: str, longest: int) -> str:
+    if marks.letters(label) <= longest:
         return label
     return "\n".join(textwrap.wrap(label, len(label) * 2 // 3))
 

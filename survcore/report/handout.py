@@ -5,9 +5,9 @@ from typing import Any
 
 from survcore.causes import free_of
 from survcore.figures import benefit as told
-from survcore.figures.benefit import Options
 from survcore.figures.evidence import unlike_a_trial
 from survcore.figures.icons import icon_array
+from survcore.figures.options import Options
 from survcore.report.drawing import to_svg
 from survcore.report.patient import fewer, letterhead, value_list
 from survcore.report.typeset import typeset
@@ -26,10 +26,12 @@ def handout(options: Options, order: tuple[str, ...], patient: str, study: str, 
     remarks = [each.text for each in recommender.notices if each.warning and each.text not in comparison.warnings]
     if comparison.worthwhile:
         remarks.append(f"A gain of under {100 * comparison.worthwhile:.0f} in 100 was counted as not worthwhile.")
+    headline, qualified = map(_to_patient, told.headline(options))
     content = {
         **letterhead(patient, study),
         **value_list(recommender.schema.columns, options.values | options.changes, order, comparison.note),
-        "headline": _to_patient(told.headline(options)),
+        "headline": headline,
+        "qualified": qualified,
         "warnings": list(filter(None, cautions)),
         "when": options.when,
         "arrays": [_array(options, arm, supported.get(arm)) for arm in (options.comparator, options.arm)],

@@ -14,12 +14,14 @@ from survcore.figures import reasons
 from survcore.figures.icons import icon_array
 from survcore.models.model import Model
 from survcore.report.drawing import to_svg
+from survcore.report.marks import letters
 from survcore.report.typeset import typeset
 from survcore.store.model_file import fingerprint
 from survcore.words import RESEARCH_ONLY, count, duration, joined, of_hundred, shortened
 
-MOST_VALUES = 27
-MOST_BARS = 7
+ROWS = 7  # of values
+NARROW = 32  # letters of a label and its value that fit three across
+MOST_BARS = 6
 
 
 def patient_report(
@@ -56,7 +58,7 @@ def patient_report(
 
 def _reasons(why: PatientExplanation, horizon: float) -> dict[str, str]:
     return {
-        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=17), width=440),
+        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=19), 500, reasons.LONGEST_NAME),
         "summary": reasons.summary(why, horizon, MOST_BARS),
         "caption": reasons.how_to_read(why, horizon, MOST_BARS),
     }
@@ -94,16 +96,18 @@ def heading(model: Model, reference: Reference, patient: str, study: str) -> dic
 
 
 def value_list(columns: Sequence[Column], values: Values, order: Sequence[str], note: str | None) -> dict[str, Any]:
-    """The patient's values, as many as fit: the first in `order`."""
-    listed = set(order[:MOST_VALUES])
-    rows = [
-        [shortened(each.label, 48), shortened(shown(values.get(each.name)), 48)]
-        for each in columns
-        if each.name in listed
-    ]
-    more = sum(each.name not in listed and values.get(each.name) is not None for each in columns)
+    """The patient's values. Where not all fit, those that are known and come first in `order`."""
+    rows = {each.name: [shortened(each.label, 48), shortened(shown(values.get(each.name)), 48)] for each in columns}
+    ranked, known = [name for name in order if name in rows], {name for name in rows if values.get(name) is not None}
+    for across in (3, 2):
+        most = ROWS * across
+        listed = set(ranked if len(ranked) <= most else [name for name in ranked if name in known][:most])
+        if all(letters("".join(rows[name])) <= NARROW for name in listed):
+            break
+    more = len(known - listed)
     notes = (f"The figures also rest on {count(more, 'other value')}, not listed here." * bool(more), note)
-    return {"values": rows, "values_note": joined(*notes)}
+    shown_rows = [row for name, row in rows.items() if name in listed]
+    return {"values": shown_rows, "values_across": across, "values_note": joined(*notes)}
 
 
 def fewer(outside: Sequence[str]) -> list[str]:

@@ -6,7 +6,8 @@ import plotly.graph_objects as go
 import pytest
 
 import survcore as sc
-from survcore.figures import benefit, evidence
+from survcore.figures import benefit, benefit_details, evidence
+from survcore.figures.options import Options, arm_colours
 from survcore.report.handout import handout
 from survcore.treatment.comparison import compare
 from survcore.treatment.what_if import along, missing_tests
@@ -34,8 +35,8 @@ def fitted(kind):
 
 def shown(recommender, arm=DRUG, comparator="placebo", **changes):
     comparison = compare(recommender, VALUES | changes, comparator=comparator, worthwhile=0.02)
-    colours = benefit.arm_colours((), recommender.arms)
-    return benefit.Options(recommender, comparison, arm, comparator, VALUES, changes, colours)
+    colours = arm_colours((), recommender.arms)
+    return Options(recommender, comparison, arm, comparator, VALUES, changes, colours)
 
 
 def checked(figure):
@@ -63,23 +64,23 @@ def test_the_curves_the_table_and_the_icons_agree_with_the_advice(kind):
         groups = benefit.people(each, each.benefit)
         assert sum(people for people, *_ in groups) == 100
         assert groups[1][:2] == (gain, options.colours[DRUG])
-    assert benefit.tests_table(missing_tests(recommender, VALUES))["Unknown value"] == ["marker"]
+    assert benefit_details.tests_table(missing_tests(recommender, VALUES))["Unknown value"] == ["marker"]
 
 
 def test_the_benefit_along_a_value_has_a_gap_where_nobody_had_the_arm():
     options = shown(fitted("plain"))
-    figure = checked(benefit.along_figure(options, along(options.recommender, VALUES, "age", "placebo")))
+    figure = checked(benefit_details.along_figure(options, along(options.recommender, VALUES, "age", "placebo")))
     (gain,) = (trace for trace in figure.data if trace.name == "Gain")
     assert min(gain.x) >= 54
     assert figure.layout.shapes[0].x1 == min(gain.x)
     young = along(options.recommender, VALUES | {"age": 45.0}, "stage", "placebo")
-    assert set(checked(benefit.along_figure(options, young)).layout.yaxis2.ticktext) == {"cannot say"}
+    assert set(checked(benefit_details.along_figure(options, young)).layout.yaxis2.ticktext) == {"cannot say"}
 
 
 @pytest.mark.parametrize("kind", COHORTS)
 def test_the_cohorts_figures_hold_its_evidence(kind):
     recommender = fitted(kind)
-    found, colours = recommender.evidence, benefit.arm_colours((), recommender.arms)
+    found, colours = recommender.evidence, arm_colours((), recommender.arms)
     above, below = checked(evidence.overlap_figure(recommender, found, DRUG, "#000000")).data
     assert (sum(above.customdata), sum(below.y)) == (recommender.basis.patients[DRUG], pytest.approx(-1, abs=0.01))
     assert checked(evidence.balance_figure(found.balance, True)).layout.yaxis.ticktext[0] == "age"
@@ -102,8 +103,11 @@ def test_the_headline_counts_the_same_two_arms_as_the_icons(worthwhile):
     recommender, values = sc.fit_recommender(cohort, 1826, randomised=True), {"age": 62.0, "stage": "II"}
     found = compare(recommender, values, 1826, "placebo", worthwhile)
     assert found.verdict.rival != "placebo"
-    options = benefit.Options(recommender, found, found.verdict.best, "placebo", values, {}, {})
-    headline = benefit.headline(options)
+    options = Options(recommender, found, found.verdict.best, "placebo", values, {}, {})
+    first, rest = benefit.headline(options)
+    assert first.count(".") == 1
+    assert rest
+    headline = f"{first} {rest}"
     assert options.benefit.sentence in headline
     assert headline.lower().count("of 100") == 1
     assert found.verdict.reason.partition(":")[0] in headline

@@ -41,6 +41,26 @@ def test_the_calibration_figure_draws_observed_against_predicted(result):
     assert sum(traces["Patients"].y) == 600
 
 
+@pytest.mark.parametrize(
+    ("name", "score", "row", "said"),
+    [
+        ("auc", Score(0.7, 0.49, 0.85), 0, "Not clearly. Of two patients"),
+        ("observed_expected", Score(0.8, 0.7, 0.9), 1, "No, they are too high."),
+        ("observed_expected", Score(1.3, 1.1, 1.5), 1, "No, they are too low."),
+        ("observed_expected", Score(1.0, 0.6, 1.6), 1, "There are too few events to tell."),
+        ("calibration_slope", Score(0.6, 0.4, 0.8), 2, "No, they differ less."),
+        ("calibration_slope", Score(1.5, 1.2, 1.8), 2, "No, they differ more."),
+        ("calibration_slope", Score(0.95, 0.8, 1.1), 2, "Yes"),
+        ("calibration_slope", Score(0.7, 0.1, 1.3), 2, "There are too few events to tell."),
+        ("ici", Score(0.112, 0.05, 0.2), 3, "On average, about 11 in 100"),
+    ],
+)
+def test_each_main_score_is_answered_in_plain_words_beside_its_name_and_value(result, name, score, row, said):
+    _, answers, statistics = told.plain_table(replace(result, results=result.results | {name: score})).values()
+    assert answers[row].startswith(said)
+    assert statistics[row].replace("\u00a0", " ") == f"{LABELS[name]} {told.score_text(name, score)}"
+
+
 def test_acting_on_everyone_breaks_even_at_the_observed_risk(result):
     everyone = named(told.decision_figure(result))["Act on everyone"]
     assert np.interp(0, everyone.y[::-1], everyone.x[::-1]) == pytest.approx(result.scores.estimate.observed, abs=0.01)
@@ -52,6 +72,7 @@ def test_acting_on_everyone_breaks_even_at_the_observed_risk(result):
 def test_what_cannot_be_estimated_is_said_to_be_absent(result):
     lacking = replace(result, results=dict.fromkeys(LABELS, Score()), calibration=Curve(*[np.empty(0)] * 4))
     assert set(list(told.score_table(lacking).values())[1]) == {"not\u00a0available"}
+    assert set(told.plain_table(lacking)["Answer"]) == {"This could not be worked out."}
     assert "Smoothed" not in named(told.calibration_figure(lacking))
     found = (*subgroups(result.cohort, result.predictions, "stage", 1826), Subgroup("<b>rare", 3, 1, {}, "Too few."))
     assert told.subgroup_scores(found)["Harrell's C"][2:] == [found[2].results["harrell_c"].text(".3f"), told.ABSENT]

@@ -43,6 +43,14 @@ def run(changed):
     return app
 
 
+def opened(app):
+    for _ in ("outer", "inner"):
+        for each in app.expander:
+            app.session_state[each.label] = True
+        run(app)
+    return app
+
+
 def wait_for(study, job):
     assert find_job(study.id, job).finished.wait(120)
 
@@ -57,7 +65,7 @@ def plain(markdown):
 
 def answer(app):
     found = re.search('class="answer">(.*?)</div>', " ".join(each.proto.body for each in app.get("html")))
-    return found and html.unescape(found[1])
+    return found and html.unescape(found[1].replace('<div class="beneath">', " "))
 
 
 def words(app):

@@ -17,7 +17,7 @@ from tests.pages.running import answer, run, show, traces, wait_for, widget, wor
 from tests.simulated import export
 from tests.studies import QUICK, confirmed
 
-PATIENT = "One patient's filled values and donors"
+PATIENT = "One patient's filled values, beside similar patients"
 
 
 def reviewed(table=None, **choices):
@@ -39,7 +39,7 @@ def test_it_counts_the_fills_and_says_how_models_use_them():
         '12 missing values (1% of the table) were filled in, for 12 of 240 patients. Only "marker" needed it.'
     )
     assert traces(app)["Missing"]["x"] == [0.05]
-    assert "inside each fold" in words(app)
+    assert "without the patients it is tested on" in words(app)
     assert "The treatment is never filled" in words(app)
 
 

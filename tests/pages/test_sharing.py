@@ -18,7 +18,7 @@ from survcore.study.patient.treating import TreatmentDesk
 from survcore.study.sharing import model_file, receive
 from survcore.study.study import list_studies, open_study
 from tests.browser.journeys import pdf_pages
-from tests.pages.running import answer, run, show, widget, words
+from tests.pages.running import answer, opened, run, show, widget, words
 from tests.simulated import export
 from tests.store.make_samples import SAMPLES, visit
 from tests.studies import trained
@@ -52,9 +52,7 @@ def test_a_colleague_sees_what_the_author_saw(author):
     for page in ("data", "missing", "train", "fusion", "features"):
         assert "holds no patients" in words(show(page)), page
     app = show("treatment")
-    for section in app.expander:
-        app.session_state[section.label] = True
-    assert "Worked out at" in words(run(app))
+    assert "Worked out at" in words(opened(app))
     fitted = recommending.own_fit(study := open_study(study.id)).result()
     desk = TreatmentDesk(study, fitted.recommender, fitted.drawn)
     assert patient_pdf(Desk(study), fitted, "New patient").startswith(b"%PDF")

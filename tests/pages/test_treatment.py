@@ -9,7 +9,7 @@ from survcore.study.cohort.allocation import randomised, say_randomised
 from survcore.study.cohort.demos import DEMOS
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
-from tests.pages.running import answer, charts, run, show, traces, widget, words
+from tests.pages.running import answer, charts, opened, run, show, traces, widget, words
 from tests.simulated import export
 from tests.studies import trained
 
@@ -26,12 +26,6 @@ def registry():
     """Nobody with stage I had the drug. The first patient is one of them."""
     table = export(400).sort_values("stage", kind="stable")
     return table.assign(treatment=table["treatment"].mask(table["stage"] == "I", "placebo"))
-
-
-def opened(app):
-    for each in app.expander:
-        app.session_state[each.label] = True
-    return run(app)
 
 
 def enter_trial(app, ratio, low, high, had="None of them did"):
@@ -57,7 +51,7 @@ def test_the_page_says_what_the_recommender_says_as_the_sliders_move():
     run(widget(app.slider, "age").set_value(75.0))
     expected = advice(recommender, patient.assign(age=75), horizon=1096, worthwhile=0.15)
     for shown in (app, show("treatment")):
-        assert answer(shown) == f"These figures are for someone with age 75 instead of 63. {expected}"
+        assert answer(shown) == expected.replace("). ", "). These figures are for someone with age 75 instead of 63. ")
     assert "at 3 years" in answer(show("patient"))
 
     run(widget(app.selectbox, "Option").select("placebo"))

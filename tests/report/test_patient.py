@@ -49,6 +49,15 @@ def test_only_known_values_are_said_to_be_used_but_not_listed():
     assert value_list(columns, {"a": 1.0, "c": None}, ["a"], None)["values_note"] == ""
 
 
+def test_many_long_values_are_cut_to_the_first_known_ones_two_across():
+    columns = [Column(f"c{place}", f"A label as long as cBioPortal's are, {place}") for place in range(40)]
+    order = [each.name for each in reversed(columns)]
+    listed = value_list(columns, dict.fromkeys(order[1:], 1.0), order, None)
+    assert [label for label, _ in listed["values"]] == [each.label for each in columns[25:39]]
+    assert listed["values_across"] == 2
+    assert "25 other values" in listed["values_note"]
+
+
 def test_a_wide_cohorts_report_warns_of_overfitting_in_plain_words():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 70))).add_prefix("gene")
     desk = Desk(trained(export(60).fillna(3.0).join(noise)).save(model="cox"))

@@ -10,7 +10,7 @@ from survcore.figures import fusion as fused
 from survcore.figures import selection as gate
 from survcore.figures import swarm
 from survcore.figures import training as ranked
-from survcore.figures.benefit import arm_colours, usual_comparator
+from survcore.figures.options import arm_colours, usual_comparator
 from survcore.models.cox import Cox
 from survcore.report.model import blocks
 from survcore.report.model.blocks import Block, answer, cautions, figure, paragraph, section, subsection, table

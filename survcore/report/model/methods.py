@@ -92,7 +92,8 @@ def _predictors(found: Findings) -> Iterator[str]:
     else:
         yield "No clinical predictor was chosen or dropped by a test of its significance."
     if treatment := found.model.record.treatment:
-        yield f'The treatment ("{treatment}") is one of the predictors.'
+        label = next((each.label for each in found.model.encoder.schema.columns if each.name == treatment), treatment)
+        yield f'The treatment ("{label}") is one of the predictors.'
     yield "Measurements were standardised and never cut into groups, and categories entered as indicators."
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from survcore.consult.patient import Value
 from survcore.data.schema import Column
-from survcore.figures.benefit import Options, arm_colours, usual_comparator
+from survcore.figures.options import Options, arm_colours, usual_comparator
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import Study
 from survcore.treatment.comparison import compare
