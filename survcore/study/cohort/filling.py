@@ -56,11 +56,6 @@ class Filling:
         """How many values were filled, for each patient by ID or row number."""
         return pd.Series(self._gaps.fills, self.cohort.features.index)
 
-    @property
-    def shared_patient(self) -> str | None:
-        """The patient who follows the user between pages."""
-        return (self.study.choice("consult") or {}).get("patient")
-
     def choose(self, patient: str) -> bool:
         """Make them the shared patient, if there is such a patient."""
         if found := self.cohort.position(patient) is not None:
