@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from survcore.models.baseline import Timeline
 from survcore.nets.batches import epoch_batches, member_split
 from survcore.nets.device import seeded
-from survcore.nets.layers import Linear, Perceptron, plus_product
+from survcore.nets.layers import Linear, Perceptron
 from survcore.nets.loop import Schedule, fit
 from survcore.nets.risk_sets import RiskSets, cox_loss
 from survcore.stats.arrays import Integers
@@ -41,7 +41,7 @@ class Network(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """members x patients x inputs -> members x patients x causes"""
         units = [branch(part) for branch, part in zip(self.branches, x.split(self.widths, dim=-1), strict=False)]
-        return plus_product(self.head(nn.functional.silu(torch.cat(units, dim=-1)) if units else x), x, self.skip)
+        return torch.baddbmm(self.head(nn.functional.silu(torch.cat(units, dim=-1)) if units else x), x, self.skip)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,14 +13,14 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
     "tanh": nn.Tanh,
     "sigmoid": nn.Sigmoid,
 }
-NARROW = 9  # outputs
+FEW_OUTPUTS, MANY_INPUTS = 9, 64
 
 
 def plus_product(start: Tensor, x: Tensor, weight: Tensor) -> Tensor:
-    """start + x @ weight. A CPU trains several times quicker with the patients, not a few outputs, on the last axis."""
-    if weight.shape[-1] > NARROW or x.dtype == torch.float64:
-        return torch.baddbmm(start, x, weight)
-    return torch.baddbmm(start.mT, weight.mT.contiguous(), x.mT).mT
+    """start + x @ weight. From many inputs to few outputs, training is several times quicker with the patients last."""
+    if weight.shape[1] > MANY_INPUTS and weight.shape[2] <= FEW_OUTPUTS and x.dtype == torch.float32:
+        return torch.baddbmm(start.mT, weight.mT.contiguous(), x.mT).mT
+    return torch.baddbmm(start, x, weight)
 
 
 class Linear(nn.Module):
