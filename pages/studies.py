@@ -105,7 +105,7 @@ for study in studies:
     changed = datetime.fromisoformat(study.manifest.updated).astimezone()
     facts = filter(None, [study.choice("size"), progress, f"last used {changed.day} {changed:%B %Y, %H:%M}"])
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        badge = " :blue-badge[Open now]" * (study.id == st.session_state.get("study"))
+        badge = " :blue-badge[Current study]" * (study.id == st.session_state.get("study"))
         st.markdown(f"**{escape(study.name)}**{badge}  \n:gray[{' · '.join(facts)}]", width="stretch")
         with st.popover("Rename", type="tertiary", key=f"rename-{study.id}"):
             st.text_input("Name", study.name, 80, key=f"name-{study.id}", on_change=rename, args=(study,))

@@ -84,7 +84,7 @@ with result, st.container(gap="xsmall"):
     benefit_view.show_options(desk)
 
 st.markdown(
-    f"**Where the effect comes from.** {text.escape(recommender.source)}  \n"
+    f"**{text.escape(recommender.source)}**  \n"
     ":gray[The Patient page's curve is a prognosis, made apart from this comparison, so its figure for the same "
     "treatment can differ. To choose between treatments, go by this page."
     + " It counts from the start of follow-up, and leaves out the time already lived." * bool(desk.state.given)

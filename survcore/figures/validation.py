@@ -110,7 +110,7 @@ def _verdict(panel: Panel, name: str, faults: dict[str, str], within: float) -> 
         return found[0]
     score = panel.results[name]
     is_close = 1 - within <= score.low and score.high <= 1 + within
-    return "Yes, or close to it." if is_close else "There are too few events to tell."
+    return "Yes, or close to it." if is_close else "No clear fault shows, but this test cannot rule one out."
 
 
 def score_table(panel: Panel) -> dict[str, list[str]]:

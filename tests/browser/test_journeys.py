@@ -32,7 +32,9 @@ DRAWN = """() => [...document.querySelectorAll(".st-key-clouds-deep .js-plotly-p
 
 
 def open_menu(tab, place):
-    place.locator("[class*=st-key-menu-] button").first.click()
+    button = place.locator("[class*=st-key-menu-] button").first
+    button.evaluate("button => button.scrollIntoView({block: 'center'})")  # at the edge, its menu may open off screen
+    button.click()
     expect(tab.page.get_by_test_id("stPopoverBody")).to_be_visible()
 
 

@@ -47,11 +47,11 @@ def test_the_calibration_figure_draws_observed_against_predicted(result):
         ("auc", Score(0.7, 0.49, 0.85), 0, "Not clearly. Of two patients"),
         ("observed_expected", Score(0.8, 0.7, 0.9), 1, "No, they are too high."),
         ("observed_expected", Score(1.3, 1.1, 1.5), 1, "No, they are too low."),
-        ("observed_expected", Score(1.0, 0.6, 1.6), 1, "There are too few events to tell."),
+        ("observed_expected", Score(1.0, 0.6, 1.6), 1, "No clear fault shows"),
         ("calibration_slope", Score(0.6, 0.4, 0.8), 2, "No, they differ less."),
         ("calibration_slope", Score(1.5, 1.2, 1.8), 2, "No, they differ more."),
         ("calibration_slope", Score(0.95, 0.8, 1.1), 2, "Yes"),
-        ("calibration_slope", Score(0.7, 0.1, 1.3), 2, "There are too few events to tell."),
+        ("calibration_slope", Score(0.7, 0.1, 1.3), 2, "No clear fault shows"),
         ("ici", Score(0.112, 0.05, 0.2), 3, "On average, about 11 in 100"),
     ],
 )
