@@ -8,7 +8,7 @@ from pages.parts.text import escape, show_error
 from pages.server import hosting, memory
 from survcore.guards import keep_values_out_of_logs
 from survcore.locations import ASSETS
-from survcore.study.warm import warm_first_page, warm_up
+from survcore.study.warm import warm_up
 from survcore.words import RESEARCH_ONLY
 
 SECTIONS = {
@@ -49,5 +49,4 @@ def main() -> None:
 
 keep_values_out_of_logs()
 secrets, middleware = hosting.set_up()
-warm_first_page()
 app = st.App(main, secrets=secrets, middleware=middleware, lifespan=memory.lifespan, on_script_error=show_error)

@@ -9,6 +9,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from pages.server.media import OwnedMedia
 from survcore.study.owner import owner
+from survcore.study.warm import warm_first_page
 
 _loop: asyncio.AbstractEventLoop | None = None  # the server's, while there is one
 _open_in: dict[str, tuple[str, str | None]] = {}  # each tab's owner and study, by Streamlit's session ID
@@ -19,6 +20,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     """For app.py. Without a server, as in a test, the functions below do nothing."""
     global _loop
     _loop = asyncio.get_running_loop()
+    warm_first_page()
     yield
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.data.baseline import LATER, clearly_later
 from survcore.data.cohort import Notice
 from survcore.data.column import MOST_LEVELS, Column
+from survcore.data.display_names import display_names
 from survcore.data.notation import PLAIN, Notation
 from survcore.data.recipe import Question, Recipe
 from survcore.data.screening import LEAK, Values, filled, screen
@@ -88,7 +89,7 @@ def choose_features(
     if recipe.treatment:
         notices += _check_arms(recipe.treatment, typed[recipe.treatment])
 
-    labels, uses = {**table.labels, **recipe.labels}, []
+    labels, uses = {**display_names(table), **table.labels, **recipe.labels}, []
     for name, column in table.columns.items():
         if name in roles:
             missing = 0 if roles[name] in ("id", "event") else int(np.count_nonzero(~column.recorded[rows]))

@@ -80,8 +80,8 @@ class Panel:
         expected, observed = (f"{each:.1%}" if max(averages) < 0.05 else percent(each) for each in averages)
         return (
             f"At {duration(self.horizon, self.unit)}, in {count(self.patients, 'patient')} it had not seen, the model "
-            f"{ranking}, with AUC {area.text()}. {self._calibration()}: on average {expected} predicted and "
-            f"{observed} observed."
+            f"{ranking}, with AUC {area.text()}. {self._calibration()}. On average it predicted {expected}, and "
+            f"{observed} was observed."
         )
 
     @property

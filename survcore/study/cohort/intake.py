@@ -15,7 +15,6 @@ from survcore.data.table import Table, read_table
 from survcore.errors import InputError
 from survcore.study.cohort.allocation import say_randomised
 from survcore.study.cohort.demos import Demo
-from survcore.study.cohort.display_names import with_display_names
 from survcore.study.cohort.renaming import only_renames, renamed_parts
 from survcore.study.cohort.tables import add_table
 from survcore.study.jobs import stop_jobs
@@ -212,4 +211,4 @@ def _remember(path: Path, recipe: Recipe, table: Table) -> Table:
 def _build(path: Path, name: str, recipe: str) -> Build:
     chosen = Recipe.from_json(recipe)
     table = _table(path, name, chosen)
-    return with_display_names(build_cohort(table, chosen), table)
+    return build_cohort(table, chosen)

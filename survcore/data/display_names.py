@@ -2,29 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
 
-from survcore.data.build import Build
 from survcore.data.table import Table
 from survcore.words import capitalised
 
 LONGEST = 32  # letters of a display name that the figures show whole
 
 
-def with_display_names(build: Build, table: Table) -> Build:
-    """A label that the user or the reader gave stays."""
-    headings = {name: column.cells.heading.lstrip("# ") for name, column in table.columns.items()}
-    if not any(headings.values()):
-        return build
-    given = table.labels.keys() | build.recipe.labels.keys()
-    found = {name: label for name, label in display_names(headings).items() if name not in given}
-    columns = tuple(replace(use, label=found.get(use.name, use.label)) for use in build.columns)
-    return replace(build, cohort=replace(build.cohort, labels={**build.cohort.labels, **found}), columns=columns)
-
-
-def display_names(headings: Mapping[str, str]) -> dict[str, str]:
+def display_names(table: Table) -> dict[str, str]:
     """By code. Many of TCGA's are whole definitions, and some serve two columns. The code is then put into words."""
+    headings = {name: column.cells.heading.lstrip("# ") for name, column in table.columns.items()}
     uses = Counter(headings.values())
     spelt = {word.upper() for word in re.findall(r"\b[A-Za-z][a-z]+\b", " ".join(uses))}
 
