@@ -13,7 +13,7 @@ import pandas as pd
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.recipe import Recipe
 from survcore.data.table import Table
-from survcore.data.vocabulary import EARLIER, ENTRY, NO, RECURRENCE, any_of, says, stem, words
+from survcore.data.vocabulary import EARLIER, ENTRY, NO, RECURRENCE, TREATMENT, any_of, says, stem, words
 from survcore.words import listing, quoted
 
 LATER = (
@@ -60,7 +60,7 @@ _AT_START = re.compile(
     + "|"
     + any_of(
         r"neo ?adj\w*|pre ?(?:op\w*|treat\w*|therap\w*|chemo\w*)|naive|ago|(?:last|within) \d+|weight loss"
-        r"|planned|intended|assigned|allocated|eligib\w+|(?<!post )(?<!after )randomi[sz]\w+|arm"
+        r"|planned|intended|assign\w+|allocat\w+|eligib\w+|(?<!post )(?<!after )randomi[sz]\w+|arm"
         r"|patholog\w+|histolog\w+|stage|tnm|margins?|(?<!minimal )residual|at \w+ diagnosis|gcs|verbal|motor",
         "新辅助|治疗前|病理|分期",
     ).pattern
@@ -85,6 +85,11 @@ def clearly_later(table: Table, recipe: Recipe) -> list[str]:
         if later and name != recipe.treatment and not _known_at_start(wording):
             found.append(name)
     return found
+
+
+def named_as_at_start(name: str) -> bool:
+    """Such as the arm of a trial, which stays a predictor even if a later column is a copy of it."""
+    return TREATMENT.fullmatch(words(name)) is not None or _known_at_start(words(name))
 
 
 def later_cautions(cohort: Cohort) -> list[Notice]:

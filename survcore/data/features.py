@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survcore.data.baseline import LATER, clearly_later
+from survcore.data.baseline import LATER, clearly_later, named_as_at_start
 from survcore.data.cohort import Notice
 from survcore.data.column import MOST_LEVELS, Column
 from survcore.data.display_names import display_names
@@ -16,7 +16,6 @@ from survcore.data.screening import LEAK, Values, filled, screen
 from survcore.data.sentinels import without_codes
 from survcore.data.table import Table
 from survcore.data.values import is_unmeasured, read_number
-from survcore.data.vocabulary import TREATMENT, words
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.words import count, listing, number, quoted
 
@@ -73,9 +72,9 @@ def choose_features(
     excluded = set(recipe.exclude)
     screened = {name: values for name, values in typed.items() if name not in excluded}
     later = dict.fromkeys(screened.keys() & clearly_later(table, recipe), LATER)
-    # A copy of a later column is as late, unless it is named as the arm of a study.
-    arms = {name for name in screened if TREATMENT.fullmatch(words(name))} if later else set()
-    reasons = later | screen(screened, kinds, table.labels, time, event, forced | arms, entry)
+    # A copy of a later column is as late, unless its own name says otherwise.
+    early = set(filter(named_as_at_start, screened)) if later else set()
+    reasons = later | screen(screened, kinds, table.labels, time, event, forced | early, entry)
     reasons |= dict.fromkeys(excluded, BY_CHOICE)
     out = [name for name in typed if name in reasons and name not in forced]
     predictors = [name for name in typed if name not in reasons or name in forced]

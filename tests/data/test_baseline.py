@@ -109,6 +109,13 @@ def test_a_copy_goes_with_it_unless_it_is_the_arm():
     assert list(read(frame).features) == ["arm", "age", "sex", "platelets"]
 
 
+@pytest.mark.parametrize("name", ["randomised_to", "treatment_allocation", "pathological_nodes"])
+def test_what_was_known_at_the_start_outlasts_its_later_copy(name):
+    given = flags()
+    cohort = read(FRAME.assign(adjuvant_therapy=given, **{name: 1 - given}))
+    assert (list(cohort.kept_out), cohort.features.columns[-1]) == (["adjuvant_therapy"], name)
+
+
 def test_a_heading_in_a_comment_counts():
     headings = "#Patient,Days,Status,Arm,Age,Sex,Platelets,Adjuvant Postoperative Therapy Indicator\n"
     assert list(read((headings + FRAME.assign(v1=flags()).to_csv(index=False)).encode()).kept_out) == ["v1"]
