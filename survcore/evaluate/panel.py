@@ -70,19 +70,29 @@ class Panel:
     def headline(self) -> str:
         if self.seen:
             return "The model was fitted to some or all of these patients, so the scores flatter it. Cross-validate."
-        area, found = self.results["auc"], self.results
+        area = self.results["auc"]
         if area.low > 0.5:
             grade = "well" if area.estimate >= 0.75 else "moderately well" if area.estimate >= 0.65 else "only weakly"
             ranking = f"tells higher risk from lower {grade}"
         else:
             ranking = "ranks patients the wrong way round" if area.high < 0.5 else "is not clearly better than chance"
-        averages = found["expected"].estimate, found["observed"].estimate
-        expected, observed = (f"{each:.1%}" if max(averages) < 0.05 else percent(each) for each in averages)
+        expected, observed = self.averages
         return (
             f"At {duration(self.horizon, self.unit)}, in {count(self.patients, 'patient')} it had not seen, the model "
             f"{ranking}, with AUC {area.text()}. {self._calibration()}. On average it predicted {expected}, and "
             f"{observed} was observed."
         )
+
+    @property
+    def averages(self) -> tuple[str, str]:
+        """The predicted and the observed risk as percentages, with enough decimals to show a fault between them."""
+        risks = self.results["expected"].estimate, self.results["observed"].estimate
+        is_biased = not {"too high", "too low"}.isdisjoint(self.calibration_fault.split(" and "))
+        for places in range(int(max(risks) < 0.05), 4):
+            expected, observed = (f"{each:.{places}%}" if places else percent(each) for each in risks)
+            if expected != observed or not is_biased:
+                break
+        return expected, observed
 
     @property
     def calibration_fault(self) -> str:

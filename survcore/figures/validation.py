@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from survcore.evaluate.case_mix import CaseMix, Line
-from survcore.evaluate.panel import LABELS, Panel, Subgroup
+from survcore.evaluate.panel import ENOUGH_EVENTS, LABELS, Panel, Subgroup
 from survcore.figures import style
 from survcore.figures.intervals import Row, forest_figure
 from survcore.figures.style import Trace
@@ -15,6 +15,7 @@ from survcore.stats.influence import Score
 from survcore.words import duration, number
 
 ABSENT = "not available"
+UNANSWERED = "This could not be worked out."
 MOST_LINES = 60
 CALIBRATION_NOTE = (
     "Where the curve runs above the dotted line, the risks are too low; below it, too high. Shading and whiskers are "
@@ -60,15 +61,15 @@ def score_text(name: str, score: Score | None) -> str:
 def plain_table(panel: Panel) -> dict[str, list[str]]:
     """The four main scores as a clinician's questions, answered for this model."""
     answers = {
-        "auc": ("Does it tell who is at higher risk?", _ranking(panel)),
-        "observed_expected": ("Are its risks right on average?", _average(panel)),
-        "calibration_slope": ("Do patients differ as much as it says?", _spread(panel)),
-        "ici": ("How far off are its risks?", _distance(panel)),
+        "auc": ("Does it tell who is at higher risk?", _ranking),
+        "observed_expected": ("Are its risks right on average?", _average),
+        "calibration_slope": ("Do patients differ as much as it says?", _spread),
+        "ici": ("How far off are its risks?", _distance),
     }
     values = {name: score_text(name, panel.results.get(name)) for name in answers}
     return {
         "Question": [question for question, _ in answers.values()],
-        "Answer": ["This could not be worked out." if values[name] == ABSENT else answers[name][1] for name in answers],
+        "Answer": [UNANSWERED if values[name] == ABSENT else answer(panel) for name, (_, answer) in answers.items()],
         "Statistic (95% interval)": [f"{LABELS[name]} {_unbroken(value)}" for name, value in values.items()],
     }
 
@@ -77,17 +78,17 @@ def _ranking(panel: Panel) -> str:
     area = panel.results["auc"]
     verdict = "" if area.low > 0.5 else "No. " if area.high < 0.5 else "Not clearly. "
     return (
-        f"{verdict}Of two patients, only one of whom had the event, it picks the right one {100 * area.estimate:.0f} "
-        "times in 100. Guessing gives 50."
+        f"{verdict}Of two patients, only one of whom had the event by then, it picks the right one "
+        f"{100 * area.estimate:.0f} times in 100. Guessing gives 50."
     )
 
 
 def _average(panel: Panel) -> str:
     faults = {"too high": "No, they are too high.", "too low": "No, they are too low."}
-    risks = panel.results["expected"].estimate, panel.results["observed"].estimate
-    expected, observed = (f"{100 * each:.{int(max(risks) < 0.05)}f}" for each in risks)
-    verdict = _verdict(panel, "observed_expected", faults, within=0.2)
-    return f"{verdict} It expected the event in {expected} of 100 patients, and {observed} had it."
+    expected, observed = (each.removesuffix("%") for each in panel.averages)
+    # A fifth of the risk, but never more than 10 in 100.
+    verdict = _verdict(panel, "observed_expected", faults, within=0.1 / max(panel.results["expected"].estimate, 0.5))
+    return f"{verdict} It expected the event in {expected} of 100 patients, and an estimated {observed} had it."
 
 
 def _spread(panel: Panel) -> str:
@@ -110,7 +111,9 @@ def _verdict(panel: Panel, name: str, faults: dict[str, str], within: float) -> 
         return found[0]
     score = panel.results[name]
     is_close = 1 - within <= score.low and score.high <= 1 + within
-    return "Yes, or close to it." if is_close else "No clear fault shows, but this test cannot rule one out."
+    if is_close and not panel.seen and panel.events >= ENOUGH_EVENTS:
+        return "Yes, or close to it."
+    return "No clear fault shows, but this test cannot rule one out."
 
 
 def score_table(panel: Panel) -> dict[str, list[str]]:

@@ -61,6 +61,27 @@ def test_each_main_score_is_answered_in_plain_words_beside_its_name_and_value(re
     assert statistics[row].replace("\u00a0", " ") == f"{LABELS[name]} {told.score_text(name, score)}"
 
 
+def averaging(result, expected, ratio, **changes):
+    risks = {"expected": Score(expected), "observed": Score(expected * ratio.estimate), "observed_expected": ratio}
+    return replace(result, results=result.results | risks, **changes)
+
+
+@pytest.mark.parametrize(
+    ("expected", "changes", "said"),
+    [(0.3, {}, "Yes"), (0.73, {}, "No clear"), (0.3, {"events": 94}, "No clear"), (0.3, {"seen": True}, "No clear")],
+)
+def test_yes_takes_enough_events_in_unseen_patients_and_a_gap_under_10_in_100(result, expected, changes, said):
+    panel = averaging(result, expected, Score(0.91, 0.81, 1.03), **changes)
+    assert told.plain_table(panel)["Answer"][1].startswith(said)
+
+
+@pytest.mark.parametrize(("expected", "shown"), [(0.054, ("5.4", "4.9")), (0.0004, ("0.040", "0.036"))])
+def test_risks_that_are_too_high_never_read_as_equal_to_those_observed(result, expected, shown):
+    panel = averaging(result, expected, Score(0.9, 0.85, 0.95))
+    assert "in {} of 100 patients, and an estimated {} had it".format(*shown) in told.plain_table(panel)["Answer"][1]
+    assert "predicted {}%, and {}% was".format(*shown) in panel.headline
+
+
 def test_acting_on_everyone_breaks_even_at_the_observed_risk(result):
     everyone = named(told.decision_figure(result))["Act on everyone"]
     assert np.interp(0, everyone.y[::-1], everyone.x[::-1]) == pytest.approx(result.scores.estimate.observed, abs=0.01)
