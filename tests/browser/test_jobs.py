@@ -46,7 +46,7 @@ def confirm_and_train_cox(tab):
 
 def figure_in(pattern, tab):
     expect(tab.answer).to_contain_text(re.compile(pattern))
-    return float(re.search(pattern, tab.answer.inner_text())[1])
+    return float(re.search(pattern, tab.answer.text_content())[1])
 
 
 def assert_fits_the_screen(tab):
@@ -120,7 +120,8 @@ def test_a_colon_consultation_goes_from_a_model_file_to_a_handout(tab, tmp_path)
     tab.slide("Smallest worthwhile benefit")
     expect(tab.answer).to_contain_text("less than the 20 in 100 that is worthwhile")
     (page,) = pdf_pages(tab.download("Handout"))
-    assert tab.answer.inner_text().replace("patients like this", "people like you") in page
+    for line in tab.answer.inner_text().splitlines():
+        assert line.replace("patients like this", "people like you") in page
     assert "929 earlier patients whose treatment was chosen by chance" in page
 
 

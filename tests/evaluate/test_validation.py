@@ -41,8 +41,8 @@ def test_intervals_cover_the_truth(competing):
     ("changes", "words"),
     [
         ({}, "no clear bias"),
-        ({"level": 2}, "risks are too low:"),
-        ({"level": 0.5}, "risks are too high:"),
+        ({"level": 2}, "risks are too low."),
+        ({"level": 0.5}, "risks are too high."),
         ({"strength": 0.5}, "too extreme"),
         ({"strength": -1}, "wrong way round"),
     ],
