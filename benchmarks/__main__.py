@@ -34,6 +34,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1, help="for both sides (default: 1)")
     parser.add_argument("--limit", type=float, help="seconds for one run (default: by size and interface)")
     parser.add_argument("--memory", type=float, default=10, help="GB at which a run is stopped (default: 10)")
+    parser.add_argument("--keep", metavar="FOLDER", help="for the simulated files and their models, to use them again")
     options = parser.parse_args()
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):  # each reads this once, as it is imported
         os.environ[f"{library}_NUM_THREADS"] = str(options.threads)

@@ -72,8 +72,9 @@ def print_table(sizes: list[tuple[int, int, int]], options: Namespace) -> None:
 
 def _results(sizes: list[tuple[int, int, int]], options: Namespace) -> Iterator[Result]:
     for place, (patients, features, seconds) in enumerate(sizes):
-        with tempfile.TemporaryDirectory() as folder:
-            inputs = Inputs(Path(folder), patients, features)
+        with tempfile.TemporaryDirectory() as temporary:
+            (folder := Path(options.keep or temporary).resolve() / f"{patients}x{features}").mkdir(exist_ok=True)
+            inputs = Inputs(folder, patients, features)
             for interface in options.interfaces:
                 tasks, patience = INTERFACES[interface]
                 for task in tasks:
