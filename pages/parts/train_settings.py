@@ -4,7 +4,6 @@ from typing import Any
 
 import streamlit as st
 
-from survcore.evaluate.cross_validation import MANY_PATIENTS
 from survcore.models.network_settings import LARGE_COHORT, WHEN_LARGE, NetworkSettings
 from survcore.nets.layers import ACTIVATIONS
 from survcore.study.modelling.trained import Request
@@ -34,7 +33,7 @@ def train_settings(last: Request) -> Request:
         help="These train much more slowly.",
     )
     with st.container(horizontal=True):
-        rounds = f"The folds of cross-validation: usually 5, and 2 from {MANY_PATIENTS:,} patients."
+        rounds = "The folds of cross-validation: usually 5, and 2 in a very large cohort with many events."
         folds = st.number_input("Rounds of testing", 2, 20, last.folds, help=rounds, placeholder="As usual")
         seed = st.number_input("Seed", 0, 10**9, last.seed, help="The same seed gives the same result.")
         settings["members"] = st.number_input("Networks in each ensemble", 5, 100, usual.members, 5)

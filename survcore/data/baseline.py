@@ -18,7 +18,7 @@ from survcore.words import listing, quoted
 
 LATER = (
     "It dates from after the start of follow-up, to judge by its wording, so it would flatter a model (immortal time). "
-    "Include it if it was known at the start, or set a landmark by which it was."
+    "If it was known or allocated at the start, include it or choose it as the treatment. If not, set a landmark."
 )
 MOST_LEVELS = 30
 
@@ -36,11 +36,11 @@ _PERIOD = r"(?:day|week|wk|month|mo|year|yr)s?"
 
 _CLEAR = any_of(
     # `Adjuvant! Online` is a risk score, and `adj` alone is as often `adjusted`.
-    rf"(?<!neo )adjuvant\w*(?! online)|adjuv|(?<!neo )adj ?(?:{_GIVEN})|post ?op(?:chemo|rad|rt)\w*"
+    rf"(?<!neo )adjuvant\w*(?! online| score| intent)|adjuv|(?<!neo )adj ?(?:{_GIVEN})|post ?op(?:chemo|rad|rt)\w*"
     rf"|(?:{_AFTER}|subsequent)(?: \w+){{0,2}} (?:{_GIVEN}|{_MISHAP})|(?:{_GIVEN}|{_MISHAP}) {_AFTER}"
     rf"|\d+ ?{_PERIOD} {_AFTER}|post ?(?:baseline|randomi[sz]ation)|(?:change|chg) from baseline"
-    rf"|off ?(?:trt|treatment|study)|(?:{_GIVEN}) (?:discontinu\w+|completed|completion)|clavien|reoperation"
-    r"|cycles (?:received|completed|given)|crossed over|adverse (?:effects?|reactions?)"
+    rf"|off ?(?:trt|study)|(?:{_GIVEN}) (?:discontinu\w+|completed|completion)|clavien"
+    r"|cycles (?:received|completed|given)|crossed over|adverse effects?"
     # TCGA's name for adjuvant drugs, in all its cohorts.
     r"|targeted molecular therapy",
     "(?<!新)辅助(?:化|放|治|内分泌|靶向|免疫)|术后.{0,3}(?:化疗|放疗|治疗|并发症)|不良反应",
@@ -50,6 +50,7 @@ _DOUBTFUL = any_of(
     r"|(?:second|third|2nd|3rd) line|consolidation (?:treatment|regimen)|cross ?over|cycles|cumulative dose"
     r"|dose (?:reduction|intensity)|(?:treatment|trt|vent\w*) duration|duration of treatment|toxicit\w+|complications?"
     r"|response|responder|recist|remission|[ac]?gvhd|engraftment|in hospital|during"
+    r"|reoperation|adverse reactions?|off treatment"
     rf"|(?:week|wk|month) ?[1-9]\d*|(?:day|visit|cycle) ?(?:[2-9]|[1-9]\d+)|(?:at|after) [1-9]\d* ?{_PERIOD}"
     r"|[1-9]\d* ?(?:week|wk|month|mo)s?$|nadir|(?<= )(?:last|latest|lowest|highest|worst|peak)$",
     "化疗|放疗|(?:内分泌|靶向|免疫)治疗|术后|治疗后|并发症",

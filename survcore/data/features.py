@@ -22,6 +22,7 @@ from survcore.words import count, listing, number, quoted
 MOST_ARMS = 30
 MOST_NOTICES = 15
 BY_CHOICE = "You left it out."
+KEPT_OUT = "Kept out of the predictors"
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ def _kept_out_notices(reasons: dict[str, str]) -> list[Notice]:
     leak = (LEAK.partition("{")[0], LATER)
     for reason, names in sorted(grouped.items(), key=lambda item: not item[0].startswith(leak)):
         why = reason.replace("It ", "Each ", 1) if len(names) > 1 else reason
-        notices.append(Notice(f"Kept out of the predictors: {listing(names, most=40)}. {why}"))
+        notices.append(Notice(f"{KEPT_OUT}: {listing(names, most=40)}. {why}", warning=reason == LATER))
     return few(notices)
 
 

@@ -30,7 +30,7 @@ Note = TypeVar("Note")
 
 FEWEST_PATIENTS = 20
 PROBED = 200  # patients whom every fold's model ranks
-MANY_PATIENTS = 200_000  # half of whom teach a model nearly all that the whole can
+MANY_PATIENTS, MANY_EVENTS = 200_000, 20_000  # half of whom teach a model nearly all that the whole can
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,9 @@ class Fold:
         return self.cohort.take(np.flatnonzero(~self.held))
 
 
-def usual_folds(patients: int) -> int:
+def usual_folds(cohort: Cohort) -> int:
     """Every patient is scored once, however many folds there are. More of them only leave more patients to train on."""
-    return 5 if patients < MANY_PATIENTS else 2
+    return 2 if len(cohort) >= MANY_PATIENTS and cohort.events >= MANY_EVENTS else 5
 
 
 def out_of_fold(
@@ -156,7 +156,7 @@ def _checked(cohort: Cohort, folds: int | None, seed: int) -> int:
     if folds is not None and (not isinstance(folds, Integral) or folds < 2):
         raise InputError("The number of folds must be a whole number, 2 or more.")
     check_seed(seed)
-    return folds or usual_folds(len(cohort))
+    return folds or usual_folds(cohort)
 
 
 def _check_size(size: int, happened: int, folds: int, copied: bool) -> None:

@@ -72,7 +72,8 @@ class Panel:
             return "The model was fitted to some or all of these patients, so the scores flatter it. Cross-validate."
         area = self.results["auc"]
         if area.low > 0.5:
-            grade = "well" if area.estimate >= 0.75 else "moderately well" if area.estimate >= 0.65 else "only weakly"
+            earned = min(area.estimate, area.low + 0.1)  # a few patients can give a high AUC by luck
+            grade = "well" if earned >= 0.75 else "moderately well" if earned >= 0.65 else "only weakly"
             ranking = f"tells higher risk from lower {grade}"
         else:
             ranking = "ranks patients the wrong way round" if area.high < 0.5 else "is not clearly better than chance"

@@ -68,7 +68,7 @@ def cross_validate(
 ) -> Validation:
     """Score a kind of model, or any function from a cohort to a model, on patients held out from its training.
 
-    The whole pipeline is refitted in each of five folds, or two from 200,000 patients. Other keywords go to `train`.
+    The whole pipeline is refitted in each of five folds, or two in a very large cohort. Other keywords go to `train`.
     """
     if not callable(kind):
         checked = settings_for(kind, {name: value for name, value in settings.items() if name != "device"})

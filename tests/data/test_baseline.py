@@ -15,7 +15,7 @@ from survcore.data.propose import propose
 from survcore.data.recipe import Recipe
 from survcore.data.table import read_table
 from survcore.store.model_file import dossier_of, from_bytes
-from tests.data.samples import OUTCOME, export, read, said, with_dates
+from tests.data.samples import OUTCOME, export, read, with_dates
 
 FRAME = export(300)
 RANDOM = np.random.default_rng(3)
@@ -31,7 +31,7 @@ CLEAR = [
 ]
 DOUBTFUL = [
     *("CHEMOTHERAPY", "RADIO_THERAPY", "hormone_therapy", "postop_cea", "second_line", "cd4_week_20", "psa_6_months"),
-    *("lactate_last", "transplant", "days_to_surgery", "responder", "放疗"),
+    *("lactate_last", "transplant", "days_to_surgery", "responder", "放疗", "reoperation", "off_treatment_UPDRS"),
 ]
 AT_START = [
     *("HISTORY_NEOADJUVANT_TRTYN", "neo-adjuvant chemo", "prior_adjuvant_therapy", "planned_adjuvant", "adjuvant_arm"),
@@ -60,13 +60,15 @@ def flags():
 
 
 def doubts(cohort):
-    return " ".join(notice.text for notice in cohort.notices if notice.warning and "immortal time" in notice.text)
+    return " ".join(notice.text for notice in cohort.notices if notice.warning and notice.text.startswith("Check that"))
 
 
 def test_each_column_is_kept_out_or_named_or_left_alone():
     cohort = read(FRAME.assign(**{name: flags() for name in (*CLEAR, *DOUBTFUL, *AT_START)}))
     assert list(cohort.kept_out) == CLEAR
-    assert all(f'"{name}"' in said(cohort) for name in CLEAR)
+    (kept_out,) = (notice for notice in cohort.notices if notice.text.startswith("Kept out"))
+    assert kept_out.warning
+    assert all(f'"{name}"' in kept_out.text for name in CLEAR)
     assert [name for name in cohort.features if f'"{name}"' in doubts(cohort)] == DOUBTFUL
 
 

@@ -21,9 +21,10 @@ def only(cohort, *names):
     return replace(cohort, features=cohort.features[list(names)])
 
 
-def test_a_large_cohort_has_two_folds_unless_told_otherwise(monkeypatch):
+def test_a_large_cohort_with_many_events_has_two_folds_unless_told_otherwise(monkeypatch):
     monkeypatch.setattr(cross_validation, "MANY_PATIENTS", 200)
-    for patients, asked, folds in ((199, None, 5), (200, None, 2), (200, 3, 3)):
+    for patients, events, asked, folds in ((199, 9, None, 5), (200, 9, None, 2), (200, 200, None, 5), (200, 9, 3, 3)):
+        monkeypatch.setattr(cross_validation, "MANY_EVENTS", events)
         assert sc.cross_validate(simulated(patients), "cox", folds=asked).table.fold.nunique() == folds
 
 

@@ -198,3 +198,10 @@ def test_every_horizon_on_offer_is_a_time_that_a_coarse_clock_can_show(unit, tic
     offered = round_horizons(cohort)
     assert len(offered) > 1
     assert set(offered) <= set(cohort.time)
+
+
+def test_a_high_but_loose_auc_is_not_praised(model):
+    result = sc.validate(model, simulated(3000, 1), horizon=5)
+    loose = replace(result.results["auc"], estimate=0.78, low=0.59)
+    assert "from lower well" in result.headline
+    assert "moderately well" in replace(result, results=result.results | {"auc": loose}).headline

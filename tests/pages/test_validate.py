@@ -210,3 +210,11 @@ def test_a_recalibrated_model_outlives_only_what_changes_nothing(study):
     assert len(models_of(study)) == 5
     assert "400 patients" in answer(settled(show("validate")))
     assert not [part for part in intake.detach(study, HOSPITAL).manifest.parts if "hospital" in part or "match" in part]
+
+
+def test_another_hospitals_columns_are_not_said_to_be_kept_out(study):
+    table = sicker()
+    study = add_hospital(study, "abroad.csv", table.assign(adjuvant=table.index % 2).to_csv(index=False).encode())
+    cohort = intake.build_of(study, HOSPITAL).cohort
+    assert "adjuvant" in cohort.kept_out
+    assert not any("adjuvant" in notice.text for notice in cohort.notices)

@@ -8,7 +8,7 @@ from typing import Any
 
 from survcore.data.account import Account
 from survcore.data.build import Build, build_cohort
-from survcore.data.features import ColumnUse
+from survcore.data.features import KEPT_OUT, ColumnUse
 from survcore.data.propose import propose
 from survcore.data.recipe import TYPES, Question, Recipe
 from survcore.data.table import Table, read_table
@@ -95,7 +95,7 @@ def table_of(study: Study, source: Source = OWN) -> Table:
 
 def build_of(study: Study, source: Source = OWN) -> Build:
     """The cohort that the draft would give."""
-    return _build(*_file(study, source), study.choice(source.key("draft")))
+    return _build(*_file(study, source), study.choice(source.key("draft")), source == OWN)
 
 
 def is_confirmed(study: Study, build: Build | None, source: Source = OWN) -> bool:
@@ -208,7 +208,11 @@ def _remember(path: Path, recipe: Recipe, table: Table) -> Table:
 
 
 @lru_cache(maxsize=2)
-def _build(path: Path, name: str, recipe: str) -> Build:
+def _build(path: Path, name: str, recipe: str, own: bool) -> Build:
     chosen = Recipe.from_json(recipe)
-    table = _table(path, name, chosen)
-    return build_cohort(table, chosen)
+    build = build_cohort(_table(path, name, chosen), chosen)
+    if own:
+        return build
+    # From another hospital's file, the model reads its own columns, kept out or not.
+    notices = tuple(notice for notice in build.cohort.notices if not notice.text.startswith(KEPT_OUT))
+    return replace(build, cohort=replace(build.cohort, notices=notices))

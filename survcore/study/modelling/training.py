@@ -42,7 +42,7 @@ def start_training(study: Study, request: Request) -> Job:
 
 def run_training(study: Study, request: Request, job: Job) -> Study:
     cohort, stop = study.load("cohort", Cohort), Monitor(cancel=job.cancel)
-    request = replace(request, folds=(folds := request.folds or usual_folds(len(cohort))))
+    request = replace(request, folds=(folds := request.folds or usual_folds(cohort)))
     whole, share = job.monitor, 1 / (folds + 1.2)
     with_networks = cohort.events * (folds - 1) // folds >= FEWEST_EVENTS
 
