@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from survcore.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 
 Stored = TypeVar("Stored")
 
