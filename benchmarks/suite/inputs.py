@@ -76,7 +76,8 @@ class Inputs:
         def make() -> sc.Cohort:
             cohort = self.cohort()
             numbers = pd.get_dummies(cohort.features, drop_first=True, dtype=float)
-            return sc.Cohort(numbers.fillna(numbers.median()), cohort.time, cohort.event, cohort.unit)
+            # The copy is one matrix, as a cohort that was read is.
+            return sc.Cohort(numbers.fillna(numbers.median()).copy(), cohort.time, cohort.event, cohort.unit)
 
         return self.kept("complete", make)
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.features import few
@@ -59,14 +60,16 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
     """The training side comes from the model alone, so its figures are those after gaps were filled."""
     schema, record = model.encoder.schema, model.record
     patients = model.encoder.select(every_column(cohort))
-    matrix = schema.matrix(patients)
+    ends = np.array([(column.low, column.high) for column in schema.columns])[schema.owner]
+    summaries = _summaries(schema.matrix(patients), *ends.T)
+    centres, scales = model.encoder.centre.tolist(), model.encoder.scale.tolist()
     lines, unseen, suspicious, notices = [], {}, [], _table_notices(model, patients)
     in_tables = {name for names in model.encoder.table_columns.values() for name in names}
-    for position, (column, start) in enumerate(zip(schema.columns, schema.starts, strict=True)):
-        known = ~np.isnan(matrix[:, start])
+    for position, (column, start) in enumerate(zip(schema.columns, schema.starts.tolist(), strict=True)):
+        known, *_, outside = summaries[start]
         for term, level in enumerate(column.levels or ("",), start):
-            training = float(model.encoder.centre[term]), float(model.encoder.scale[term])
-            lines.append(_line(column, level, *training, matrix[known, term], float(1 - known.mean())))
+            here = *summaries[term][1:3], 1 - known / len(patients)
+            lines.append(_line(column, level, centres[term], scales[term], *here))
         if column.name in in_tables:
             continue
         if column.levels and (new := _unseen(column, patients.iloc[:, position])):
@@ -74,22 +77,20 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
             levels = listing(quoted(new))
             text = f"which training never saw. The model treats it as unknown for {count(sum(new.values()), 'patient')}"
             notices.append(Notice(f'"{column.name}" holds {levels}, {text}.', warning=True))
-        elif not known.any():
+        elif not known:
             text = f'"{column.name}" is empty for every patient, so the model fills it in and may do worse.'
             notices.append(Notice(text, warning=True))
         elif not column.levels:
-            values = matrix[known, start]
-            outside = float(np.mean((values < column.low) | (values > column.high)))
-            reach = number_range(column.low, column.high)
-            if _other_unit(column, lines[-1], outside, len(values)):
+            if _other_unit(column, lines[-1], outside, known):
                 suspicious.append(column.name)
                 text = (
                     f'"{column.name}" may be in another unit or coding: it averages {number(lines[-1].mean, 3)} here '
-                    f"and {number(lines[-1].training_mean, 3)} in training, where it ran from {reach}. "
-                    "If so, convert it before trusting the scores."
+                    f"and {number(lines[-1].training_mean, 3)} in training, where it ran from "
+                    f"{number_range(column.low, column.high)}. If so, convert it before trusting the scores."
                 )
                 notices.append(Notice(text, warning=True))
-            elif outside > 0.05 + 6 / record.patients + 2 / len(values):
+            elif outside > 0.05 + 6 / record.patients + 2 / known:
+                reach = number_range(column.low, column.high)
                 text = f'In "{column.name}", {percent(outside)} of values lie outside the training range of {reach}.'
                 notices.append(Notice(f"{text} The model is extrapolating for them.", warning=True))
     trained_on = (record.patients, record.events, record.follow_up)
@@ -103,8 +104,20 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
 
 def in_other_unit(column: Column, centre: float, scale: float, values: Floats) -> bool:
     """For a number's values, without gaps, given its mean and standard deviation in training."""
-    outside = float(np.mean((values < column.low) | (values > column.high)))
-    return _other_unit(column, _line(column, "", centre, scale, values, 0.0), outside, len(values))
+    ((known, mean, deviation, outside),) = _summaries(values[:, None].astype(float), column.low, column.high)
+    return _other_unit(column, _line(column, "", centre, scale, mean, deviation, 0.0), outside, known)
+
+
+def _summaries(matrix: Floats, low: ArrayLike, high: ArrayLike) -> list[tuple[int, float, float, float]]:
+    """For each term: how many are known, their mean and deviation, and the share out of range. It works in place."""
+    gaps, outside = np.isnan(matrix), np.count_nonzero((matrix < low) | (matrix > high), axis=0)
+    known = len(matrix) - np.count_nonzero(gaps, axis=0)
+    matrix[gaps] = 0
+    with np.errstate(invalid="ignore"):
+        matrix -= (mean := matrix.sum(0) / known)
+        matrix[gaps] = 0
+        parts = known, mean, np.sqrt(np.einsum("ij,ij->j", matrix, matrix) / known), outside / known
+    return list(zip(*(part.tolist() for part in parts), strict=True))
 
 
 def _table_notices(model: Model, patients: pd.DataFrame) -> list[Notice]:
@@ -121,10 +134,11 @@ def _table_notices(model: Model, patients: pd.DataFrame) -> list[Notice]:
     return [Notice(text, warning=True) for text in texts]
 
 
-def _line(column: Column, level: str, centre: float, scale: float, values: Floats, missing: float) -> Line:
+def _line(
+    column: Column, level: str, centre: float, scale: float, mean: float, deviation: float, missing: float
+) -> Line:
     if level or column.low == column.high:
         scale = math.sqrt(max(centre * (1 - centre), 0)) if level else 0.0
-    mean, deviation = (float(values.mean()), float(values.std())) if len(values) else (math.nan, math.nan)
     difference = (mean - centre) / (math.hypot(scale, deviation) / math.sqrt(2) or math.nan)
     return Line(column.name, column.label, level, centre, scale, mean, deviation, difference, missing)
 
