@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.features import few
@@ -108,7 +107,7 @@ def in_other_unit(column: Column, centre: float, scale: float, values: Floats) -
     return _other_unit(column, _line(column, "", centre, scale, mean, deviation, 0.0), outside, known)
 
 
-def _summaries(matrix: Floats, low: ArrayLike, high: ArrayLike) -> list[tuple[int, float, float, float]]:
+def _summaries(matrix: Floats, low: Floats | float, high: Floats | float) -> list[tuple[int, float, float, float]]:
     """For each term: how many are known, their mean and deviation, and the share out of range. It works in place."""
     gaps, outside = np.isnan(matrix), np.count_nonzero((matrix < low) | (matrix > high), axis=0)
     known = len(matrix) - np.count_nonzero(gaps, axis=0)
