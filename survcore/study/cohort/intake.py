@@ -95,7 +95,12 @@ def table_of(study: Study, source: Source = OWN) -> Table:
 
 def build_of(study: Study, source: Source = OWN) -> Build:
     """The cohort that the draft would give."""
-    return _build(*_file(study, source), study.choice(source.key("draft")), source == OWN)
+    build = _build(*_file(study, source), study.choice(source.key("draft")))
+    if source == OWN:
+        return build
+    # From another hospital's file, the model reads its own columns, kept out or not.
+    notices = tuple(notice for notice in build.cohort.notices if not notice.text.startswith(KEPT_OUT))
+    return replace(build, cohort=replace(build.cohort, notices=notices))
 
 
 def is_confirmed(study: Study, build: Build | None, source: Source = OWN) -> bool:
@@ -208,11 +213,6 @@ def _remember(path: Path, recipe: Recipe, table: Table) -> Table:
 
 
 @lru_cache(maxsize=2)
-def _build(path: Path, name: str, recipe: str, own: bool) -> Build:
+def _build(path: Path, name: str, recipe: str) -> Build:
     chosen = Recipe.from_json(recipe)
-    build = build_cohort(_table(path, name, chosen), chosen)
-    if own:
-        return build
-    # From another hospital's file, the model reads its own columns, kept out or not.
-    notices = tuple(notice for notice in build.cohort.notices if not notice.text.startswith(KEPT_OUT))
-    return replace(build, cohort=replace(build.cohort, notices=notices))
+    return build_cohort(_table(path, name, chosen), chosen)
