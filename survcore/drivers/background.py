@@ -38,9 +38,8 @@ def _draws(encoder: Encoder, sets: int, random: np.random.Generator) -> Iterator
     imputer, terms = encoder.imputer, len(encoder.schema.terms)
     # Terms past the imputer's own are those of further tables, which the encoder draws as it would their gaps.
     further = np.arange(terms) >= len(imputer.treatment)
-    others = (
-        encoder.draws(np.where(further, np.nan, 0.0)[None])[0][:, further] if further.any() else np.empty((DRAWS, 0))
-    )
+    unknown = np.where(further, np.nan, 0.0)[None]
+    others = encoder.completions(unknown).table()[0][:, further] if further.any() else np.empty((DRAWS, 0))
     for _ in range(sets):
         drawn = imputer.gaussian.sample(SLICES, random)
         # The imputer is blind to the treatment and to rare terms, so they are dealt out at random.

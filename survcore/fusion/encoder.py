@@ -13,6 +13,7 @@ from survcore.data.schema import Schema
 from survcore.data.values import label_text
 from survcore.fusion.projection import is_common, levelled
 from survcore.impute.bulk import FURTHEST, Bulk
+from survcore.impute.completions import Completions
 from survcore.impute.discretion import rounded_scaling
 from survcore.impute.gaussian import Gaussian
 from survcore.impute.imputer import FEWEST_ROWS, Imputer, sample_rows
@@ -63,12 +64,11 @@ class Table:
             expected = self.gaussian.expect(terms[rows].clip(-HARD_LIMIT, HARD_LIMIT))[0]
             terms[rows] = np.where(gaps[rows], expected.round(9), terms[rows])
 
-    def draws(self, terms: Floats) -> Floats:
-        filled, noise = terms.copy(), np.broadcast_to(self._noise, (len(terms), *self._noise.shape))
-        self.fill(filled)
-        if not (gaps := np.isnan(terms) & ~np.isnan(filled)).any():
-            return np.broadcast_to(filled[:, None], noise.shape)
-        return filled[:, None] + (noise - self.gaussian.condition(noise, gaps)[0])
+    def completions(self, terms: Floats) -> Completions:
+        self.fill(filled := terms.copy())
+        rows, places = (gaps := np.isnan(terms) & ~np.isnan(filled)).nonzero()
+        values = filled[rows, places, None] + self.gaussian.unexplained(self._noise, gaps)
+        return Completions.of(filled, rows, places, values)
 
     @cached_property
     def _noise(self) -> Floats:
@@ -157,10 +157,9 @@ class JoinedEncoder(Encoder):
             table.fill(own)
         return terms
 
-    def draws(self, terms: Floats) -> Floats:
-        clinical = terms[:, self.spans[CLINICAL]]
-        drawn = self.clinical.draws(clinical) if np.isnan(clinical).any() else clinical[:, None].repeat(DRAWS, axis=1)
-        return np.concatenate([drawn, *(table.draws(own) for table, own in self._by_table(terms))], axis=-1)
+    def completions(self, terms: Floats) -> Completions:
+        further = (table.completions(own) for table, own in self._by_table(terms))
+        return Completions.side_by_side([self.clinical.completions(terms[:, self.spans[CLINICAL]]), *further])
 
     def has(self, name: str, terms: Floats) -> Flags:
         """Which of the encoded patients have this modality. Everyone has the clinical one, however gappy."""

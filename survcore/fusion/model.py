@@ -12,10 +12,12 @@ from survcore.fusion.averaging import mean_hazard
 from survcore.fusion.encoder import CLINICAL, JoinedEncoder
 from survcore.fusion.ensemble import Ensemble
 from survcore.fusion.weights import Mix, patterns
+from survcore.impute.completions import Completions, Terms
 from survcore.models.baseline import Baseline
 from survcore.models.incidence import met
 from survcore.models.model import Patients
 from survcore.models.proportional import LARGEST_SCORE, Proportional, spread_of
+from survcore.models.reuse import reused
 from survcore.stats.arrays import Flags, Floats
 from survcore.stats.kaplan_meier import Z95
 
@@ -123,32 +125,31 @@ class Fused(Proportional):
 
         return {name: table(model) for name, model in models.items()}
 
-    def _scores(self, terms: Floats) -> Floats:
-        has = self.has_of(terms)
+    def _scores(self, terms: Terms) -> Floats:
+        has, each = self._read(terms)
         # Matrix products round differently in different batches, which would break ties between identical patients.
-        return combined(self.mixes, self.by_modality(terms, has).mean(0), has).round(11)
+        return combined(self.mixes, each.mean(0), has).round(11)
 
-    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+    def _hazard(self, terms: Terms, times: Floats) -> Floats:
         if self.weighting == "stacked":
             return super()._hazard(terms, times)
-        has = self.has_of(terms)
-        ratios = np.exp(self.by_modality(terms, has).mean(0).round(11).clip(-LARGEST_SCORE, LARGEST_SCORE))
+        has, each = self._read(terms)
+        ratios = np.exp(each.mean(0).round(11).clip(-LARGEST_SCORE, LARGEST_SCORE))
         # A modality that a patient lacks gives the average curve, which is all there is for one who lacks them all.
         weights = slopes_of(self.mixes, has | ~has.any(1, keepdims=True))[..., 0]
         return mean_hazard([each.baseline for each in self.modalities.values()], ratios, weights, self.horizon, times)
 
-    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+    def _member_hazards(self, terms: Terms, times: Floats) -> Floats:
         if self.weighting == "stacked":
             return super()._member_hazards(terms, times)
         scores = self._member_scores(terms)
         return np.exp(scores - scores.mean(0))[:, :, None] * self._hazard(terms, times)
 
-    def _spread(self, terms: Floats, times: Floats, given: float) -> Floats:
+    def _spread(self, terms: Terms, times: Floats, given: float) -> Floats:
         return spread_of(met(self._member_hazards, terms, times, given))
 
-    def _member_scores(self, terms: Floats) -> Floats:
-        has = self.has_of(terms)
-        each = self.by_modality(terms, has)
+    def _member_scores(self, terms: Terms) -> Floats:
+        has, each = self._read(terms)
         mean, spread, members = each.mean(0), each.var(0), (each * slopes_of(self.mixes, has)).sum(2)
         causes = range(len(self.mixes))
         variance = np.stack([self._doubt(cause, mean[..., cause], spread[..., cause], has) for cause in causes], -1)
@@ -168,6 +169,18 @@ class Fused(Proportional):
 
     def _reach(self) -> float:
         return Z95
+
+    @reused
+    def _read(self, terms: Terms) -> tuple[Flags, Floats]:
+        """`has_of` and `by_modality`. A modality without gaps is read once for all of a patient's completions."""
+        if not isinstance(terms, Completions):
+            return (has := self.has_of(terms)), self.by_modality(terms, has)
+        scores = []
+        for name, each in self.modalities.items():
+            own = terms.within(self.encoder.spans[name])
+            found = [each.ensemble(rows, ~np.isnan(rows[:, :1]).any(axis=1)) for rows in own.written_out()]
+            scores.append(np.concatenate(found, axis=1)[:, own.row[terms.is_row]])
+        return self.has_of(terms.filled)[terms.is_row.nonzero()[0]], np.stack(scores, axis=2)
 
     def has_of(self, terms: Floats) -> Flags:
         """`has`, for encoded patients."""

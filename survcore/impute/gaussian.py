@@ -85,7 +85,7 @@ class Gaussian:
         """Of the terms when `full`, and otherwise of the factors given every term."""
         if self.full:
             return np.linalg.inv(self.covariance).astype(float)
-        return np.eye(self.loadings.shape[1]) + self.loadings.T @ (self.loadings / self.noise[:, None])
+        return np.eye(self.loadings.shape[1]) + self.loadings.T @ self._weighted
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
         """count x terms: departures from the mean."""
@@ -96,42 +96,68 @@ class Gaussian:
     def expect(self, terms: Floats) -> tuple[Floats, Floats]:
         """Patients x terms with NaN gaps: the same with each gap at its conditional mean, and its deviation."""
         gaps = np.isnan(terms)
-        departures, variance = self.condition((terms - self.mean)[:, None], gaps)
-        return np.where(gaps, departures[:, 0] + self.mean, terms), np.sqrt(variance)
+        departures, variance = self.condition(terms - self.mean, gaps)
+        return np.where(gaps, departures + self.mean, terms), np.sqrt(variance)
 
     def condition(self, departures: Floats, gaps: Flags, scatter: Floats | None = None) -> tuple[Floats, Floats]:
-        """Departures from the mean (patients x copies x terms), with those at `gaps` (patients x terms) predicted.
+        """Departures from the mean with those at `gaps` predicted, and the variance left there: patients x terms.
 
-        Also gives the variance left in each gap. When `full`, the gaps' covariances are added to `scatter`.
+        When `full`, the gaps' covariances are added to `scatter`.
         """
-        known, variance = np.where(gaps[:, None], 0.0, departures), np.zeros(gaps.shape)
+        known, variance = np.where(gaps, 0.0, departures), np.zeros(gaps.shape)
         if not self.full:
-            pull = (known / self.noise) @ self.loadings
-            for row in np.flatnonzero(gaps.any(axis=1)):
-                loadings, noise = self.loadings[gaps[row]], self.noise[gaps[row]]
-                reach = loadings @ np.linalg.inv(self.precision - loadings.T @ (loadings / noise[:, None]))
-                known[row][:, gaps[row]] = pull[row] @ reach.T
-                variance[row, gaps[row]] = (reach * loadings).sum(1) + noise
+            pull = known @ self._weighted
+            for row, places, reach in self._reaches(gaps):
+                known[row, places] = reach @ pull[row]
+                variance[row, places] = (reach * self.loadings[places]).sum(1) + self.noise[places]
             return known, variance
-        pull = (known.reshape(-1, gaps.shape[1]) @ self.precision).reshape(known.shape)
+        pull = known @ self.precision
+        for rows, places, covariance in self._covariances(gaps):
+            pulled = pull[rows, places].reshape(len(covariance), -1, places.shape[1])
+            known[rows, places] = -(pulled @ covariance.mT).reshape(len(rows), -1)
+            variance[rows, places] = covariance.diagonal(axis1=1, axis2=2)
+            if scatter is not None:
+                pairs = places[:, :, None] * gaps.shape[1] + places[:, None]
+                total = np.bincount(pairs.ravel(), covariance.ravel(), scatter.size).reshape(scatter.shape)
+                scatter += total * (len(rows) // len(covariance))
+        return known, variance
+
+    def unexplained(self, sample: Floats, gaps: Flags) -> Floats:
+        """gaps x draws: what each patient's known terms would leave unexplained of one `sample`, draws x terms."""
+        left, counts = np.empty((np.count_nonzero(gaps), len(sample))), gaps.sum(axis=1)
+        starts = counts.cumsum() - counts
+        if not self.full:
+            pull = self._weighted.T @ sample.T
+            for row, places, reach in self._reaches(gaps):
+                own = sample.T[places]
+                left[starts[row] : starts[row] + len(places)] = own - reach @ (pull - self._weighted[places].T @ own)
+            return left
+        pull = self.precision @ sample.T
+        for rows, places, covariance in self._covariances(gaps):
+            left[starts[rows] + np.arange(places.shape[1])] = covariance @ pull[places]
+        return left
+
+    @cached_property
+    def _weighted(self) -> Floats:
+        return self.loadings / self.noise[:, None]
+
+    def _reaches(self, gaps: Flags) -> Iterator[tuple[int, Integers, Floats]]:
+        """Unless `full`: each row with gaps, their places, and gaps x factors: how far its known terms move them."""
+        for row in np.flatnonzero(gaps.any(axis=1)).tolist():
+            loadings = self.loadings[places := np.flatnonzero(gaps[row])]
+            yield row, places, loadings @ np.linalg.inv(self.precision - loadings.T @ self._weighted[places])
+
+    def _covariances(self, gaps: Flags) -> Iterator[tuple[Integers, Integers, Floats]]:
+        """When `full`: batches of rows (rows x 1), their gaps' places, and those gaps' covariance given the rest.
+
+        The last two are given for each row, or once for all.
+        """
         many = gaps.sum(axis=1) >= MANY_GAPS
         for rows in _same_gaps(gaps, np.flatnonzero(many)):
             places = np.flatnonzero(gaps[rows[0]])
-            covariance = self._left_in(places, np.flatnonzero(~gaps[rows[0]]))
-            pulled = pull[rows[:, None], :, places].swapaxes(1, 2)  # rows x copies x gaps
-            moved = (pulled.reshape(-1, len(places)) @ -covariance.T).reshape(pulled.shape)
-            known[rows[:, None], :, places] = moved.swapaxes(1, 2)
-            variance[rows[:, None], places] = covariance.diagonal()
-            if scatter is not None:
-                scatter[np.ix_(places, places)] += len(rows) * covariance
+            yield rows[:, None], places[None], self._left_in(places, np.flatnonzero(~gaps[rows[0]]))[None]
         for rows, places in _equally_gappy(gaps & ~many[:, None]):
-            pairs = places[:, :, None] * gaps.shape[1] + places[:, None]
-            covariance = np.linalg.inv(self.precision.take(pairs))
-            known[rows, :, places] = -covariance @ pull[rows, :, places]
-            variance[rows, places] = covariance.diagonal(axis1=1, axis2=2)
-            if scatter is not None:
-                scatter += np.bincount(pairs.ravel(), covariance.ravel(), scatter.size).reshape(scatter.shape)
-        return known, variance
+            yield rows, places, np.linalg.inv(self.precision.take(places[:, :, None] * gaps.shape[1] + places[:, None]))
 
     def _left_in(self, gaps: Integers, known: Integers) -> Floats:
         """The gaps' covariance, given the known terms. Whichever are fewer are solved for."""
@@ -212,7 +238,7 @@ def expectation_maximisation(terms: Floats, monitor: Monitor) -> Expectation:
     for _ in range(MOST_ROUNDS):
         monitor.check()
         scatter, before = np.zeros((len(values), len(values))), rows
-        rows = gaussian.condition((terms - gaussian.mean)[:, None], gaps, scatter)[0][:, 0] + gaussian.mean
+        rows = gaussian.condition(terms - gaussian.mean, gaps, scatter)[0] + gaussian.mean
         found = Expectation(rows, scatter / len(rows), float(known.mean()), is_rare, rare)
         if ((rows - before) ** 2).sum() <= 0.02**2 * gaps.sum():
             break

@@ -10,6 +10,7 @@ import torch
 
 from survcore.data.schema import Schema
 from survcore.impute.bulk import Bulk
+from survcore.impute.completions import Completions
 from survcore.impute.discretion import blend_in, rare_terms, rounded_scaling
 from survcore.impute.gaussian import MOST_TERMS, Gaussian, expectation_maximisation, factors_with_gaps
 from survcore.impute.refinement import Refinement
@@ -96,35 +97,38 @@ class Imputer:
         return terms
 
     def draws(self, terms: Floats) -> Floats:
-        """patients x DRAWS x terms: each row completed in equally plausible ways, with real levels and whole counts.
+        """The `completions` as patients x DRAWS x terms."""
+        return self.completions(terms).table()
+
+    def completions(self, terms: Floats) -> Completions:
+        """Each row completed in equally plausible ways, with real levels and whole counts.
 
         A gap's draws are the quantiles of its own distribution, in an order that follows the Gaussian, so that
         related gaps move together. All patients share the random numbers, and the treatment has no part in them.
         """
         gaps, schema, scaling = np.isnan(terms), self.scaling.schema, self._inward_scaling
-        estimate, deviation = self._estimate(terms, "final")
-        noise = np.broadcast_to(self._noise, (len(terms), *self._noise.shape))
-        noise = noise - self.gaussian.condition(noise, gaps)[0]
-
         rows, places = gaps.nonzero()
-        ranks = noise[rows, :, places].argsort().argsort()  # gaps x draws
-        widths = self._spread.widths(estimate, np.where(self.apart, 1.0, deviation))[rows, places, None]
-        drawn = np.repeat(estimate[:, None], DRAWS, axis=1)
+        estimate, deviation = (each[rows, places] for each in self._estimate(terms, "final"))
+        noise = self.gaussian.unexplained(self._noise, gaps)  # gaps x draws, as all that follows
+
+        ranks = noise.argsort().argsort()
+        widths = self._spread.widths(places, estimate, np.where(self.apart[places], 1.0, deviation))[:, None]
         centre, scale, low, high = (part[places, None] for part in (scaling.centre, scaling.scale, *scaling.ranges))
-        expected = estimate[rows, places, None] * scale + centre
+        expected = estimate[:, None] * scale + centre
         values = expected + scale * widths * self._spread.quantiles[places[:, None], ranks]
         is_count = scaling.is_count[places, None]
         values = np.where(is_count & (high - low == 1), low + (LEVELS[ranks] > high - expected), values)
-        drawn[rows, :, places] = (np.where(is_count, values.round(), values).clip(low, high) - centre) / scale
+        values = np.where(is_count, values.round(), values).clip(low, high)
 
-        for column in np.unique(schema.owner[gaps.any(axis=0) & schema.is_level]):
+        for column in np.unique(schema.owner[places[schema.is_level[places]]]):
             levels = scaling.terms_of(column)
-            rows, centre, scale = np.flatnonzero(gaps[:, levels[0]]), scaling.centre[levels], scaling.scale[levels]
-            cells = np.ix_(rows, np.arange(DRAWS), levels)
-            chance = LEVELS[(noise[cells] @ (scale * np.arange(len(levels)))).argsort().argsort()]
-            below = (estimate[np.ix_(rows, levels)] * scale + centre).cumsum(1)[:, None, :-1]
-            drawn[cells] = (np.eye(len(levels))[(chance[..., None] > below).sum(-1)] - centre) / scale
-        return np.where(gaps[:, None], self.bulk.outward(drawn), terms[:, None])
+            own, codes = np.flatnonzero(places == levels[0])[:, None] + levels - levels[0], np.arange(len(levels))
+            chance = LEVELS[((scaling.scale[levels] * codes) @ noise[own]).argsort().argsort()]
+            drawn = (chance[:, None] > expected[own].cumsum(1)[:, :-1]).sum(1)
+            values[own] = drawn[:, None] == codes[:, None]
+        filled, middle, width = terms.copy(), self.bulk.centre[places], self.bulk.scale[places]
+        filled[rows, places] = estimate * width + middle
+        return Completions.of(filled, rows, places, (values - centre) / scale * width[:, None] + middle[:, None])
 
     def _estimate(self, terms: Floats, stage: str) -> tuple[Floats, Floats]:
         """As the bulk's inward terms: the rows filled as far as one of STAGES, and the Gaussian's deviations."""

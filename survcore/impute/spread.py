@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from survcore.stats.arrays import Floats
+from survcore.stats.arrays import Floats, Integers
 
 DRAWS = 64
 LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
@@ -40,5 +40,6 @@ class Spread:
             quantiles[term] = trust * np.quantile(error, LEVELS, method="weibull") + (1 - trust) * usual * NORMAL
         return cls(slope, quantiles.round(3))
 
-    def widths(self, estimates: Floats, deviations: Floats) -> Floats:
-        return deviations * np.exp(self.slope * estimates.clip(-LARGEST_ESTIMATE, LARGEST_ESTIMATE))
+    def widths(self, places: Integers, estimates: Floats, deviations: Floats) -> Floats:
+        """Of gaps in the terms at these places."""
+        return deviations * np.exp(self.slope[places] * estimates.clip(-LARGEST_ESTIMATE, LARGEST_ESTIMATE))

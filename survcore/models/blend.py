@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from survcore.data.cohort import Cohort, Notice
+from survcore.impute.completions import Terms
 from survcore.models.baseline import Baseline
 from survcore.models.deepsurv import DeepSurv
 from survcore.models.discrete import Discrete
@@ -75,7 +76,11 @@ class Blend(Model):
     def parts(self) -> dict[str, Model]:
         """Whole models by kind, the same as training each alone. A small cohort's blend has only `"spline"`."""
         shared = self.record, self.encoder, ()
-        networks = {name: NETWORKS[name](*shared, self.baselines[name], each) for name, each in self.networks.items()}
+        # A file holds a copy of the inputs for each part. With one for all, they are worked out once.
+        networks = {
+            name: NETWORKS[name](*shared, self.baselines[name], replace(each, inputs=self.effects.inputs))
+            for name, each in self.networks.items()
+        }
         return {SplineCox.kind: SplineCox(*shared, self.baselines[SplineCox.kind], self.effects), **networks}
 
     @property
@@ -86,10 +91,10 @@ class Blend(Model):
     def members(self) -> int:
         return list(self.parts.values())[-1].members
 
-    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+    def _hazard(self, terms: Terms, times: Floats) -> Floats:
         return np.sum([self.weights[name] * part._hazard(terms, times) for name, part in self.parts.items()], axis=0)
 
-    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+    def _member_hazards(self, terms: Terms, times: Floats) -> Floats:
         members = np.arange(self.members)
         each = [
             self.weights[name] * part._member_hazards(terms, times)[members % part.members]
@@ -97,11 +102,11 @@ class Blend(Model):
         ]
         return np.sum(each, axis=0)
 
-    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+    def _margin(self, terms: Terms, times: Floats, given: float) -> Floats:
         hazards = [met(part._hazard, terms, times, given).sum(-1) for part in self.parts.values()]
         return self._averaged(hazards, [part._margin(terms, times, given) for part in self.parts.values()])
 
-    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+    def _incidence_margin(self, terms: Terms, incidence: Incidence) -> Floats:
         hazards = [incidence(part._hazard, terms) for part in self.parts.values()]
         return self._averaged(hazards, [part._incidence_margin(terms, incidence) for part in self.parts.values()])
 

@@ -11,6 +11,7 @@ import torch
 from survcore.data.cohort import Cohort, Notice
 from survcore.data.schema import LEAST_NAMED, Schema
 from survcore.errors import InputError
+from survcore.impute.completions import Terms
 from survcore.impute.imputer import signature
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import estimate
@@ -20,7 +21,7 @@ from survcore.models.encoder import Encoder
 from survcore.models.lone_patients import lone_terms, unlinked
 from survcore.models.model import Record
 from survcore.models.ordering import in_order
-from survcore.models.proportional import Proportional
+from survcore.models.proportional import Proportional, member_scores_of, scores_of
 from survcore.nets.device import seeded, with_float64
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import Z95
@@ -152,12 +153,11 @@ class Cox(Proportional):
             }
         return pd.DataFrame(columns, index=pd.Index(self.encoder.schema.terms, name="term")[used])
 
-    def _scores(self, terms: Floats) -> Floats:
-        # Summed row by row: a matrix product can round identical patients differently, which would break their tie.
-        return np.stack([(terms * column).sum(1) for column in self.coefficients.T], axis=1)
+    def _scores(self, terms: Terms) -> Floats:
+        return scores_of(terms, self.coefficients)
 
-    def _member_scores(self, terms: Floats) -> Floats:
-        return (terms @ (self.coefficients + self.draws).transpose(2, 1, 0)).transpose(2, 1, 0)
+    def _member_scores(self, terms: Terms) -> Floats:
+        return member_scores_of(terms, self.coefficients + self.draws)
 
     def _reach(self) -> float:
         return Z95
@@ -203,8 +203,10 @@ def _unlink(draws: Floats, x: Floats, used: Flags, generator: torch.Generator) -
     Gives members x causes: how far that moved everyone else's log hazard, which the baseline must take back.
     """
     moved = np.zeros(draws.shape[::2])
+    if x.shape[1] >= len(x) - 1:
+        return moved
     lone, usual = lone_terms(x)
-    if not len(lone) or x.shape[1] >= len(x) - 1:
+    if not len(lone):
         return moved
     terms = np.flatnonzero(used)[lone]
     for cause, own in enumerate(draws.transpose(2, 0, 1)):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from survcore.impute.completions import Terms
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut
 from survcore.models.incidence import Incidence
@@ -45,17 +46,17 @@ class DeepSurv(NetworkModel, Proportional):
     title: ClassVar[str] = "DeepSurv"
     objective = PartialLikelihood
 
-    def _scores(self, terms: Floats) -> Floats:
+    def _scores(self, terms: Terms) -> Floats:
         return self._member_scores(terms).mean(0)
 
-    def _member_scores(self, terms: Floats) -> Floats:
+    def _member_scores(self, terms: Terms) -> Floats:
         return self.network(terms).numpy()
 
     def _reach(self) -> float:
         return self.network.reach()
 
-    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+    def _margin(self, terms: Terms, times: Floats, given: float) -> Floats:
         return np.maximum(super()._margin(terms, times, given), self._least_margin)
 
-    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+    def _incidence_margin(self, terms: Terms, incidence: Incidence) -> Floats:
         return np.maximum(super()._incidence_margin(terms, incidence), self._least_margin)

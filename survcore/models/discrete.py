@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from survcore.impute.completions import Terms
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut
 from survcore.models.incidence import Incidence, met
@@ -129,7 +130,7 @@ class Discrete(NetworkModel):
         return Head(self.settings, *self.baseline.jumps.shape)
 
     @reused
-    def _ratios(self, terms: Floats) -> Floats:
+    def _ratios(self, terms: Terms) -> Floats:
         """patients x intervals x causes, from the members' mean log hazard."""
         return _ratio(self._head.mean(self.network(terms))).transpose(-1, -2).numpy()
 
@@ -141,10 +142,10 @@ class Discrete(NetworkModel):
         np.cumsum(by_interval[..., :-1, :], axis=-2, out=before[..., 1:, :])
         return before[..., gone, :] + share * by_interval[..., gone, :]
 
-    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+    def _hazard(self, terms: Terms, times: Floats) -> Floats:
         return self._accrued(self._ratios(terms) * self.baseline.jumps, times)
 
-    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+    def _member_hazards(self, terms: Terms, times: Floats) -> Floats:
         # In one layout, so that a model rounds the same before and after it is saved.
         levels = torch.from_numpy(np.multiply(self.baseline.member_factors, self.baseline.jumps, order="C"))
         shares = torch.from_numpy(shares_passed(self.baseline.times, times))
@@ -154,7 +155,7 @@ class Discrete(NetworkModel):
         )
         return torch.stack(list(each)).permute(0, 2, 3, 1).numpy()
 
-    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+    def _margin(self, terms: Terms, times: Floats, given: float) -> Floats:
         ends, ratio = self.baseline.times, self._ratios(terms)
         shares = met(lambda _, at: shares_passed(ends, at), terms, times, given).T
         hazard = (ratio * self.baseline.jumps).sum(-1) @ shares
@@ -162,8 +163,8 @@ class Discrete(NetworkModel):
         spread = spread_of(met(self._member_hazards, terms, times, given))
         return np.maximum(margin(spread, self.network.reach(), hazard, variance), self._least_margin)
 
-    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
-        def variance(terms: Floats, times: Floats) -> Floats:
+    def _incidence_margin(self, terms: Terms, incidence: Incidence) -> Floats:
+        def variance(terms: Terms, times: Floats) -> Floats:
             by_interval = self._ratios(terms) ** 2 * self.baseline.variances
             return shares_passed(self.baseline.times, times) ** 2 @ by_interval
 

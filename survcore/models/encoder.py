@@ -7,6 +7,7 @@ import torch
 
 from survcore.data.cohort import Cohort
 from survcore.data.schema import Schema
+from survcore.impute.completions import Completions
 from survcore.impute.imputer import Imputer
 from survcore.models.slices import slice_means
 from survcore.nets.device import falls_back
@@ -72,9 +73,9 @@ class Encoder:
         """Standardised terms with each gap at its expected value. It works in place."""
         return self.imputer.fill(terms)
 
-    def draws(self, terms: Floats) -> Floats:
-        """patients x DRAWS x terms: standardised terms with their gaps filled in equally plausible ways."""
-        return self.imputer.draws(terms)
+    def completions(self, terms: Floats) -> Completions:
+        """Standardised terms with their gaps filled in equally plausible ways."""
+        return self.imputer.completions(terms)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

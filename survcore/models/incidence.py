@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from survcore.impute.completions import Terms
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import Z95
 
-Cumulative = Callable[[Floats, Floats], Floats]  # terms, times -> ... x patients x times x causes
+Cumulative = Callable[[Terms, Floats], Floats]  # terms, times -> ... x patients x times x causes
 
 ROUGH_KNOTS = 32  # at which causes are shared out for an interval's width, which needs no more
 TINY = np.finfo(float).tiny
 
 
-def met(hazard: Cumulative, terms: Floats, times: Floats, given: float) -> Floats:
+def met(hazard: Cumulative, terms: Terms, times: Floats, given: float) -> Floats:
     """The part of a cumulative hazard (... x times x causes) met after `given`. From 0, day-0 events count too."""
     if not given:
         return hazard(terms, times)
@@ -55,12 +56,12 @@ class Incidence:
         later = event_times[event_times > (given or -1)]
         return cls(cause, times, given, later[:: 1 + len(later) // ROUGH_KNOTS])
 
-    def __call__(self, hazard: Cumulative, terms: Floats) -> Floats:
+    def __call__(self, hazard: Cumulative, terms: Terms) -> Floats:
         """... x patients x times"""
         return as_hazard(shared_out(self._met(hazard, terms), self.knots, self.times)[..., self.cause - 1])
 
     def margin(
-        self, terms: Floats, hazard: Cumulative, variance: Cumulative, members: Cumulative, reach: float
+        self, terms: Terms, hazard: Cumulative, variance: Cumulative, members: Cumulative, reach: float
     ) -> Floats:
         """Half the 95% interval on the log scale: the members' spread, and the chance in the event counts."""
         spread = np.log(self(members, terms) + TINY).std(0, ddof=1)
@@ -88,7 +89,7 @@ class Incidence:
         error = np.sqrt(np.maximum(twice - 2 * chance * once + chance**2 * plain, 0))
         return np.minimum(error / (np.maximum(1 - chance, 1e-12) * as_hazard(chance) + 1e-100), 1e6)
 
-    def _met(self, cumulative: Cumulative, terms: Floats) -> Floats:
+    def _met(self, cumulative: Cumulative, terms: Terms) -> Floats:
         return met(cumulative, terms, np.concatenate([self.knots, self.times]), self.given)
 
 

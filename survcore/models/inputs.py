@@ -1,12 +1,13 @@
 """Standardised terms as the flexible models see them: outliers tamed, skewed numbers also as ranks, and bends."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from survcore.data.schema import Schema
+from survcore.impute.completions import Completions
 from survcore.models.splines import Splines
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.rounding import round_knots
@@ -70,13 +71,7 @@ class Inputs:
 
     def for_network(self, terms: Floats, dtype: type[np.floating] = np.float64) -> Floats:
         """With each number's gentlest bend ready made, which a small network is slow to find for itself."""
-        width = self.network_width
-        narrowing = FULL_WIDTH / max(width, FULL_WIDTH)
-
-        def inputs(block: Floats, tamed: Floats) -> list[Floats]:
-            return [tamed * narrowing, BEND * self.splines(tamed[:, self.curved], waves=1) * narrowing]
-
-        return self._in_blocks(terms, np.empty((len(terms), width), dtype), inputs)
+        return self._for_network(terms, self._narrowing, dtype)
 
     def for_spline(self, terms: Floats, out: Floats | None = None) -> Floats:
         def design(block: Floats, tamed: Floats) -> list[Floats]:
@@ -85,17 +80,61 @@ class Inputs:
 
         return self._in_blocks(terms, np.empty((len(terms), len(self.spline_groups))) if out is None else out, design)
 
+    def drawn_for_network(self, drawn: Completions) -> Completions:
+        gaps = self._of_terms(drawn.places)
+        parts = self.for_network(drawn.filled), gaps._for_network(drawn.values.T, self._narrowing)
+        return _as_inputs(drawn, *parts, self.network_terms, gaps.network_terms)
+
+    def drawn_for_spline(self, drawn: Completions) -> Completions:
+        gaps = self._of_terms(drawn.places)
+        parts = self.for_spline(drawn.filled), gaps.for_spline(drawn.values.T)
+        return _as_inputs(drawn, *parts, self.spline_terms, gaps.spline_terms)
+
+    def _of_terms(self, places: Integers) -> "Inputs":
+        """Those of a table that has the terms at these places, however often."""
+        (kept, lines), (ranked, ranks) = _among(places, self.kept), _among(places, self.ranked)
+        curved, bends = _among(np.append(lines, len(self.kept) + ranks), self.curved)
+        splines = Splines(self.splines.knots[bends], self.splines.mixing[bends], self.splines.used[bends])
+        return Inputs(kept, ranked, self.quantiles[ranks], curved, splines)
+
+    @property
+    def _narrowing(self) -> float:
+        return FULL_WIDTH / max(self.network_width, FULL_WIDTH)
+
+    def _for_network(self, terms: Floats, narrowing: float, dtype: type[np.floating] = np.float64) -> Floats:
+        def inputs(block: Floats, tamed: Floats) -> list[Floats]:
+            return [tamed * narrowing, BEND * self.splines(tamed[:, self.curved], waves=1) * narrowing]
+
+        return self._in_blocks(terms, np.empty((len(terms), self.network_width), dtype), inputs)
+
     @cached_property
     def _ranks(self) -> Floats:
         return _ranks(self.quantiles)
 
     def _in_blocks(self, terms: Floats, result: Floats, columns: Callable[[Floats, Floats], list[Floats]]) -> Floats:
-        size = max(BLOCK // (1 + result.shape[1]), 500)
+        size = max(BLOCK // (1 + result.shape[1]), min(32 + 16 * len(self.ranked), 500))
         for start in range(0, len(terms), size):
             block = np.asfortranarray(terms[start : start + size])  # a term's values together, as each step wants them
             tamed = _tamed(block, self.kept, self.ranked, self.quantiles, self._ranks)
             np.concatenate(columns(block, tamed), axis=1, out=result[start : start + size])
         return result
+
+
+def _among(values: Integers, rising: Integers) -> tuple[Integers, Integers]:
+    """The positions of the values that are among these others, and their positions there."""
+    found = np.flatnonzero(np.isin(values, rising))
+    return found, np.searchsorted(rising, values[found])
+
+
+def _as_inputs(drawn: Completions, filled: Floats, values: Floats, term: Integers, gap: Integers) -> Completions:
+    """From the inputs of the filled rows, each made of a `term`, and those of the draws, each made of a `gap`.
+
+    A gap has the same inputs as its term, in the same order.
+    """
+    by_term, by_gap = np.argsort(term, kind="stable"), np.argsort(gap, kind="stable")
+    gap = gap[by_gap]
+    places = by_term[np.searchsorted(term[by_term], drawn.places[gap]) + np.arange(len(gap)) - gap.searchsorted(gap)]
+    return replace(drawn, filled=filled, patients=drawn.patients[gap], places=places, values=values.T[by_gap])
 
 
 def _ranks(quantiles: Floats) -> Floats:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from survcore.data.cohort import Cohort, Notice
 from survcore.errors import InputError, check_cause
+from survcore.impute.completions import Terms
 from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
 from survcore.models.incidence import ROUGH_KNOTS, Incidence, as_hazard, met, shared_out
@@ -72,19 +73,19 @@ class Model(ABC):
     def members(self) -> int: ...
 
     @abstractmethod
-    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+    def _hazard(self, terms: Terms, times: Floats) -> Floats:
         """The estimated cumulative hazard: patients x times x causes."""
 
     @abstractmethod
-    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+    def _member_hazards(self, terms: Terms, times: Floats) -> Floats:
         """Each member's cumulative hazard: members x patients x times x causes."""
 
     @abstractmethod
-    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+    def _margin(self, terms: Terms, times: Floats, given: float) -> Floats:
         """Half the width of the 95% interval of the log hazard met between `given` and `times`: patients x times."""
 
     @abstractmethod
-    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+    def _incidence_margin(self, terms: Terms, incidence: Incidence) -> Floats:
         """The same for the logarithm of `incidence`, where causes compete."""
 
     def __repr__(self) -> str:
@@ -187,8 +188,10 @@ class Model(ABC):
         frame, grid = self._rows(patients), self._times(times, given)
 
         def hazards(known: Floats) -> Floats:
-            drawn = self.encoder.draws(known).reshape(-1, known.shape[1])
-            return met(self._hazard, drawn, grid, given).sum(-1).reshape(len(known), DRAWS, len(grid))
+            if not len(known):
+                return np.empty((0, DRAWS, len(grid)))
+            drawn = self.encoder.completions(known)
+            return met(self._hazard, drawn, grid, given).sum(-1)[drawn.row]
 
         known = self.encoder.standardise(frame)
         return np.exp(-self._in_blocks(known, DRAWS * (len(grid) + known.shape[1]), hazards).swapaxes(0, 1))

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from survcore.errors import InputError
+from survcore.impute.completions import ROWS, Completions, Terms
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut, judges
 from survcore.models.inputs import Inputs
@@ -63,10 +64,18 @@ class Network:
     def _module(self) -> Perceptron:
         return restored(_build(self.settings, self.inputs.network_width, self.outputs), self.weights)
 
+    @cached_property
+    def _entrance(self) -> Tensor:
+        return self._module.entrance()
+
     @reused
-    def __call__(self, terms: Floats) -> Tensor:
-        """members x patients x outputs"""
-        return _forward(self._module, torch.from_numpy(self.inputs.for_network(terms)))
+    def __call__(self, terms: Terms) -> Tensor:
+        """members x rows x outputs"""
+        if isinstance(x := _network_inputs(self.inputs, terms), Completions):
+            products = map(torch.from_numpy, x.products(self._entrance.numpy()))
+        else:
+            products = map(self._entrance.__rmatmul__, torch.from_numpy(x).split(ROWS))
+        return torch.cat([self._module.after_entrance(each) for each in products], dim=1)
 
     @torch.enable_grad()
     def slopes(self, patient: Floats) -> Floats:
@@ -101,8 +110,10 @@ class Trained:
     held_rows: Tensor  # members x patients, on the CPU
     held_output: Tensor  # members x patients x outputs
 
+    @torch.no_grad()
     def outputs(self, x: Tensor) -> Tensor:
-        return _forward(self.module, x).cpu()
+        """members x patients x outputs, on the CPU."""
+        return torch.cat([self.module(block) for block in x.split(512 if x.is_cpu else 65536)], dim=1).cpu()
 
     def held_out(self, timeline: Timeline) -> HeldOut:
         members = judges(self.held_rows, timeline)
@@ -173,7 +184,7 @@ def _build(
     )
 
 
-@torch.no_grad()
-def _forward(module: Perceptron, x: Tensor) -> Tensor:
-    """members x patients x outputs, a block of patients at a time."""
-    return torch.cat([module(block) for block in x.split(2048 // x.element_size() if x.is_cpu else 65536)], dim=1)
+@reused
+def _network_inputs(inputs: Inputs, terms: Terms) -> Terms:
+    """A blend's networks share them."""
+    return inputs.drawn_for_network(terms) if isinstance(terms, Completions) else inputs.for_network(terms)

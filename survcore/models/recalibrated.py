@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from survcore.impute.completions import Terms
 from survcore.models.incidence import TINY, Incidence
 from survcore.models.model import Model, Patients
 from survcore.stats.arrays import Floats
@@ -52,13 +53,13 @@ class Recalibrated(Model):
     def _rows(self, patients: Any) -> pd.DataFrame:
         return self.base._rows(patients)
 
-    def _hazard(self, terms: Floats, times: Floats) -> Floats:
+    def _hazard(self, terms: Terms, times: Floats) -> Floats:
         return self._rescaled(self.base._hazard(terms, np.append(times, self.horizon)))
 
-    def _member_hazards(self, terms: Floats, times: Floats) -> Floats:
+    def _member_hazards(self, terms: Terms, times: Floats) -> Floats:
         return self._rescaled(self.base._member_hazards(terms, np.append(times, self.horizon)))
 
-    def _margin(self, terms: Floats, times: Floats, given: float) -> Floats:
+    def _margin(self, terms: Terms, times: Floats, given: float) -> Floats:
         """The base model's own doubt, and that of the shifts, each as far as its cause makes up the hazard."""
         hazard = self.base._hazard(terms, np.append(times, self.horizon))
         score, rescaled = log_score(hazard) - self.centre, self._rescaled(hazard)
@@ -66,7 +67,7 @@ class Recalibrated(Model):
         slopes = np.stack([share, share * score[:, None], 1 - share], axis=-1)
         return self._widened(self.base._margin(terms, times, given), slopes)
 
-    def _incidence_margin(self, terms: Floats, incidence: Incidence) -> Floats:
+    def _incidence_margin(self, terms: Terms, incidence: Incidence) -> Floats:
         nudged = (replace(self, shifts=self.shifts + NUDGE * step) for step in np.eye(4, 3))
         logs = np.log(np.stack([incidence(model._hazard, terms) for model in nudged], axis=-1) + TINY)
         return self._widened(self.base._incidence_margin(terms, incidence), (logs[..., :3] - logs[..., 3:]) / NUDGE)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from survcore.data.cohort import Cohort
+from survcore.impute.completions import Completions, Terms
 from survcore.models.cox import CoxSettings
 from survcore.models.cox_estimate import normal_draws
 from survcore.models.held_out import HeldOut, judges
@@ -16,7 +17,7 @@ from survcore.models.inputs import Inputs
 from survcore.models.lone_patients import lone_terms, roughly, unlinked
 from survcore.models.model import Record
 from survcore.models.prepared import Prepared
-from survcore.models.proportional import Proportional
+from survcore.models.proportional import Proportional, member_scores_of, scores_of
 from survcore.models.reuse import reused
 from survcore.models.ridge import LARGE_COHORT, Ridge, fit_ridge, refit, without
 from survcore.nets.device import seeded, with_float64
@@ -81,17 +82,16 @@ class SplineCox(Proportional):
         return model, _held_out(prepared, x, ridges, members, monitor) if members else None
 
     @reused
-    def _design(self, terms: Floats) -> Floats:
-        return self.effects.inputs.for_spline(terms)
+    def _design(self, terms: Terms) -> Terms:
+        inputs = self.effects.inputs
+        return inputs.drawn_for_spline(terms) if isinstance(terms, Completions) else inputs.for_spline(terms)
 
     @reused
-    def _scores(self, terms: Floats) -> Floats:
-        # Summed row by row: a matrix product can round identical patients differently, which would break their tie.
-        design = self._design(terms)
-        return np.stack([(design * column).sum(1) for column in self.effects.coefficients.T], axis=1)
+    def _scores(self, terms: Terms) -> Floats:
+        return scores_of(self._design(terms), self.effects.coefficients)
 
-    def _member_scores(self, terms: Floats) -> Floats:
-        return (self._design(terms) @ (self.effects.coefficients + self.effects.draws).T).T
+    def _member_scores(self, terms: Terms) -> Floats:
+        return member_scores_of(self._design(terms), self.effects.coefficients + self.effects.draws)
 
     def _reach(self) -> float:
         return Z95

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from survcore.impute.imputer import gappy_blocks
+from survcore.impute.completions import Terms
 from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.kaplan_meier import Z95
 
-OfTerms = Callable[[Floats], Floats]  # patients x terms -> patients x times
+OfTerms = Callable[[Terms], Floats]  # -> rows x times
 
-BLOCK = 2**14  # cells whose draws are held at once
+MOST_GAPS, PER_PATIENT = 2**12, 24  # gaps whose draws are held at once; a patient counts for so many more
 WIDEST = 100.0
 TINY = np.finfo(float).tiny
 
@@ -28,12 +28,12 @@ def widened(
     hazard, down = hazard_of(terms), margin_of(terms) ** 2
     up = down.copy()
     # What is still NaN is a modality that the patient lacks, which the model's own margin allows for.
-    blocks = list(gappy_blocks(np.where(np.isnan(terms), 0.0, known), BLOCK))
+    blocks = gappy_lots((np.isnan(known) & ~np.isnan(terms)).sum(axis=1))
     typical = typical_margin_of(terms) if blocks else down
     for rows in blocks:
-        drawn, place = _distinct(encoder.draws(known[rows]), terms[rows])
-        extra = np.maximum((typical_margin_of(drawn) ** 2)[place].mean(1) - typical[rows] ** 2, 0)
-        shifts = np.log(hazard_of(drawn) + TINY)[place] - np.log(hazard[rows, None] + TINY)
+        drawn = encoder.completions(known[rows])
+        extra = np.maximum((typical_margin_of(drawn) ** 2)[drawn.row].mean(1) - typical[rows] ** 2, 0)
+        shifts = np.log(hazard_of(drawn) + TINY)[drawn.row] - np.log(hazard[rows, None] + TINY)
         # A finding that is uncommon but grave lies further out than a normal margin would reach.
         normal, ordered = Z95 * np.sqrt((shifts**2).mean(1)), np.sort(shifts, axis=1)
         down[rows] += extra + np.maximum(normal, -ordered[:, DRAWS // 40]) ** 2
@@ -41,8 +41,8 @@ def widened(
     return hazard, np.sqrt(down).clip(max=WIDEST), np.sqrt(up).clip(max=WIDEST)
 
 
-def _distinct(drawn: Floats, terms: Floats) -> tuple[Floats, Integers]:
-    """Each patient's different draws, as rows, and patients x DRAWS: which row each is. An unknown stage has few."""
-    changes = np.nan_to_num(drawn - terms[:, None], copy=False) @ np.random.default_rng(0).random(terms.shape[1])
-    _, first, place = np.unique(np.arange(len(drawn))[:, None] + 1j * changes, return_index=True, return_inverse=True)
-    return drawn.reshape(-1, terms.shape[1])[first], place.reshape(len(drawn), DRAWS)
+def gappy_lots(gaps: Integers) -> list[Integers]:
+    """The numbers of the patients who have gaps, from how many each has."""
+    rows = np.flatnonzero(gaps)
+    block = (gaps[rows] + PER_PATIENT).cumsum() // MOST_GAPS
+    return np.split(rows, np.flatnonzero(np.diff(block)) + 1) if len(rows) else []

@@ -110,3 +110,18 @@ class Perceptron(nn.Module):
         """x: members x patients x inputs, or patients x inputs when all members see the same patients."""
         x = x.expand(self.members, -1, -1)
         return self.layers(x) if self.skip is None else plus_product(self.layers(x), x, self.skip)
+
+    def entrance(self) -> Tensor:
+        """inputs x any: all members' weights that meet the inputs. One product with it is quicker than one for each."""
+        parts = [self.layers[0].weight] if self.skip is None else [self.layers[0].weight, self.skip]
+        return torch.cat([part.transpose(0, 1).flatten(1) for part in parts], dim=1)
+
+    def after_entrance(self, product: Tensor) -> Tensor:
+        """What `forward` gives, from the patients' inputs times the `entrance`."""
+        first, *others = self.layers
+        ends = [self.members * first.bias.shape[-1]]
+        x, skipped = (each.unflatten(1, (self.members, -1)).transpose(0, 1) for each in product.tensor_split(ends, 1))
+        x = x + first.bias
+        for layer in others:
+            x = layer(x)
+        return x if self.skip is None else x + skipped

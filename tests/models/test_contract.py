@@ -12,6 +12,8 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import survcore as sc
+from survcore.impute import completions
+from survcore.impute.spread import DRAWS
 from survcore.models.training import KINDS
 from tests.models.truths import normal, weibull
 from tests.simulated import export
@@ -75,6 +77,18 @@ def test_extra_columns_and_their_order_change_nothing(model, rows):
     assert model.survival(rearranged, TIMES).equals(model.survival(rows, TIMES))
     with pytest.raises(sc.InputError, match='"age"'):
         model.survival(rows.drop(columns="age"), TIMES)
+
+
+def test_completions_give_what_their_rows_would_if_written_out(model, rows, monkeypatch):
+    monkeypatch.setattr(completions, "ROWS", 100)
+    monkeypatch.setattr(completions, "CELLS", 700)
+    patients = model.encoder.select(rows[:24])
+    gaps = np.arange(24)[:, None] >> np.arange(patients.shape[1]) & 1 > 0
+    drawn, times = model.encoder.completions(model.encoder.standardise(patients.mask(gaps))), np.array([365.0, 1826.0])
+    table = drawn.table().reshape(24 * DRAWS, -1)
+    assert drawn.is_row.sum() == sum(len(np.unique(np.nan_to_num(each), axis=0)) for each in drawn.table())
+    assert_allclose(model._hazard(drawn, times)[drawn.row.ravel()], model._hazard(table, times), rtol=1e-9)
+    assert_allclose(model._margin(drawn, times, 0)[drawn.row.ravel()], model._margin(table, times, 0), rtol=1e-9)
 
 
 def test_a_patient_gets_the_same_in_any_company_and_on_every_call(model, rows):

@@ -8,7 +8,6 @@ import pytest
 import torch
 
 import survcore as sc
-from survcore.models import unknowns
 from survcore.models.cox_pooling import Pooled
 from survcore.models.encoder import Encoder, with_encoder
 from survcore.work.monitor import Monitor
@@ -38,17 +37,6 @@ def test_an_unknown_widens_the_interval(model, unknown):
     assert width(model, patients).mean() > 1.05 * width(model, known).mean()
     (low, high), curve = model.survival_interval(patients, TIMES), model.survival(known, TIMES)
     assert ((low < curve) & (curve < high)).mean(axis=None) > 0.9
-
-
-def test_predicting_equal_draws_once_changes_no_interval(model, monkeypatch):
-    patients = pd.concat([GAPPY.features[:30], TRUTH[:5].assign(stage=None, age=1e30), TRUTH[:5].assign(arm=None)])
-    shared = np.array(model.survival_interval(patients, TIMES))
-
-    def every(drawn, terms):
-        return drawn.reshape(-1, terms.shape[1]), np.arange(drawn[..., 0].size).reshape(len(terms), -1)
-
-    monkeypatch.setattr(unknowns, "_distinct", every)
-    np.testing.assert_allclose(shared, model.survival_interval(patients, TIMES), atol=1e-10)
 
 
 def test_a_patient_does_not_depend_on_the_other_rows(model):

@@ -12,10 +12,11 @@ from survcore.data.table import read_table
 from survcore.evaluate import predictions
 from survcore.impute import gaussian
 from survcore.impute.tails import asinh
-from survcore.models import network, newton, ridge, spline_cox
+from survcore.models import newton, ridge, spline_cox
 from survcore.models.incidence import met
 from survcore.models.network_settings import LARGE_COHORT, NetworkSettings
 from survcore.models.proportional import spread_of
+from survcore.nets.layers import Perceptron
 from survcore.report import spreadsheet
 
 TIMES = np.array([0.0, 1e-9, 0.3, 1.0])
@@ -57,8 +58,8 @@ def test_the_members_spread_is_that_of_their_curves(cohort, blend, given):
 
 
 def test_an_interval_runs_each_network_once_and_keeps_nothing(cohort, blend, monkeypatch):
-    runs, forward = [], network._forward
-    monkeypatch.setattr(network, "_forward", lambda module, x: runs.append(len(x)) or forward(module, x))
+    runs, run = [], Perceptron.after_entrance
+    monkeypatch.setattr(Perceptron, "after_entrance", lambda module, x: runs.append(len(x)) or run(module, x))
     patients = cohort.features[:5].copy()
     before = blend.survival_interval(patients, [1.0])[0]
     assert runs == [5, 5]
@@ -83,7 +84,7 @@ def test_a_large_cohorts_defaults_give_way_to_the_users():
 def test_rows_with_the_same_gaps_are_filled_as_each_alone(monkeypatch):
     random = np.random.default_rng(0)
     normal = gaussian.Gaussian.of_rows(random.normal(size=(200, 6)) @ random.normal(size=(6, 6)))
-    departures, gaps, scatters = random.normal(size=(90, 2, 6)), random.random((90, 6)) < 0.4, np.zeros((2, 6, 6))
+    departures, gaps, scatters = random.normal(size=(90, 6)), random.random((90, 6)) < 0.4, np.zeros((2, 6, 6))
     alone = normal.condition(departures, gaps, scatters[0])
     monkeypatch.setattr(gaussian, "MANY_GAPS", 2)
     together = normal.condition(departures, gaps, scatters[1])
