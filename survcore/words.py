@@ -1,7 +1,7 @@
 """Numbers as a clinician would say them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 RESEARCH_ONLY = "Survcore is a research tool, not a medical device."
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "quarters": 365.25 / 4, "years": 365.25}
@@ -36,6 +36,16 @@ def joined(*sentences: str | None) -> str:
 def quoted(names: Iterable[object]) -> list[str]:
     """Users' names, as a message gives them."""
     return [f'"{name}"' for name in names]
+
+
+def labelled(message: object, labels: Mapping[str, str]) -> str:
+    """The message with the columns that it quotes called by their labels, also in a term such as `"stage=II"`."""
+
+    def renamed(part: str) -> str:
+        name, equals, level = (part, "", "") if part in labels else part.partition("=")
+        return labels.get(name, name) + equals + level
+
+    return '"'.join(map(renamed, str(message).split('"')))
 
 
 def number(value: float, digits: int = 4) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from survcore.words import duration, listing, number, percent, roughly, share
+from survcore.words import duration, labelled, listing, number, percent, roughly, share
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,9 @@ def test_a_count_may_be_none_or_all_and_an_estimate_may_not():
     said = [roughly(people, "has", "have") for people in (0, 1, 2, 100)]
     assert said == ["fewer than 1 has", "about 1 has", "about 2 have", "more than 99 have"]
     assert roughly(9) == "about 9"
+
+
+def test_a_message_calls_columns_by_their_labels():
+    labels = {"AGE": "Age at surgery", "T": "Tumour size", "a=b": "Equal"}
+    said = labelled('AGE aside, "AGE", "T=T2", "a=b" and "GRADE" are "T2".', labels)
+    assert said == 'AGE aside, "Age at surgery", "Tumour size=T2", "Equal" and "GRADE" are "T2".'

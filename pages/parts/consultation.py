@@ -16,6 +16,7 @@ from survcore.words import duration, listing
 NEW = "New patient"
 MOST_LISTED = 3000  # patients to choose from; beyond that, the ID is typed
 MOST_FIELDS = 30
+FITS_IN_BOX = 24  # letters
 
 
 def patient_picker(desk: Desk, width: int = 250) -> None:
@@ -111,6 +112,8 @@ def _field(desk: Desk, column: Column) -> None:
 
     if column.levels:
         st.selectbox(label, column.levels, index=None, on_change=edit, **options)  # type: ignore[call-overload]
+        if _width(str(value)) > FITS_IN_BOX:
+            st.caption(escape(value))
     else:
         st.number_input(label, value=None, step=Scale.of(column).step, format="%g", on_change=edit, **options)  # type: ignore[call-overload]
 

@@ -9,6 +9,7 @@ from survcore.data.table import Table
 from survcore.errors import InputError
 from survcore.study.cohort import intake
 from survcore.study.study import Study
+from survcore.words import labelled
 
 
 def read_draft(study: Study, source: intake.Source) -> tuple[Table | None, Build | None, InputError | None]:
@@ -22,13 +23,14 @@ def read_draft(study: Study, source: intake.Source) -> tuple[Table | None, Build
         return table, None, error
 
 
-def show_reading(build: Build | None, problem: InputError | None) -> None:
+def show_reading(build: Build | None, problem: InputError | None, labels: dict[str, str]) -> None:
     """The sentence to confirm, or what must be settled first."""
     if build is None:
-        st.warning(text.escape(problem.plain if isinstance(problem, Question) else problem), icon=":material/help:")
+        asked = labelled(problem.plain if isinstance(problem, Question) else problem, labels)
+        st.warning(text.escape(asked), icon=":material/help:")
     else:
         with st.container():
-            text.answer(build.sentence)
+            text.answer(labelled(build.sentence, labels))
 
 
 def ask_how_to_read(recipe: Recipe, problem: InputError | None) -> None:

@@ -9,6 +9,7 @@ from pages.parts.outcome_form import outcome_form
 from pages.parts.recipe_widgets import editing, start_again
 from pages.parts.upload import FORMATS
 from survcore.data.cohort import Cohort
+from survcore.data.display_names import distinct_labels
 from survcore.data.recipe import Recipe
 from survcore.errors import InputError
 from survcore.study.cohort import intake
@@ -57,6 +58,7 @@ def outcome_is_confirmed(study: Study) -> bool:
 def outcome_step(study: Study) -> None:
     recipe = intake.draft(study, HOSPITAL)
     table, build, problem = read_draft(study, HOSPITAL)
+    labels = distinct_labels(table, recipe) if table else {}
     unchanged = intake.is_confirmed(study, build, HOSPITAL)
 
     def confirm() -> None:
@@ -64,7 +66,7 @@ def outcome_step(study: Study) -> None:
         st.session_state.pop(STEP, None)
 
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        show_reading(build, problem)
+        show_reading(build, problem, labels)
         st.button("Yes, that is right", type="primary", disabled=build is None, on_click=confirm)
         if not unchanged and (COHORT in study or build is None):
             st.button("Undo changes" if COHORT in study else "Start again", on_click=start_again)
@@ -80,7 +82,7 @@ def outcome_step(study: Study) -> None:
         with view:
             _own_outcome(study)
             st.dataframe(table.preview(), placeholder="", height=280)
-        text.notices(build.cohort.notices if build else table.notices, "What was done with the file")
+        text.notices(build.cohort.notices if build else table.notices, "What was done with the file", labels)
         text.detail("Eligibility, landmark and delayed entry", recipe_details.eligibility, table, recipe)
         text.detail("How the file is read", recipe_details.reading, table, recipe)
 

@@ -1,8 +1,11 @@
 """Saying which columns hold the follow-up, the event, the ID and the treatment."""
 
+from itertools import islice
+
 import streamlit as st
 
 from pages.parts.recipe_widgets import bound, change, choose
+from survcore.data.display_names import distinct_labels
 from survcore.data.recipe import BLANK, Question, Recipe
 from survcore.data.status import read_statuses
 from survcore.data.table import Table
@@ -22,7 +25,7 @@ REPEATS = {
 
 def outcome_form(table: Table, recipe: Recipe, problem: InputError | None) -> None:
     asked = problem.field if isinstance(problem, Question) else None
-    names = list(table.columns)[:MOST_OPTIONS]
+    names = dict(islice(distinct_labels(table, recipe).items(), MOST_OPTIONS))
     _follow_up(table, recipe, names, asked)
     choose("Status column", "event", recipe.event, names, help="The column that says who had the event.")
     if recipe.event in table.columns:
@@ -36,7 +39,7 @@ def outcome_form(table: Table, recipe: Recipe, problem: InputError | None) -> No
         choose("Which row counts for a patient with several?", "repeats", recipe.repeats, REPEATS)
 
 
-def _follow_up(table: Table, recipe: Recipe, names: list[str], asked: str | None) -> None:
+def _follow_up(table: Table, recipe: Recipe, names: dict[str, str], asked: str | None) -> None:
     # Until a date is chosen, the recipe does not show that the user wants dates.
     source = st.session_state.get("source") or SOURCES[0]
     st.session_state["source"] = SOURCES[0] if recipe.time else SOURCES[1] if recipe.start or recipe.end else source
@@ -55,7 +58,7 @@ def _follow_up(table: Table, recipe: Recipe, names: list[str], asked: str | None
         with right:
             choose("Its unit", "unit", recipe.unit, list(DAYS_IN))
     else:
-        names = sorted(names, key=lambda name: table.columns[name].kind != "date")
+        names = {name: names[name] for name in sorted(names, key=lambda name: table.columns[name].kind != "date")}
         with left:
             choose("From", "start", recipe.start, names)
         with right:

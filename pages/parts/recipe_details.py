@@ -1,6 +1,7 @@
 """The Data page's finer choices: the columns, who is eligible, how the file is read, and saved recipes."""
 
 from dataclasses import replace
+from itertools import islice
 
 import pandas as pd
 import streamlit as st
@@ -10,11 +11,13 @@ from pages.parts.downloads import download, table_menu
 from pages.parts.recipe_widgets import bound, change, choose
 from pages.parts.text import escape, show_error
 from survcore.data.build import Build
+from survcore.data.display_names import distinct_labels
 from survcore.data.files.text import ENCODINGS
 from survcore.data.recipe import TYPES, Filter, Recipe
 from survcore.data.table import Table
 from survcore.errors import InputError
 from survcore.study.cohort import intake
+from survcore.words import labelled
 
 SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
 MOST_LEVELS = 200
@@ -59,15 +62,16 @@ def column_editor(build: Build, recipe: Recipe) -> None:
 
 
 def eligibility(table: Table, recipe: Recipe) -> None:
+    labels = dict(islice(distinct_labels(table, recipe).items(), 3000))
     for place, rule in enumerate(recipe.filters):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"Only patients whose {escape(rule)}", width="content")
+            st.markdown(f"Only patients whose {escape(labelled(rule, labels))}", width="content")
             others = recipe.filters[:place] + recipe.filters[place + 1 :]
             st.button("Remove", key=f"filter-{place}", type="tertiary", on_click=change, kwargs={"filters": others})
     with st.container(horizontal=True, vertical_alignment="bottom"):
         key = f"condition-{len(recipe.filters)}"
         name = st.selectbox(
-            "Keep only patients by", list(table.columns)[:3000], None, key=key, placeholder="Choose a column"
+            "Keep only patients by", list(labels), None, labels.__getitem__, key=key, placeholder="Choose a column"
         )
         if name is not None:
             rule = _condition(table, Filter(name), f"{key}-{name}")
@@ -91,7 +95,7 @@ def eligibility(table: Table, recipe: Recipe) -> None:
             "Delayed entry",
             "entry",
             recipe.entry,
-            list(table.columns)[:3000],
+            labels,
             "None: all were followed from the start",
             help="If patients joined some time after the start, such as by sequencing or enrolment after diagnosis, "
             "choose the column with that time or date. They had to be alive to join, so they count only from then.",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from survcore.errors import InputError
+from survcore.words import labelled
 
 if TYPE_CHECKING:
     from survcore.data.cohort import Notice
@@ -57,16 +58,16 @@ def detail(title: str, draw: Callable[..., object], *arguments: object) -> None:
             draw(*arguments)
 
 
-def bullets(sentences: Iterable[object]) -> str:
-    return "\n".join(f"- {escape(sentence)}" for sentence in sentences)
+def bullets(sentences: Iterable[object], labels: Mapping[str, str] | None = None) -> str:
+    return "\n".join(f"- {escape(labelled(sentence, labels or {}))}" for sentence in sentences)
 
 
-def notices(found: Sequence["Notice"], title: str) -> None:
-    """Warnings in full view, and the rest behind `title`."""
-    if warnings := [notice for notice in found if notice.warning]:
+def notices(found: Sequence["Notice"], title: str, labels: Mapping[str, str] | None = None) -> None:
+    """Warnings in full view, and the rest behind `title`. Columns are called by their `labels`."""
+    if warnings := [labelled(notice, labels or {}) for notice in found if notice.warning]:
         st.warning(bullets(warnings) if len(warnings) > 1 else escape(warnings[0]), icon=":material/warning:")
     if others := [notice for notice in found if not notice.warning]:
-        st.expander(f"{title} ({len(others)})").markdown(bullets(others))
+        st.expander(f"{title} ({len(others)})").markdown(bullets(others, labels))
 
 
 def show_error(error: Exception) -> bool:

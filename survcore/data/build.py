@@ -33,8 +33,11 @@ class Build:
     recipe: Recipe
 
 
-def build_cohort(table: Table, recipe: Recipe) -> Build:
-    """Raises `Question` where only the user can settle something, and `InputError` where the file must change."""
+def build_cohort(table: Table, recipe: Recipe, for_training: bool = True) -> Build:
+    """Raises `Question` where only the user can settle something, and `InputError` where the file must change.
+
+    In a cohort that is not `for_training`, a model reads its own columns, so no notice says that one is kept out.
+    """
     recipe = with_table_names(table, recipe)
     followed = follow_up(table, recipe)
     if recipe.event is None:
@@ -88,7 +91,8 @@ def build_cohort(table: Table, recipe: Recipe) -> Build:
         entry=delay if delay is not None and delay.any() else None,
         notations=features.notations,
     )
-    cohort = replace(cohort, notices=(*table.notices, *notices, *flow.notices, *features.notices, *cautions(cohort)))
+    notices += [*flow.notices, *(features.why_kept_out if for_training else ()), *features.notices]
+    cohort = replace(cohort, notices=(*table.notices, *notices, *cautions(cohort)))
     settled = replace(recipe, event_value=coding.event_value, censored=coding.censored, statuses=coding.statuses)
     return Build(cohort, _sentence(cohort, recipe, coding, followed), tuple(flow.steps), features.uses, settled)
 

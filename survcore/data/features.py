@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.data.baseline import LATER, clearly_later, named_as_at_start
 from survcore.data.cohort import Notice
 from survcore.data.column import MOST_LEVELS, Column
-from survcore.data.display_names import display_names
+from survcore.data.display_names import column_labels
 from survcore.data.notation import PLAIN, Notation
 from survcore.data.recipe import Question, Recipe
 from survcore.data.screening import LEAK, Values, filled, screen
@@ -22,7 +22,6 @@ from survcore.words import count, listing, number, quoted
 MOST_ARMS = 30
 MOST_NOTICES = 15
 BY_CHOICE = "You left it out."
-KEPT_OUT = "Kept out of the predictors"
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,12 @@ class ColumnUse:
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """`why_kept_out` are the notices on the columns that are not predictors."""
+
     predictors: pd.DataFrame
     kept_out: pd.DataFrame
     uses: tuple[ColumnUse, ...]
+    why_kept_out: tuple[Notice, ...]
     notices: tuple[Notice, ...]
     notations: dict[str, Notation]
 
@@ -79,8 +81,8 @@ def choose_features(
     reasons |= dict.fromkeys(excluded, BY_CHOICE)
     out = [name for name in typed if name in reasons and name not in forced]
     predictors = [name for name in typed if name not in reasons or name in forced]
-    notices = _kept_out_notices({name: reasons[name] for name in out if name not in excluded})
-    notices += [
+    why = _kept_out_notices({name: reasons[name] for name in out if name not in excluded})
+    notices = [
         Notice(f'"{name}" is a predictor by your choice. {reasons[name]}', warning=True)
         for name in predictors
         if name in reasons
@@ -89,7 +91,7 @@ def choose_features(
     if recipe.treatment:
         notices += _check_arms(recipe.treatment, typed[recipe.treatment])
 
-    labels, uses = {**display_names(table), **table.labels, **recipe.labels}, []
+    labels, uses = column_labels(table, recipe), []
     for name, column in table.columns.items():
         if name in roles:
             missing = 0 if roles[name] in ("id", "event") else int(np.count_nonzero(~column.recorded[rows]))
@@ -101,7 +103,8 @@ def choose_features(
             uses.append(ColumnUse(name, kinds[name], role, labels.get(name, name), missing, reasons.get(name)))
     written = ((name, _notation(table.columns[name], kinds[name], codes[name])) for name in predictors)
     notations = {name: notation for name, notation in written if notation != PLAIN}
-    return Features(_frame(typed, predictors, index), _frame(typed, out, index), tuple(uses), tuple(notices), notations)
+    frames = _frame(typed, predictors, index), _frame(typed, out, index)
+    return Features(*frames, tuple(uses), tuple(why), tuple(notices), notations)
 
 
 def _frame(typed: dict[str, Values], names: list[str], index: pd.Index) -> pd.DataFrame:
@@ -174,7 +177,7 @@ def _kept_out_notices(reasons: dict[str, str]) -> list[Notice]:
     leak = (LEAK.partition("{")[0], LATER)
     for reason, names in sorted(grouped.items(), key=lambda item: not item[0].startswith(leak)):
         why = reason.replace("It ", "Each ", 1) if len(names) > 1 else reason
-        notices.append(Notice(f"{KEPT_OUT}: {listing(names, most=40)}. {why}", warning=reason == LATER))
+        notices.append(Notice(f"Kept out of the predictors: {listing(names, most=40)}. {why}", reason == LATER))
     return few(notices)
 
 

@@ -136,27 +136,31 @@ def _choose(entries: list[Entry], base: Entry) -> tuple[Entry, str]:
     overfitted = base.calibration_slope.estimate < OVERFITTED_SLOPE and base.calibration_slope.high < 1
     others = [entry for entry in entries if entry is not base]
     best = min(filter(earns_it, others), key=lambda entry: entry.integrated_brier.estimate, default=base)
-    c = f"a C-index of {best.harrell_c.text()} in patients it had not seen"
+    tested = (
+        "Of two patients it had not seen, it told which would have the event first "
+        f"{best.harrell_c.estimate:.0%} of the time: a C-index of {best.harrell_c.text()}."
+    )
     # Where curves cross, a model can rank no better than chance overall and still be informative at the horizon.
     if not (best.harrell_c.low > 0.5 or (errs_less(best) and best.calibration_slope.low > 0)):
         return best, (
             f"No model can be relied on here: {best.title}, the safest choice, does not clearly rank new patients "
-            f"better than chance, with {c}."
+            f"better than chance. {tested}"
         )
+    use = f'Use the model called "{best.title}"'
     if best is base:
         if not others:
-            text = f"{base.title} has {c}."
+            text = f"Only {base.title} was tested."
         elif any(ranks_better(entry) or errs_less(entry) for entry in others):
-            text = f"Use {base.title}, with {c}: what another model gains on one score, it loses on the other."
+            text = f"{use}: what another model gains on one score, it loses on the other."
         else:
-            text = f"The other models add nothing clear here, so use {base.title}, the simplest, with {c}."
-        return best, text + " Its predictions are too extreme for new patients." * overfitted
+            text = f"{use}: it is the simplest, and the others add nothing clear here."
+        return best, f"{text} {tested}" + " Its predictions are too extreme for new patients." * overfitted
     if ranks_better(best):
-        reason = f"it ranks new patients better than {base.title}, by {best.c_gain.text('.3f')} in C"
+        reason = f"it ranks new patients better than {base.title}, by {best.c_gain.text('.3f')} in C-index"
     elif overfitted:
-        reason = f"{base.title} overfits here, so that its predictions are too extreme for new patients"
+        reason = f"the simplest, {base.title}, gives risks that are too extreme for new patients"
     elif not errs_less(best):
         reason = f"unlike {base.title}, it clearly ranks new patients better than chance"
     else:
         reason = f"its predicted chances are clearly more accurate than those of {base.title}"
-    return best, f"Use {best.title}, with {c}: {reason}."
+    return best, f"{use}: {reason}. {tested}"

@@ -155,7 +155,8 @@ def test_the_leaderboard_prefers_a_network_that_finds_a_curve():
     results = out_of_fold(cohort, lambda part: {"cox": cox(part), "net": sc.train(part, "deepsurv", members=3)})
     board = leaderboard(cohort, results, titles={"net": "DeepSurv"})
     assert board.best == "net"
-    assert board.verdict.startswith("Use DeepSurv")
+    assert board.verdict.startswith('Use the model called "DeepSurv": it ranks new patients better')
+    assert f"the event first {board['net'].harrell_c.estimate:.0%} of the time" in board.verdict
 
 
 def test_the_leaderboard_drops_an_overfitted_cox_and_recommends_nothing_on_noise():

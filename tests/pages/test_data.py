@@ -141,6 +141,7 @@ def test_a_cbioportal_export_is_labelled_with_its_display_names_or_its_codes_in_
         "time_days": ("OS_DAYS", "Overall Survival (Days)"),
         "death": ("OS_STATUS", "Overall Survival Status"),
         "age": ("AGE", "Diagnosis Age"),
+        "treatment": ("RADIATION_ADJUVANT", "Did patient start adjuvant postoperative radiation?"),
         "marker": ("CA19_LEVEL", "Marker"),
         "stage": ("AJCC_PATHOLOGIC_TUMOR_STAGE", "Neoplasm Disease Stage American Joint Committee on Cancer Code"),
     }
@@ -150,6 +151,11 @@ def test_a_cbioportal_export_is_labelled_with_its_display_names_or_its_codes_in_
     study = intake.change(intake.start_study("patients.txt", content.encode()), labels={"CA19_LEVEL": "Mine"})
     cohort = intake.build_of(study).cohort
     assert [cohort.labels[name] for name in cohort.features] == ["Diagnosis Age", "Mine", "AJCC pathologic tumor stage"]
+    app = show("data")
+    assert 'Kept out of the predictors: "Adjuvant radiation".' in words(app)
+    assert "Adjuvant radiation" in widget(app.selectbox, "Treatment").options
+    assert '"Overall Survival Status" is 1' in answer(app)
+    assert '"RADIATION_ADJUVANT"' in " ".join(map(str, cohort.notices))
 
 
 @pytest.mark.parametrize(

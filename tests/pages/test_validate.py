@@ -214,7 +214,9 @@ def test_a_recalibrated_model_outlives_only_what_changes_nothing(study):
 
 def test_another_hospitals_columns_are_not_said_to_be_kept_out(study):
     table = sicker()
-    study = add_hospital(study, "abroad.csv", table.assign(adjuvant=table.index % 2).to_csv(index=False).encode())
+    table = table.assign(adjuvant=table.index % 2)
+    study = add_hospital(study, "abroad.csv", table.to_csv(index=False).encode())
     cohort = intake.build_of(study, HOSPITAL).cohort
+    assert intake.build_of(study, HOSPITAL).cohort is cohort
     assert "adjuvant" in cohort.kept_out
     assert not any("adjuvant" in notice.text for notice in cohort.notices)

@@ -15,7 +15,7 @@ from survcore.report.model.tripod import checklist
 from survcore.report.patient import letterhead
 from survcore.report.typeset import typeset
 from survcore.store.model_file import fingerprint
-from survcore.words import count, duration
+from survcore.words import count, duration, labelled
 from survcore.work.monitor import Monitor, Progress
 
 WIDTH, GUTTER = 480, 16  # points, as in assets/reports/model.typ
@@ -55,6 +55,11 @@ def sections(found: Findings) -> list[Block]:
         *limitations(found, size, overview),
     ]
     blocks = [block for block in blocks if block.get("text") != "" and block.get("items") != []]
+    # Lists repeat notices, which quote columns by their names in the file.
+    labels = cohort.labels if cohort else {each.name: each.label for each in found.model.encoder.schema.columns}
+    for block in blocks:
+        if block["kind"] in ("bullets", "cautions"):
+            block["items"] = [labelled(item, labels) for item in block["items"]]
     return [*blocks, *checklist(found, {block["key"] for block in blocks if block["kind"] == "section"})]
 
 

@@ -1,7 +1,7 @@
 """Who was studied: the flow from rows to patients, the outcome, Table 1, and the gaps."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from survcore.causes import free_of
 from survcore.data.account import Account
@@ -14,7 +14,7 @@ from survcore.figures.flow import flow_figure
 from survcore.impute.missingness import Missingness
 from survcore.report.model.blocks import Block, figure, paragraph, section, subsection, table
 from survcore.report.model.findings import Findings
-from survcore.words import count, duration, joined, listing, share
+from survcore.words import count, duration, joined, labelled, listing, share
 
 MOST_CHARACTERISTICS = 30
 MOST_ARMS = 4  # that get a column each
@@ -34,13 +34,13 @@ def patients(found: Findings) -> Iterator[Block]:
         )
         return
     everyone = "Each row of the file is a patient, and none was left out." * (len(account.flow) == 1)
-    yield paragraph(everyone, account.sentence, _follow_up(cohort))
+    yield paragraph(everyone, labelled(account.sentence, cohort.labels), _follow_up(cohort))
     if not everyone:
         yield figure("From the rows of the file to the patients studied", flow_figure(account.flow))
     yield _outcome(cohort)
     yield subsection("Characteristics", "characteristics")
     yield from _characteristics(found, cohort)
-    yield from _kept_out(account)
+    yield from _kept_out(account, cohort.labels)
 
 
 def _follow_up(cohort: Cohort) -> str:
@@ -97,11 +97,12 @@ def _characteristics(found: Findings, cohort: Cohort) -> Iterator[Block]:
     yield table("Characteristics of the patients", cells, joined(TABLE_ONE_NOTE, cut * wide))
 
 
-def _kept_out(account: Account) -> Iterator[Block]:
+def _kept_out(account: Account, labels: Mapping[str, str]) -> Iterator[Block]:
     reasons: dict[str, list[str]] = defaultdict(list)
     for use in account.set_aside:
         if use.role == "kept out":
-            reasons["Left out by the analyst." if use.reason == BY_CHOICE else str(use.reason)].append(use.label)
+            reason = "Left out by the analyst." if use.reason == BY_CHOICE else labelled(use.reason, labels)
+            reasons[reason].append(use.label)
     if reasons:
         shown = sorted(reasons, key=lambda reason: -len(reasons[reason]))[:MOST_REASONS]
         rest = sum(len(labels) for reason, labels in reasons.items() if reason not in shown)
