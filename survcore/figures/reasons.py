@@ -1,4 +1,4 @@
-"""Why one patient's risk differs from the average patient's: a waterfall, lines over time, and their words."""
+"""Why one patient's risk differs from the model's average: a waterfall, lines over time, and their words."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,10 @@ from survcore.words import capitalised, count, duration, joined, listing, quoted
 
 RAISES, LOWERS, ENDS = style.VERMILION, style.BLUE, style.INK
 MOST_BARS = 8
-LONGEST_NAME = 66  # letters of a label with its value, each `clipped`
+LONGEST_LABEL, LONGEST_VALUE = 40, 50  # letters
+LONGEST_NAME = LONGEST_LABEL + len(": ") + LONGEST_VALUE
+# Not "the average patient", which would be heard as the cohort's own rate.
+AVERAGE = "the model's average prediction"
 WORTH_NAMING = 0.005  # of risk
 
 
@@ -29,7 +32,7 @@ class Reason:
 
 
 def reasons(found: PatientExplanation, horizon: float, most: int = MOST_BARS) -> list[Reason]:
-    """Greatest first. They add up to the patient's risk less the average patient's."""
+    """Greatest first. They add up to the patient's risk less the model's average."""
     step = found.step(horizon)
     values = found.values[:, step]
     order = np.argsort(-np.abs(values), kind="stable")[: most if found.features <= most else most - 1].tolist()
@@ -40,13 +43,13 @@ def reasons(found: PatientExplanation, horizon: float, most: int = MOST_BARS) ->
 
 
 def waterfall(found: PatientExplanation, horizon: float, most: int = MOST_BARS, row_height: int = 27) -> go.Figure:
-    """From the average patient's risk at the top, by one bar for each value, to this patient's at the bottom."""
+    """From the model's average at the top, by one bar for each value, to this patient's risk at the bottom."""
     bars, start = reasons(found, horizon, most), float(found.background[found.step(horizon)])
     values = np.array([bar.value for bar in bars])
     edges, rows = start + np.append(0, values.cumsum()), np.arange(len(bars) + 2)
     span = max(float(np.ptp(edges)), 0.04)
     left, right = float(edges.min()) - 0.05 * span, float(edges.min()) + 1.16 * span
-    names = ["Average patient", *(style.text(bar.name, LONGEST_NAME) for bar in bars), "This patient"]
+    names = [capitalised(AVERAGE), *(style.text(bar.name, LONGEST_NAME) for bar in bars), "This patient"]
     ends, changes = _labels(edges)
     plain = {"hoverinfo": "skip", "showlegend": False}
     traces = [
@@ -104,7 +107,7 @@ def over_time(found: PatientExplanation, horizon: float, end: float, height: int
     colours = (style.INK, style.GREEN, style.PURPLE, style.YELLOW, style.SKY, style.GREY)
     traces = [
         {
-            "name": style.text(each.name),
+            "name": style.text(each.name, LONGEST_NAME),
             "x": time([found.given, *found.times[drawn]]),
             "y": style.points(100 * np.append(0, found.values[each.place, drawn])),
             "mode": "lines",
@@ -130,8 +133,8 @@ def summary(found: PatientExplanation, horizon: float, most: int = MOST_BARS) ->
     own, average = (round(100 * float(each[step])) for each in (found.risk, found.background))
     amount = roughly(own, "has", "have")
     lead = (
-        f"Of 100 patients like this{among(record, found.given)}, {amount} {outcome(record, horizon)}, "
-        f"against {roughly(average)} of 100 average patients."
+        f"Of 100 patients like this{among(record, found.given)}, {amount} {outcome(record, horizon)}. "
+        f"{capitalised(AVERAGE)} is {roughly(average)}."
     )
     bars = reasons(found, horizon, most)
     large = [each for each in bars if each.place is not None and abs(each.value) >= WORTH_NAMING]
@@ -157,6 +160,7 @@ def how_to_read(found: PatientExplanation, horizon: float, most: int = MOST_BARS
     sentences = (
         "Each bar is how many more (orange) or fewer (blue) in 100 go with that value. It shows what the estimate "
         "rests on, not what causes the outcome or what changing the value would do.",
+        "The average at the top is a prediction too, and can differ from what happened to the cohort.",
         "The treatment's bar is not its benefit or harm. For that, go by the Treatment page."
         * any(_is_treatment(found, each) for each in bars),
         "An unknown value counts as what the patient's other values suggest."
@@ -181,7 +185,8 @@ def _is_treatment(found: PatientExplanation, reason: Reason) -> bool:
 
 
 def _name(found: PatientExplanation, place: int) -> str:
-    return f"{clipped(found.columns[place].label)}: {clipped(found.held[place] or 'unknown')}"
+    label, value = found.columns[place].label, found.held[place] or "unknown"
+    return f"{clipped(label, LONGEST_LABEL)}: {clipped(value, LONGEST_VALUE)}"
 
 
 def _labels(edges: Floats) -> tuple[list[str], list[str]]:

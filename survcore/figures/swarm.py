@@ -9,7 +9,7 @@ from survcore.consult.patient import shown
 from survcore.data.schema import Column
 from survcore.drivers.explanations import CohortExplanation
 from survcore.figures import style
-from survcore.figures.reasons import WORTH_NAMING, among, outcome
+from survcore.figures.reasons import AVERAGE, WORTH_NAMING, among, outcome
 from survcore.figures.style import Trace, clipped
 from survcore.stats.arrays import Floats
 from survcore.words import count, joined, listing, percent
@@ -97,8 +97,8 @@ def how_to_read(found: CohortExplanation) -> str:
     who = f"{drawn:,} patients drawn at random from {found.patients:,}"
     sentences = (
         f"Each dot is one of {who if drawn < found.patients else 'the ' + count(drawn, 'patient')}. It shows how far "
-        f"that feature moves their risk from the {percent(found.background)} of average patients"
-        f"{among(found.record, found.given)} (a Shapley value, or SHAP).",
+        f"that feature moves their risk (a Shapley value, or SHAP) from {AVERAGE}, which is "
+        f"{percent(found.background)} of patients{among(found.record, found.given)} and can differ from what happened.",
         "This is what the model relies on, and not what causes the outcome.",
         "The treatment's row is not its effect: see the Treatment page."
         * any(column.name == found.record.treatment for column in found.columns[:MOST_ROWS]),

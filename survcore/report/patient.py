@@ -22,6 +22,7 @@ from survcore.words import RESEARCH_ONLY, count, duration, joined, of_hundred, s
 ROWS = 7  # of values
 NARROW = 32  # letters of a label and its value that fit three across
 MOST_BARS = 6
+ON_ONE_LINE = 66  # letters of a bar's name
 
 
 def patient_report(
@@ -58,7 +59,7 @@ def patient_report(
 
 def _reasons(why: PatientExplanation, horizon: float) -> dict[str, str]:
     return {
-        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=19), 500, reasons.LONGEST_NAME),
+        "figure": to_svg(reasons.waterfall(why, horizon, MOST_BARS, row_height=19), 500, ON_ONE_LINE),
         "summary": reasons.summary(why, horizon, MOST_BARS),
         "caption": reasons.how_to_read(why, horizon, MOST_BARS),
     }

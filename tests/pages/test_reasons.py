@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from streamlit.testing.v1 import AppTest
 
-from survcore.drivers.explanations import explain_cohort
+import survcore as sc
+from survcore.drivers.explanations import explain_cohort, explain_patient
 from survcore.figures import reasons, swarm
 from survcore.report.drawing import to_svg
 from survcore.report.patient import patient_report
@@ -85,6 +86,18 @@ def test_the_cohort_view_ranks_the_true_drivers_first(monkeypatch):
     dots = json.loads(run(app.selectbox[0].select("age")).get("plotly_chart")[1].proto.spec)["data"][0]
     assert sorted(dots["x"]) == sorted(export(120)["age"])
     assert np.corrcoef(dots["x"], dots["y"])[0, 1] > 0.9
+
+
+def test_a_long_value_is_whole_and_the_average_is_not_called_the_cohorts():
+    name, level = "Neoplasm Histologic Type Name", "Pancreas-Colloid (mucinous non-cystic) Carcinoma"
+    table = export(120).replace("III", level).rename(columns={"stage": name})
+    model = sc.train(sc.read_cohort(table, "time_days", "death"), "cox", pool=False)
+    why = explain_patient(model, {name: level}, [1826])
+    rows = reasons.waterfall(why, 1826).to_dict()["layout"]["yaxis"]["ticktext"]
+    assert rows[:2] == ["The model's average prediction", f"{name}: {level}"]
+    assert f"average prediction is about {100 * why.background[0]:.0f}. " in reasons.summary(why, 1826)
+    assert level in reasons.summary(why, 1826)
+    assert "can differ from what happened to the cohort" in reasons.how_to_read(why, 1826)
 
 
 def test_figures_are_valid_and_the_report_is_one_page_with_names_as_text():
