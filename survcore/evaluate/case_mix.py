@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,15 @@ class CaseMix:
         return pd.DataFrame(map(asdict, self.lines))
 
 
+class _Summary(NamedTuple):
+    """Of one term's values in the cohort."""
+
+    known: int
+    mean: float
+    deviation: float
+    outside: float  # the share of those known that lie beyond the training range
+
+
 def case_mix(model: Model, cohort: Cohort) -> CaseMix:
     """The training side comes from the model alone, so its figures are those after gaps were filled."""
     schema, record = model.encoder.schema, model.record
@@ -65,10 +75,9 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
     lines, unseen, suspicious, notices = [], {}, [], _table_notices(model, patients)
     in_tables = {name for names in model.encoder.table_columns.values() for name in names}
     for position, (column, start) in enumerate(zip(schema.columns, schema.starts.tolist(), strict=True)):
-        known, *_, outside = summaries[start]
+        known, outside = summaries[start].known, summaries[start].outside
         for term, level in enumerate(column.levels or ("",), start):
-            here = *summaries[term][1:3], 1 - known / len(patients)
-            lines.append(_line(column, level, centres[term], scales[term], *here))
+            lines.append(_line(column, level, centres[term], scales[term], summaries[term], 1 - known / len(patients)))
         if column.name in in_tables:
             continue
         if column.levels and (new := _unseen(column, patients.iloc[:, position])):
@@ -80,7 +89,7 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
             text = f'"{column.name}" is empty for every patient, so the model fills it in and may do worse.'
             notices.append(Notice(text, warning=True))
         elif not column.levels:
-            if _other_unit(column, lines[-1], outside, known):
+            if _other_unit(column, lines[-1], summaries[start]):
                 suspicious.append(column.name)
                 text = (
                     f'"{column.name}" may be in another unit or coding: it averages {number(lines[-1].mean, 3)} here '
@@ -103,20 +112,20 @@ def case_mix(model: Model, cohort: Cohort) -> CaseMix:
 
 def in_other_unit(column: Column, centre: float, scale: float, values: Floats) -> bool:
     """For a number's values, without gaps, given its mean and standard deviation in training."""
-    ((known, mean, deviation, outside),) = _summaries(values[:, None].astype(float), column.low, column.high)
-    return _other_unit(column, _line(column, "", centre, scale, mean, deviation, 0.0), outside, known)
+    (here,) = _summaries(values[:, None].astype(float), column.low, column.high)
+    return _other_unit(column, _line(column, "", centre, scale, here, 0.0), here)
 
 
-def _summaries(matrix: Floats, low: Floats | float, high: Floats | float) -> list[tuple[int, float, float, float]]:
-    """For each term: how many are known, their mean and deviation, and the share out of range. It works in place."""
+def _summaries(matrix: Floats, low: Floats | float, high: Floats | float) -> list[_Summary]:
+    """One for each term of a matrix of patients x terms, which is overwritten."""
     gaps, outside = np.isnan(matrix), np.count_nonzero((matrix < low) | (matrix > high), axis=0)
     known = len(matrix) - np.count_nonzero(gaps, axis=0)
     matrix[gaps] = 0
     with np.errstate(invalid="ignore"):
         matrix -= (mean := matrix.sum(0) / known)
         matrix[gaps] = 0
-        parts = known, mean, np.sqrt(np.einsum("ij,ij->j", matrix, matrix) / known), outside / known
-    return list(zip(*(part.tolist() for part in parts), strict=True))
+        deviation, share = np.sqrt(np.einsum("ij,ij->j", matrix, matrix) / known), outside / known
+    return list(map(_Summary, known.tolist(), mean.tolist(), deviation.tolist(), share.tolist()))
 
 
 def _table_notices(model: Model, patients: pd.DataFrame) -> list[Notice]:
@@ -133,13 +142,11 @@ def _table_notices(model: Model, patients: pd.DataFrame) -> list[Notice]:
     return [Notice(text, warning=True) for text in texts]
 
 
-def _line(
-    column: Column, level: str, centre: float, scale: float, mean: float, deviation: float, missing: float
-) -> Line:
+def _line(column: Column, level: str, centre: float, scale: float, here: _Summary, missing: float) -> Line:
     if level or column.low == column.high:
         scale = math.sqrt(max(centre * (1 - centre), 0)) if level else 0.0
-    difference = (mean - centre) / (math.hypot(scale, deviation) / math.sqrt(2) or math.nan)
-    return Line(column.name, column.label, level, centre, scale, mean, deviation, difference, missing)
+    difference = (here.mean - centre) / (math.hypot(scale, here.deviation) / math.sqrt(2) or math.nan)
+    return Line(column.name, column.label, level, centre, scale, here.mean, here.deviation, difference, missing)
 
 
 def _unseen(column: Column, values: pd.Series) -> dict[str, int]:
@@ -147,13 +154,13 @@ def _unseen(column: Column, values: pd.Series) -> dict[str, int]:
     return {label_text(value): int(size) for value, size in found.items() if size and not is_missing(value)}
 
 
-def _other_unit(column: Column, line: Line, outside: float, patients: int) -> bool:
+def _other_unit(column: Column, line: Line, here: _Summary) -> bool:
     """A change of unit moves most values out of range, or scales mean and spread alike. Case mix seldom does."""
     if column.low == column.high:
         return False
-    if outside > 0.5 or (outside > 0.2 and column.whole and column.high - column.low == 1):
+    if here.outside > 0.5 or (here.outside > 0.2 and column.whole and column.high - column.low == 1):
         return True
-    if (column.high - column.low == 1 and column.whole) or not (line.deviation > 0 and patients >= 10):
+    if (column.high - column.low == 1 and column.whole) or not (line.deviation > 0 and here.known >= 10):
         return False
     spread = math.log(line.deviation / line.training_deviation)
     if column.low < 0 or line.mean <= 0:
