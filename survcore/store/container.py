@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
 import cattrs
@@ -22,11 +23,13 @@ def _is_array(hint: Any) -> bool:
 
 
 def _table_to_tree(table: pd.DataFrame) -> dict[str, Any]:
-    """Numbers go as one matrix, which stays quick at 60,000 columns; the index and other columns go as Arrow."""
+    """Numbers go as one matrix, which stays quick at 60,000 columns; the other columns and the index go as Arrow."""
     import pyarrow as pa
 
     is_number = (table.dtypes == np.float64).to_numpy()
     others = pa.Table.from_pandas(table.loc[:, ~is_number], preserve_index=True)
+    if table.index.nlevels > 1:
+        raise TypeError("A MultiIndex cannot be stored")
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, others.schema) as writer:
         writer.write_table(others)
@@ -39,12 +42,18 @@ def _table_to_tree(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _table_from_tree(tree: dict[str, Any], _: Any) -> pd.DataFrame:
+    """The numbers stay where they were read to, since copying them takes as long as reading them."""
     import pyarrow as pa
 
-    others = pa.ipc.open_stream(tree["others"].tobytes()).read_pandas()
+    stored = pa.ipc.open_stream(pa.py_buffer(tree["others"])).read_all()
+    # The index is the last column. Left to itself, Arrow looks for repeats among the IDs, which is five times slower.
+    index = pd.Index(stored.columns[-1].to_numpy(), name=stored.schema.pandas_metadata["columns"][-1]["name"])
     names = pd.Index(tree["columns"], dtype=object)
-    table = pd.DataFrame(tree["numbers"].T, index=others.index, columns=names[tree["is_number"]])
-    return table if tree["is_number"].all() else pd.concat([table, others], axis=1)[names]
+    table = pd.DataFrame(tree["numbers"].T, index=index, columns=names[tree["is_number"]])
+    if tree["is_number"].all():
+        return table
+    others = stored.remove_column(stored.num_columns - 1).to_pandas().set_axis(index, copy=False)
+    return pd.concat([table, others], axis=1, copy=False).reindex(columns=names, copy=False)
 
 
 converter = cattrs.Converter(forbid_extra_keys=True)
@@ -70,10 +79,10 @@ def pack(value: Any, hint: Any = None, version: int | None = None) -> bytes:
     return safetensors.numpy.save({**arrays, "sha256": np.frombuffer(_digest(arrays), dtype=np.uint8)})
 
 
-def unpack(data: bytes, hint: type[Stored], what: str) -> Stored:
+def unpack(data: bytes | Path, hint: type[Stored], what: str) -> Stored:
     """`what` names the file in messages, as the subject of a sentence."""
     try:
-        arrays = safetensors.numpy.load(data)
+        arrays = safetensors.numpy.load(data) if isinstance(data, bytes) else safetensors.numpy.load_file(data)
         if arrays.pop("sha256").tobytes() != _digest(arrays):
             raise ValueError("wrong checksum")
         tree = json.loads(

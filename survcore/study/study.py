@@ -63,6 +63,10 @@ class Study:
     def __contains__(self, part: str) -> bool:
         return part in self.manifest.parts
 
+    def reopened(self) -> "Study":
+        """The study as it is now, with whatever a job or another tab has saved since."""
+        return replace(self, manifest=_read(self.folder))
+
     def version(self, part: str) -> str:
         """A token that changes whenever the part does."""
         return self.manifest.parts[part].file
@@ -180,10 +184,11 @@ def _load(path: Path, hint: Any) -> Any:
     from survcore.store.container import unpack
 
     try:
-        data = path.read_bytes()
-    except OSError:
+        return unpack(path, hint, f'The study\'s file "{path.name}"')
+    except InputError:
+        if path.exists():
+            raise
         raise Outdated("A file of this study is gone, perhaps replaced in another tab. Refresh the page.") from None
-    return unpack(data, hint, f'The study\'s file "{path.name}"')
 
 
 def _read(folder: Path) -> Manifest:

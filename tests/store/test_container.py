@@ -37,6 +37,13 @@ def test_values_come_back_as_they_were():
     pd.testing.assert_frame_equal(back.table, table)
 
 
+@pytest.mark.parametrize("index", [pd.RangeIndex(2), pd.Index([7, 3]), pd.Index(["b", "a"], name="arm")])
+def test_any_index_comes_back_from_a_file(tmp_path, index):
+    table = pd.DataFrame({"arm": ["x", None], "age": [1.5, 2], "nodes": pd.array([1, None], "Int64")}, index)
+    (path := tmp_path / "part").write_bytes(pack(Sample("a", np.zeros(1), 0.0, table)))
+    pd.testing.assert_frame_equal(unpack(path, Sample, "It").table, table)
+
+
 def test_a_cohort_comes_back_whole():
     cohort = sc.read_cohort(export().assign(site=1), time="time_days", event="death", id="patient_id")
     back = unpack(pack(cohort), sc.Cohort, "It")
