@@ -40,7 +40,7 @@ def list_table(source: Source, reading: Recipe, columns: Sequence[Column]) -> Ta
 def find_columns(table: Table, model: Model, columns: Sequence[Column], chosen: Sources) -> dict[str, str | None]:
     """Names may differ in case, spaces and punctuation. One that is merely similar is asked about."""
     names = {column.name for column in columns}
-    own = {name_key(name): name for name in names} | {name: name for name in names}
+    own = {name_key(name): name for name in names} | {name: name for name in names} if chosen else {}
     found: dict[str, str | None] = {}
     for name, source in chosen.items():
         if (target := own.get(name, own.get(name_key(name)))) is None:
@@ -48,20 +48,22 @@ def find_columns(table: Table, model: Model, columns: Sequence[Column], chosen: 
             raise InputError(f'The model reads no column "{name}". It reads {known}.')
         found[target] = table.find(source, "column").name if source else None
     alike: dict[str, list[str]] = {}
+    taken = set(found.values())
     for name in table.columns:
-        if name not in names and name not in found.values():
+        if name not in names and name not in taken:
             alike.setdefault(name_key(name), []).append(name)
     for column in columns:
         if column.name in found:
             continue
-        exact = column.name in table.columns and column.name not in found.values()
-        others = alike.get(name_key(column.name), []) if name_key(column.name) else []
+        exact, key = column.name in table.columns and column.name not in taken, name_key(column.name)
+        others = alike.get(key, []) if key else []
         matches = [column.name] * exact + others or alike.get(name_key(column.label) or column.label, [])
         matches = matches + [copy for name in matches if (copy := f"{name} (2)") in table.columns and copy not in names]
         if len(matches) > 1:
             text = f'The file has more than one column for "{column.name}": {listing(quoted(matches))}.'
             raise Question(f"{text} Keep only the right one.", "column")
         found[column.name] = matches[0] if matches else None
+        taken.update(matches)
     _check_absent(table, model, found, {own.get(name, own.get(name_key(name), "")) for name in chosen})
     return found
 

@@ -69,7 +69,8 @@ def read_patients(
     values: dict[str, Floats | pd.Categorical] = {}
     unknown, unread, outside, wild, converted = (dict[str, Flags]() for _ in range(5))
     notices: list[Notice] = []
-    moments = dict(zip(model.encoder.schema.terms, np.c_[model.encoder.centre, model.encoder.scale], strict=True))
+    encoder = model.encoder
+    moments = dict(zip(encoder.schema.terms, np.c_[encoder.centre, encoder.scale].tolist(), strict=True))
     for column in columns:
         name, source = column.name, sources[column.name]
         read, strange = _values(column, None if source is None else table.columns[source], patients)
@@ -80,14 +81,18 @@ def read_patients(
             continue
         if any(map(is_limit, table.columns[source].cells.texts[:1000])):
             notices.append(Notice(f'In "{source}", a limit such as "<5" stands in for the value.'))
-        ranged, far = f"{name} ({number_range(column.low, column.high)} in the cohort)", _far(column, read)
-        if name in moments and _in_other_unit(column, read, far, *moments[name]):
+        far, beyond = _far(column, read), (read < column.low) | (read > column.high)
+        other_unit = name in moments and _in_other_unit(column, read, far, *moments[name])
+        if not (other_unit or beyond.any()):
+            continue
+        span = number_range(column.low, column.high)
+        ranged = f"{name} ({span} in the cohort)"
+        if other_unit:
             converted[ranged] = ~np.isnan(read)
             text = f'"{source}" seems to be in another unit or coding: its median is {number(np.nanmedian(read))}'
-            span = number_range(column.low, column.high)
             notices.append(Notice(f"{text}, and the cohort's values ran from {span}. Convert it.", True))
         else:
-            wild[ranged], outside[ranged] = far, ((read < column.low) | (read > column.high)) & ~far
+            wild[ranged], outside[ranged] = far, beyond & ~far
 
     if absent := quoted(name for name, source in sources.items() if source is None):
         text = f"The file has no column {listing(absent, joiner='or')}, which counts as unknown for everyone."
@@ -127,7 +132,9 @@ def _values(column: Column, written: Written | None, patients: int) -> tuple[Flo
         text = f'"{written.name}" is in "{written.suffix}", and the model\'s is in "{column.notation.unit}".'
         raise InputError(f"{text} Convert it.")
     numbers, cells = written.numbers, written.cells
-    if (strange := np.isnan(numbers) & written.recorded).any() and cells.codes is not None:
+    if (strange := np.isnan(numbers)).any():
+        strange &= written.recorded
+    if cells.codes is not None and strange.any():
         # The cohort's own ways of writing, such as a unit after each number or a label for a code.
         places = np.unique(cells.codes[strange])
         of_text = np.full(len(cells.texts), np.nan)
@@ -176,7 +183,9 @@ def _far(column: Column, values: Floats) -> Flags:
 
 def _in_other_unit(column: Column, values: Floats, far: Flags, centre: float, scale: float) -> bool:
     """Then even the values that happen to lie within the range are wrong."""
-    kept = ~np.isnan(values) & ~(far & np.isin(values, [*HIGH, *LOW]))
+    kept = ~np.isnan(values)
+    if far.any():
+        kept[far] = ~np.isin(values[far], [*HIGH, *LOW])
     values, far = values[kept], far[kept]
     if _is_coded(column) and not (values % 1).any():
         # 1 and 2 for 0 and 1, or the reverse.
@@ -185,9 +194,10 @@ def _in_other_unit(column: Column, values: Floats, far: Flags, centre: float, sc
             return True
     if len(values) < FEWEST_TO_JUDGE:
         return False
-    usual = values if far.mean() > MOST_SLIPS else values[~far]
+    slips = np.count_nonzero(far) / len(far)
+    usual = values if slips > MOST_SLIPS else values[~far]
     # Later patients lie beyond the cohort's years of diagnosis, which is an extrapolation and no change of unit.
-    moved_on = not far.any() and abs(usual.mean() - centre) < 0.02 * abs(centre)
+    moved_on = not slips and abs(usual.mean() - centre) < 0.02 * abs(centre)
     return not moved_on and in_other_unit(column, centre, scale, usual)
 
 

@@ -1,6 +1,6 @@
 """What must be said beside each patient of a list. Each distinct sentence is made once, so a long list stays quick."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +14,10 @@ SCORED = ("yes", "with caution", "no")
 MOST_NAMED = 5
 
 
-def kinds_of(first_column: np.ndarray | pd.Series, *others: np.ndarray | pd.Series) -> tuple[Integers, Integers]:
+def kinds_of(columns: Iterable[np.ndarray | pd.Series]) -> tuple[Integers, Integers]:
     """Patients who agree in every column are of a kind. Gives the first patient of each kind, and each one's kind."""
-    kind = np.zeros(len(first_column), dtype=np.int64)
-    for column in (first_column, *others):
+    kind = np.zeros(1, dtype=np.int64)
+    for column in columns:
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
         kind, kinds = pd.factorize(kind * len(distinct) + codes)
         if len(kinds) == len(kind):
@@ -42,7 +42,7 @@ class RowNotes:
         told = np.array([bool(sentence) for sentence in sentences])[codes]
         if not told.any():
             return self
-        first, kind = kinds_of(self.codes, codes)
+        first, kind = kinds_of([self.codes, codes])
         texts = tuple(f"{self.texts[self.codes[row]]} {sentences[codes[row]]}".strip() for row in first.tolist())
         return RowNotes(kind, texts, np.maximum(self.grades, grade * told))
 
@@ -54,7 +54,7 @@ class RowNotes:
         if not (names := [name for name, rows in found.items() if rows.any()]):
             return self
         flags = np.column_stack([found[name] for name in names])
-        first, kind = kinds_of(*np.packbits(flags, axis=1).T)
+        first, kind = kinds_of(np.packbits(flags, axis=1).T)
         named = (listing((names[place] for place in np.flatnonzero(flags[row])), MOST_NAMED) for row in first)
         return self.adding(kind, [each and say(each) for each in named], grade)
 

@@ -63,7 +63,7 @@ class Standing:
         lead = np.nan_to_num(self.lead.T)
         flags = np.packbits(np.column_stack([self.beaten, unlike]), axis=1)
         sizes = *np.round(100 * lead), *np.sign(lead), *np.sign(lead - worthwhile)
-        return kinds_of(self.best, self.rival, *self.obstacles.T, *flags.T, *(each.astype(int) for each in sizes))
+        return kinds_of([self.best, self.rival, *self.obstacles.T, *flags.T, *(each.astype(int) for each in sizes)])
 
 
 @dataclass(frozen=True)

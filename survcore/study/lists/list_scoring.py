@@ -68,7 +68,7 @@ class Scorer(ListReader):
         if adviser:
             reached = [each for each in horizons if adviser.start < each <= adviser.end]
             advised_at = adviser.checked(max(reached, default=adviser.horizon), worthwhile)
-        first, kind = kinds_of(*(column for _, column in patients.values.items()))
+        first, kind = kinds_of(column for _, column in patients.values.items())
 
         def block(start: int) -> _Block:
             values = patients.values.iloc[first[start : start + BLOCK]]
@@ -107,7 +107,7 @@ class Scorer(ListReader):
             return patients.notes, obstacles != 0
         arms = patients.values[self.treatment]
         bare = is_bare(self.desk.study)
-        first, kind = kinds_of(arms, *obstacles.T)
+        first, kind = kinds_of([arms, *obstacles.T])
         blocked, texts = np.zeros((len(first), len(horizons)), dtype=bool), []
         for place, row in enumerate(first.tolist()):
             arm = None if pd.isna(arms.iloc[row]) else str(arms.iloc[row])
