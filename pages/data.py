@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from pages.parts import cohort_view, recipe_details, session, text
-from pages.parts.charts import chart
+from pages.parts import cohort_view, confirmed_view, recipe_details, session, text
 from pages.parts.draft import ask_how_to_read, read_draft, show_reading
 from pages.parts.outcome_form import outcome_form
 from pages.parts.recipe_widgets import start_again
 from pages.parts.upload import FORMATS, upload
-from survcore.figures.flow import flow_figure
+from survcore.data.display_names import distinct_labels
 from survcore.study.cohort import intake
+from survcore.study.cohort.describing import Description
 from survcore.study.cohort.renaming import only_renames
 
 study = session.current()
@@ -28,17 +28,20 @@ if study is None:
     st.stop()
 
 session.refuse_received(study)
+if intake.can_stay_unread(study):
+    confirmed_view.show(study)
+    st.stop()
 recipe = intake.draft(study)
 table, build, problem = read_draft(study, intake.OWN)
+labels = distinct_labels(table, recipe) if table else {}
 
 confirmed = intake.is_confirmed(study, build)
 if confirmed and study.choice("draft") != study.choice("recipe"):
     study = intake.start_again(study)
 with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-    show_reading(build, problem)
+    show_reading(build, problem, labels)
     if confirmed:
-        if st.button("Go to Train", icon=":material/arrow_forward:", icon_position="right"):
-            session.switch(study, "train")
+        confirmed_view.go_to_train(study)
     elif st.button("Yes, that is right", type="primary", disabled=build is None):
         session.switch(intake.confirm(study), "train")
     if not confirmed and ("cohort" in study or build is None):
@@ -61,15 +64,14 @@ with view:
         st.caption(f"The first rows of {text.escape(table.name)}")
         st.dataframe(table.preview(), placeholder="")
     else:
-        cohort_view.overview(build.cohort)
-text.notices(build.cohort.notices if build else table.notices, "What was done with the file")
+        cohort_view.overview(description := Description(study, build.cohort, build.recipe.to_json()))
+text.notices(build.cohort.notices if build else table.notices, "What was done with the file", labels)
 
 if build is not None:
     text.detail(
         "Predictors: which columns are used, their types and labels", recipe_details.column_editor, build, recipe
     )
-    text.detail("Table 1", cohort_view.characteristics, build.cohort)
-    text.detail("From rows to patients", lambda flow: chart(flow_figure(flow), "flow"), build.flow)
+    cohort_view.details(description, build.flow)
 text.detail("Eligibility, landmark and delayed entry", recipe_details.eligibility, table, recipe)
 text.detail("How the file is read", recipe_details.reading, table, recipe)
 text.detail("Save or load these choices", recipe_details.recipe_files, build)

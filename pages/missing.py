@@ -74,6 +74,8 @@ def every_score(comparison: Comparison) -> None:
 st.title("Missing values", anchor=False)
 study = session.require("cohort")
 filling = Filling(study)
+if wait_for(filling.gaps) is None:
+    st.stop()
 overview, fills = filling.overview, filling.fills
 text.answer(gaps.headline(overview, int(fills.sum()), int((fills > 0).sum()), filling.unknown_arms))
 if overview.missing_cells:

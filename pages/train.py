@@ -14,8 +14,10 @@ from survcore.evaluate.sample_size import sample_size
 from survcore.figures import training as told
 from survcore.models.blend import Blend
 from survcore.models.cox import Cox
+from survcore.study.jobs import find_job
 from survcore.study.modelling.trained import JOINED, Request, Trained, Training
 from survcore.study.modelling.training import start_training
+from survcore.study.preparing import PREPARING
 from survcore.study.warm import warm_explanations
 from survcore.words import count
 
@@ -55,7 +57,7 @@ def hazard_ratios() -> None:
     chart(told.hazard_ratio_figure(cox), "hazard-ratios")
     if cut := told.hazard_ratio_cut(cox):
         st.caption(cut)
-    st.markdown(text.bullets(cox.notices))
+    st.markdown(text.bullets(cox.notices, cohort.labels))
 
 
 def proportional_hazards() -> None:
@@ -90,13 +92,15 @@ text.answer(training.leaderboard.verdict)
 chart(told.ranking_figure(training.leaderboard), "ranking")
 st.caption("The C-index is how often a model tells which of two patients has the event first.")
 next_steps(study)
+if (preparing := find_job(study.id, PREPARING)) and preparing.running:
+    show_job(study, PREPARING, alone=False)
 if in_use.is_recalibrated:
     st.caption(
         "The model in use is recalibrated to another hospital, so it is scored on the Validate page and not here."
     )
 elif in_use.cohort_part == JOINED:
     st.caption("The model in use also reads your further tables, so it is compared on the Fusion page and not here.")
-text.notices(in_use.model.notices, "Notes on this model")
+text.notices(in_use.model.notices, "Notes on this model", cohort.labels)
 if len(cohort) <= MOST_UNASKED:
     st.subheader(APART, anchor=False)
     risk_groups()

@@ -23,6 +23,7 @@ from tests.simulated import export
 from tests.studies import confirmed
 
 SLIDERS = "Patient", "Treatment"
+TRAINED = "[data-test-script-state=notRunning]:has(button:has-text('Validate it')):not(:has([data-testid=stProgress]))"
 Step = Callable[[Tab, Inputs], object]
 
 
@@ -37,7 +38,7 @@ def blank_tab() -> Iterator[Tab]:
 @contextmanager
 def dashboard(study: Study | None, title: str = "Studies") -> Iterator[Tab]:
     with blank_tab() as tab, serving(Path.cwd()) as tab.address:
-        tab.visit("/data")  # which waits for the libraries
+        tab.visit("/data?study=none")  # which waits for the libraries, and loads nothing of any study
         tab.visit(f"/?study={study.id}" if study else "/")
         if title != "Studies":
             tab.page.evaluate(FIRST_VIEW, title)
@@ -170,8 +171,8 @@ TASKS = (
     Task("read", "Upload a CSV", action(without_study("COHORT"), "Studies", upload, ".js-plotly-plot")),
     Task(
         "blend",
-        "Train every model, Cox and the blend too",
-        action(Inputs.confirmed, "Train", pressing("Train models"), "button:has-text('Validate it')"),
+        "Train every model, and get the other pages ready",
+        action(Inputs.confirmed, "Train", pressing("Train models"), TRAINED),
     ),
     *(
         Task(FEATURE_OF.get(title, "pages"), f"First view of {title}", first_view(title))

@@ -20,6 +20,7 @@ from survcore.study.cohort import intake
 from survcore.study.jobs import Job
 from survcore.study.modelling.trained import Request
 from survcore.study.modelling.training import run_training
+from survcore.study.preparing import start_preparing
 from survcore.study.study import Study, delete_study, list_studies
 
 ROLES = {"time": "time_days", "event": "death", "id": "patient_id", "treatment": "treatment"}
@@ -96,15 +97,17 @@ class Inputs:
         return intake.confirm(intake.start_study("cohort.csv", (file or self.file()).read_bytes()))
 
     def trained(self) -> Study:
-        """A fresh copy, in the working folder, of a study with every model. The blend is in use."""
+        """A fresh copy, in the working folder, of a study as training in the dashboard leaves it, using the blend."""
 
         def write(home: Path) -> None:
             with patch.dict(os.environ, SURVCORE_HOME=str(home)):
-                run_training(self.confirmed(), Request(folds=2), Job()).save(model="blend")
+                study = run_training(self.confirmed(), Request(folds=2), Job()).save(model="blend")
+                if preparing := start_preparing(study):
+                    preparing.finished.wait()
 
         for earlier in list_studies()[0]:
             delete_study(earlier.id)
-        shutil.copytree(self.made("home", write), Path.cwd(), dirs_exist_ok=True)
+        shutil.copytree(self.made("trained", write), Path.cwd(), dirs_exist_ok=True)
         return list_studies()[0][0]
 
     def _with_genes(self, columns: list[str] | None) -> pa.Table:

@@ -1,24 +1,24 @@
 """Describing a cohort: its counts, its curves by any column, and Table 1."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
+from collections.abc import Mapping
 
 import streamlit as st
 
 from pages.parts import text
 from pages.parts.charts import chart
+from pages.parts.kept import wait_for
 from survcore.causes import free_of
-from survcore.data.cohort import Cohort, aalen_johansen, kaplan_meier
-from survcore.data.describe import TABLE_ONE_NOTE, compare, median_follow_up, table_one, without_repeats
+from survcore.data.cohort import Cohort
+from survcore.data.describe import TABLE_ONE_NOTE
+from survcore.data.flow import Step
 from survcore.figures.curves import causes_figure, kaplan_meier_figure, start_note
-from survcore.words import count, duration, listing
+from survcore.figures.flow import flow_figure
+from survcore.stats.aalen_johansen import AalenJohansen
+from survcore.stats.kaplan_meier import KaplanMeier
+from survcore.study.cohort.describing import Description
+from survcore.words import duration
 
 MOST_OPTIONS = 500
-
-Described = TypeVar("Described")
-
-_described: WeakKeyDictionary[Cohort, dict[Any, Any]] = WeakKeyDictionary()
 
 
 def group_by(
@@ -35,19 +35,13 @@ def group_by(
     )
 
 
-def _once(describe: Callable[[Cohort, Any], Described], cohort: Cohort, by: str | None) -> Described:
-    """A large cohort takes seconds to describe, so the result is kept for as long as the cohort is."""
-    if (describe, by) not in (found := _described.setdefault(cohort, {})):
-        with st.spinner("Going through the patients"):
-            found[describe, by] = describe(cohort, by)
-    return cast(Described, found[describe, by])
-
-
-def overview(cohort: Cohort) -> None:
-    whole, competing = kaplan_meier(cohort), len(cohort.causes) > 1
+def overview(description: Description) -> None:
+    if (found := wait_for(description.overview, alone=False)) is None:
+        return
+    cohort, whole, competing = description.cohort, found.whole, bool(found.causes)
     median = "Median survival" if free_of(cohort.causes) == "alive" else "Median event-free"
     times = {
-        "Median follow-up" + " from entry" * (cohort.entry is not None): median_follow_up(cohort),
+        "Median follow-up" + " from entry" * (cohort.entry is not None): found.median_follow_up,
         median: whole.median,
     }
     facts = {
@@ -63,24 +57,29 @@ def overview(cohort: Cohort) -> None:
     figure, below = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
     with below:
         by = group_by("Cumulative incidence by" if competing else "Kaplan-Meier curves by", cohort, "curves-by")
-    groups = {}
+    groups: Mapping[str, KaplanMeier | AalenJohansen] = {}
     if by is not None:
-        comparison = _once(compare, cohort, by)
-        groups = dict(comparison.curves)
-        unknown = f" Not shown: {count(comparison.missing, 'patient')} without a value." * bool(comparison.missing)
-        late = f" Entered too late to draw: {listing(comparison.undrawn)}." * bool(comparison.undrawn)
-        below.markdown(text.escape(comparison.sentence + unknown + late), width="stretch")
+        with figure:
+            if (compared := wait_for(description.groups(by), alone=False)) is None:
+                return
+        groups = compared.survival or compared.incidence
+        below.markdown(text.escape(compared.sentence), width="stretch")
     with figure:
         if competing and not groups:
-            curves = [aalen_johansen(cohort, code + 1) for code in range(len(cohort.causes))]
-            chart(causes_figure(curves, cohort.unit, cohort.causes), "kaplan-meier")
+            chart(causes_figure(found.causes, cohort.unit, cohort.causes), "kaplan-meier")
         else:
             chart(kaplan_meier_figure(groups or {"Whole cohort": whole}, cohort.unit, cohort.causes), "kaplan-meier")
         if start := max(curve.start for curve in (whole, *groups.values())):
             st.caption(text.escape(start_note(start, cohort.unit, cohort.causes)))
 
 
-def characteristics(cohort: Cohort) -> None:
-    table = _once(table_one, cohort, group_by("Columns by", cohort, "table-by", start=cohort.treatment))
-    text.table(without_repeats(table), "table-1")
-    st.caption(TABLE_ONE_NOTE)
+def details(description: Description, flow: tuple[Step, ...]) -> None:
+    text.detail("Table 1", _characteristics, description)
+    text.detail("From rows to patients", lambda: chart(flow_figure(flow), "flow"))
+
+
+def _characteristics(description: Description) -> None:
+    by = group_by("Columns by", description.cohort, "table-by", start=description.cohort.treatment)
+    if table := wait_for(description.table_one(by), alone=False):
+        text.table(table.columns, "table-1")
+        st.caption(TABLE_ONE_NOTE)

@@ -39,6 +39,7 @@ class Results:
     table: Mapping[str, Sequence[str]] | None = None
     sentence: str = ""
     small_print: str = ""
+    provisional: bool = False  # it may yet be withdrawn, so it cannot be downloaded
 
 
 @st.fragment
@@ -52,15 +53,16 @@ def show(
 
     @st.fragment(key=KEY)
     def draw() -> Results:
-        session.redraw_if_replaced(study)
-        found = results()
-        st.html(_markup(found))
-        session.catch_up()
+        with session.catching_up():
+            session.redraw_if_replaced(study)
+            found = results()
+            st.html(_markup(found))
         return found
 
     st.session_state.pop(text.OPEN_DETAIL, None)
     with st.container(key="stage"):
-        _downloads(results, with_table=draw().table is not None)
+        if not (drawn := draw()).provisional:
+            _downloads(results, with_table=drawn.table is not None)
         with st.container(gap="xsmall"):
             sliders()
     details()

@@ -1,5 +1,7 @@
 """Which study this browser tab has open, and what a page does when the study lacks something."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import streamlit as st
@@ -26,7 +28,8 @@ def page(name: str) -> str:
 
 def begin() -> Study | None:
     """Settle the tab's study. The address carries its random code, so that a refresh comes back to the same one."""
-    catch_up()
+    with catching_up():
+        pass
     if "study" not in st.session_state:
         st.session_state["study"] = st.query_params.get("study") or next((each.id for each in list_studies()[0]), None)
     study = current()
@@ -45,9 +48,22 @@ def begin() -> Study | None:
     return study
 
 
-def catch_up() -> None:
-    if save := st.session_state.pop(UNSAVED, None):
-        save()
+@contextmanager
+def catching_up() -> Iterator[None]:
+    """Make the waiting save afterwards, even if the run fails or is stopped, as by a refresh.
+
+    It stays in the session until it is on the disk, so that a run which begins meanwhile does not miss it.
+    """
+    save = st.session_state.get(UNSAVED)
+    try:
+        yield
+    finally:
+        if save:
+            try:
+                save()
+            finally:
+                if st.session_state.get(UNSAVED) is save:
+                    st.session_state[UNSAVED] = None
 
 
 def current() -> Study | None:

@@ -5,8 +5,9 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from enum import IntEnum
 from threading import Condition, Event, Thread
 
 from survcore.errors import Cancelled, InputError
@@ -14,15 +15,23 @@ from survcore.study.owner import SOLE_USER, acting_for, owner
 from survcore.work.monitor import Monitor, Progress
 
 
+class Weight(IntEnum):
+    IDLE = 0  # it only starts other jobs and waits for them, so it takes no turn
+    LIGHT = 1
+    HEAVY = 2  # training and the like, which may need most of the memory
+
+
 @dataclass
 class Job:
     """Written by the worker and read by pages. `losses` holds each network's (training, held-out) loss by epoch."""
 
+    weight: Weight = Weight.LIGHT
+    queued: bool = False  # waiting for its turn
     fraction: float = 0.0
     step: str = "Starting"
     losses: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
     error: str | None = None
-    abandoned: bool = False  # stopped because its study or the process is going, and not by the user
+    abandoned: bool = False  # stopped by Survcore, as when its study or the process is going, and not by the user
     cancel: Event = field(default_factory=Event)
     finished: Event = field(default_factory=Event)
 
@@ -55,12 +64,18 @@ def find_job(study: str, name: str) -> Job | None:
     return _jobs.get((owner(), study, name))
 
 
-def start_job(study: str, name: str, work: Callable[[Job], object]) -> Job:
+def running_jobs(least: Weight) -> list[Job]:
+    """The owner's, in any study."""
+    with _lock:
+        return [job for key, job in _jobs.items() if key[0] == owner() and job.running and job.weight >= least]
+
+
+def start_job(study: str, name: str, work: Callable[[Job], object], weight: Weight = Weight.LIGHT) -> Job:
     """Run `work` on a thread, for the same owner, unless this job is running already."""
     with _lock:
         job = find_job(study, name)
         if job is None or not job.running:
-            job = _jobs[owner(), study, name] = Job()
+            job = _jobs[owner(), study, name] = Job(weight)
             Thread(target=_run, args=(job, work, owner()), name=f"survcore-{name}", daemon=True).start()
     return job
 
@@ -76,16 +91,24 @@ def start_resumable(study: str, name: str, work: Callable[[Job], object], withdr
                 withdraw()
             raise
 
-    return start_job(study, name, attempt)
+    return start_job(study, name, attempt, Weight.HEAVY)
+
+
+def stop_job(job: Job) -> None:
+    """Cancel it and forget it, so that a page which needs its result starts it afresh."""
+    with _lock:
+        for key in [key for key, each in _jobs.items() if each is job]:
+            del _jobs[key]
+    job.abandoned = True
+    job.cancel.set()
 
 
 def stop_jobs(study: str | None = None, wait: float = 0.0) -> list[Job]:
     """Cancel and forget a study's jobs, or everyone's."""
     with _lock:
-        stopped = [_jobs.pop(key) for key in list(_jobs) if study is None or key[:2] == (owner(), study)]
-    for job in stopped:
-        job.abandoned = True
-        job.cancel.set()
+        stopped = [job for key, job in _jobs.items() if study is None or key[:2] == (owner(), study)]
+        for job in stopped:
+            stop_job(job)
     for job in stopped:
         job.finished.wait(wait)
     return stopped
@@ -101,9 +124,9 @@ def _turn(job: Job, user: str) -> Iterator[None]:
 
     with _lock:
         while not may_start():
-            job.step = "Waiting for your other work to finish"
+            job.queued, job.step = True, "Waiting for your other work to finish"
             _lock.wait(0.2)
-        job.step = "Starting"
+        job.queued, job.step = False, "Starting"
         _working[user] += 1
     try:
         yield
@@ -115,7 +138,7 @@ def _turn(job: Job, user: str) -> Iterator[None]:
 
 def _run(job: Job, work: Callable[[Job], object], user: str) -> None:
     try:
-        with acting_for(user), _turn(job, user):
+        with acting_for(user), nullcontext() if job.weight is Weight.IDLE else _turn(job, user):
             work(job)
     except Cancelled:
         job.error = "Cancelled. Nothing was changed."

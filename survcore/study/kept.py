@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic
 
-from survcore.study.jobs import Job, start_job
+from survcore.study.jobs import Job, find_job, start_job
 from survcore.study.study import Stored, Study
-from survcore.work.monitor import Monitor
+from survcore.work.monitor import Monitor, Progress
 
 MOST_OF_A_KIND = 16  # beyond this the oldest go, and are worked out again if they are asked for
 
@@ -40,14 +40,14 @@ class Kept(Generic[Stored]):
         return self.study.find(self.part, self.hint)
 
     def saved(self, monitor: Monitor | None = None) -> Study:
-        """The study with the result in it, which is worked out now if it must be."""
+        """The study with the result in it. A job that is making it is waited for; otherwise it is made now."""
         if self.part in self.study:
             return self.study
         monitor = monitor or Monitor()
-        result = self.make(monitor=monitor) if self.monitored else self.make()
-        monitor.check()
-        earlier = [part for part in self.study.manifest.parts if part.startswith(f"{self.kind}.")]
-        return self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)
+        # A job that waits for its turn may be waiting for the caller's own to end.
+        while (job := find_job(self.study.id, self.part)) and not job.queued and not job.finished.wait(0.1):
+            monitor.report(Progress(job.fraction))
+        return self._made(monitor)
 
     def result(self, monitor: Monitor | None = None) -> Stored:
         return self.saved(monitor).load(self.part, self.hint)
@@ -56,6 +56,14 @@ class Kept(Generic[Stored]):
         def work(job: Job) -> None:
             job.step = self.step
             job.monitor.check()
-            self.saved(job.monitor)
+            self._made(job.monitor)
 
         return start_job(self.study.id, self.part, work)
+
+    def _made(self, monitor: Monitor) -> Study:
+        if self.part in (now := self.study.reopened()):
+            return now
+        result = self.make(monitor=monitor) if self.monitored else self.make()
+        monitor.check()
+        earlier = [part for part in now.manifest.parts if part.startswith(f"{self.kind}.")]
+        return self.study.save(dict.fromkeys(earlier[: 1 - MOST_OF_A_KIND]) | {self.part: result}, basis=self.basis)

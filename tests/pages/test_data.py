@@ -54,6 +54,19 @@ def test_an_upload_is_proposed_drawn_and_confirmed():
     )
 
 
+def test_a_large_confirmed_file_is_read_again_only_to_change_a_choice(monkeypatch):
+    intake.confirm(uploaded())
+    app = show("data")
+    before = answer(app), traces(app)
+    intake.forget_files()
+    monkeypatch.setattr(intake, "MOST_READ_UNASKED", 0)
+    with monkeypatch.context() as unread:
+        unread.setattr(intake, "read_table", None)
+        assert (answer(run(app)), traces(app)) == before
+    run(widget(app.button, "See or change").click())
+    assert widget(app.selectbox, "Status column").value == "death"
+
+
 def test_columns_that_cannot_be_guessed_are_asked_for():
     table = export().rename(columns={"time_days": "v1", "death": "v2"})
     uploaded(table)

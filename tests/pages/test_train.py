@@ -1,4 +1,6 @@
 import survcore as sc
+from survcore.study import preparing
+from survcore.study.kept import Kept
 from survcore.study.modelling.trained import Trained, Training, models_of
 from survcore.study.study import open_study
 from tests.pages.running import answer, run, show, traces, wait_for, widget, words
@@ -6,14 +8,15 @@ from tests.simulated import export
 from tests.studies import confirmed, trained
 
 
-def test_one_button_trains_and_reports_held_out_scores():
+def test_one_button_trains_reports_held_out_scores_and_gets_the_other_pages_ready(monkeypatch):
     study = confirmed()
+    monkeypatch.setattr(preparing, "FEWEST_VALUES", 0)
     app = show("train")
     assert answer(app).startswith("Ready to train on 240 patients")
     assert "Riley" in words(app)
     run(widget(app.number_input, "Rounds").set_value(2))
     run(widget(app.button, "Train models").click())
-    wait_for(study, "training")
+    wait_for(study, preparing.PREPARING)
     study = open_study(study.id)
     training = study.load("training", Training)
     assert training.request.folds == 2
@@ -27,6 +30,8 @@ def test_one_button_trains_and_reports_held_out_scores():
     cohort = study.load("cohort", sc.Cohort)
     apparent = sc.concordance(cohort.time, cohort.event, Trained(study, "cox").model.risk(cohort))
     assert 0.6 < training.leaderboard["cox"].harrell_c.estimate < apparent
+    monkeypatch.setattr(Kept, "start", None)
+    assert all(answer(show(page)) for page in ("data", "missing", "validate", "treatment"))
 
 
 def test_the_details_open_and_another_model_can_be_put_to_use():

@@ -35,13 +35,13 @@ class Gaps:
 class Filling:
     def __init__(self, study: Study) -> None:
         self.study, self.cohort = study, study.load("cohort", Cohort)
+        self.gaps = Kept(study, "gaps", Gaps, ("cohort",), partial(Gaps.of, self.cohort), "Counting the gaps")
         self.review = self._kept("fills", Review, review, "Filling the gaps")
         self.comparison = self._kept("fill-check", Comparison, compare, "Hiding known values and filling them again")
 
     @cached_property
     def _gaps(self) -> Gaps:
-        """Counted once and kept, so that no later view of the page goes through the cohort."""
-        return Kept(self.study, "gaps", Gaps, ("cohort",), partial(Gaps.of, self.cohort), "Counting the gaps").result()
+        return self.gaps.result()
 
     @property
     def overview(self) -> Missingness:

@@ -8,7 +8,8 @@ from typing import Any
 
 from survcore.data.account import Account
 from survcore.data.build import Build, build_cohort
-from survcore.data.features import KEPT_OUT, ColumnUse
+from survcore.data.cohort import Cohort
+from survcore.data.features import ColumnUse
 from survcore.data.propose import propose
 from survcore.data.recipe import TYPES, Question, Recipe
 from survcore.data.table import Table, read_table
@@ -23,6 +24,7 @@ from survcore.words import count
 
 _tables: dict[tuple[Path, str], Table] = {}  # the latest few, so that changing a choice does not read the file again
 KEPT_TABLES = 2
+MOST_READ_UNASKED = 2_000_000  # values, which take about a second to read
 
 
 @dataclass(frozen=True)
@@ -95,16 +97,19 @@ def table_of(study: Study, source: Source = OWN) -> Table:
 
 def build_of(study: Study, source: Source = OWN) -> Build:
     """The cohort that the draft would give."""
-    build = _build(*_file(study, source), study.choice(source.key("draft")))
-    if source == OWN:
-        return build
-    # From another hospital's file, the model reads its own columns, kept out or not.
-    notices = tuple(notice for notice in build.cohort.notices if not notice.text.startswith(KEPT_OUT))
-    return replace(build, cohort=replace(build.cohort, notices=notices))
+    return _build(source, *_file(study, source), study.choice(source.key("draft")))
 
 
 def is_confirmed(study: Study, build: Build | None, source: Source = OWN) -> bool:
     return build is not None and build.recipe.to_json() == study.choice(source.key("recipe"))
+
+
+def can_stay_unread(study: Study) -> bool:
+    """Whether the study's own file would be slow to read again, only to give the cohort that the study has."""
+    if "account" not in study or study.choice("draft") != study.choice("recipe"):
+        return False
+    at_hand = (study.path("source"), draft(study).reading.to_json()) in _tables
+    return not at_hand and study.load("cohort", Cohort).features.size > MOST_READ_UNASKED
 
 
 def change(study: Study, source: Source = OWN, /, **choices: Any) -> Study:
@@ -137,7 +142,7 @@ def change_column(study: Study, use: ColumnUse, predictor: bool | None, kind: st
     if label is not None:
         recipe = replace(recipe, labels=recipe.labels | {name: " ".join(label.split()) or name})
     # A choice that cannot work is refused here, since the table of columns would vanish with the cohort.
-    _build(*_file(study, OWN), recipe.to_json())
+    _build(OWN, *_file(study, OWN), recipe.to_json())
     return replay(study, recipe)
 
 
@@ -173,7 +178,7 @@ def account_of(study: Study, source: Source = OWN) -> Account:
     """Of the confirmed cohort, whatever the draft says. A study from Survcore 0.1 has its file read again."""
     if source.key("account") in study:
         return study.load(source.key("account"), Account)
-    return Account.of(_build(*_file(study, source), study.choice(source.key("recipe"))))
+    return Account.of(_build(source, *_file(study, source), study.choice(source.key("recipe"))))
 
 
 def forget_files() -> None:
@@ -213,6 +218,6 @@ def _remember(path: Path, recipe: Recipe, table: Table) -> Table:
 
 
 @lru_cache(maxsize=2)
-def _build(path: Path, name: str, recipe: str) -> Build:
+def _build(source: Source, path: Path, name: str, recipe: str) -> Build:
     chosen = Recipe.from_json(recipe)
-    return build_cohort(_table(path, name, chosen), chosen)
+    return build_cohort(_table(path, name, chosen), chosen, for_training=source == OWN)

@@ -13,6 +13,7 @@ from survcore.fusion.results import Comparison
 from survcore.study.cohort.tables import TABLES, files_of
 from survcore.study.jobs import Job, find_job, start_resumable
 from survcore.study.modelling.trained import JOINED, Trained, model_parts, name_in_use, titled
+from survcore.study.preparing import start_preparing
 from survcore.study.study import Study
 
 FUSION = "fusion"  # the job, and the part that holds the comparison
@@ -49,7 +50,9 @@ def start_fusing(study: Study, request: Request) -> Job:
     """The request is saved first, so that a fusion cut short by a restart can be taken up again."""
     study = study.save(basis=["cohort", TABLES], fusing=asdict(request))
     withdraw = partial(study.save, fusing=None)
-    return start_resumable(study.id, job_name(study), partial(run_fusion, study, request), withdraw)
+    job = start_resumable(study.id, job_name(study), partial(run_fusion, study, request), withdraw)
+    start_preparing(study)
+    return job
 
 
 def resume_fusing(study: Study) -> None:

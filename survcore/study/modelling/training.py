@@ -20,6 +20,7 @@ from survcore.models.training import settings_for, train
 from survcore.nets.device import pick_device
 from survcore.study.jobs import Job, find_job, start_resumable
 from survcore.study.modelling.trained import PER_MODEL, Request, Training, model_parts, titled
+from survcore.study.preparing import start_preparing
 from survcore.study.study import Study
 from survcore.work.monitor import Monitor, Progress
 
@@ -37,7 +38,9 @@ def start_training(study: Study, request: Request) -> Job:
     settings_for("blend", request.settings)
     study = study.save(pending=asdict(request))
     withdraw = partial(study.save, basis=["cohort"], pending=None)
-    return start_resumable(study.id, "training", partial(run_training, study, request), withdraw)
+    job = start_resumable(study.id, "training", partial(run_training, study, request), withdraw)
+    start_preparing(study)
+    return job
 
 
 def run_training(study: Study, request: Request, job: Job) -> Study:
