@@ -71,7 +71,7 @@ class Covariates:
         """With the products, and then the habits, that the choice of arm followed."""
         chance = Propensity.fit(x, arm, self.groups, False, monitor)(x)
         products = telling_products(x[:, : len(self.inputs.kept)], arm, chance)
-        learnt, x = replace(self, products=products)._centred(known, filled)
+        learnt, x = replace(self, products=products)._centred(known, filled) if len(products) else (self, x)
         # Of a large cohort, an even sample of each arm, so that a rare one is searched in full.
         members = [np.flatnonzero(arm == each) for each in range(arm.max() + 1)]
         rows = np.concatenate([own[:: 1 + len(own) * len(members) // MOST_ROWS] for own in members])
@@ -121,11 +121,20 @@ class Covariates:
         outside = (known < self.limits[0]) | (known > self.limits[1])
         return np.logical_or.reduceat(outside, self.encoder.schema.starts, axis=1)
 
-    def design(self, filled: Floats) -> Floats:
-        """... x terms without gaps -> ... x design terms"""
-        x = self._uncentred(filled.reshape(-1, filled.shape[-1]), self.centre[len(self.centre) - len(self.gappy) :])
-        x -= self.centre
-        return x.reshape(*filled.shape[:-1], len(self.centre))
+    def design(self, known: Floats) -> Floats:
+        """patients x terms with gaps -> patients x fillings x design terms. There is one filling if none has a gap."""
+        if not np.isnan(known).any():
+            x = self._uncentred(known, self.centre[len(self.centre) - len(self.gappy) :])
+            return np.subtract(x, self.centre, out=x)[:, None]
+        drawn = self.encoder.completions(known)
+        own, others = self.inputs.drawn_for_spline(drawn), len(self.centre) - self.splined
+        filled = np.pad(own.filled - self.centre[: self.splined], ((0, 0), (0, others)))
+        x = replace(own, filled=filled, values=own.values - self.centre[own.places, None]).table()
+        if joint := others - len(self.gappy):
+            places = slice(self.splined, self.splined + joint)
+            pairs = x[..., self.products] + self.centre[self.products]
+            x[..., places] = self._joint(pairs, drawn.table()) - self.centre[places]
+        return x
 
     def inside(self, x: Floats) -> Flags:
         """... x design terms -> ... x subgroups"""
@@ -133,12 +142,16 @@ class Covariates:
         return x[..., places] + self.centre[places] > 0.5
 
     def _uncentred(self, filled: Floats, unrecorded: Floats | Flags) -> Floats:
-        regions = [each.holds(filled) for each in self.subgroups] + [each.holds(filled) for each in self.habits]
-        own = self.splined + len(self.products) + len(regions)
+        own = self.splined + len(self.products) + len(self.subgroups) + len(self.habits)
         x = np.empty((len(filled), own + len(self.gappy)))
-        products = self.inputs.for_spline(filled, x[:, : self.splined])[:, self.products].prod(-1).clip(-6, 6)
-        x[:, self.splined : own], x[:, own:] = np.column_stack([products, *regions]), unrecorded
+        pairs = self.inputs.for_spline(filled, x[:, : self.splined])[:, self.products]
+        x[:, self.splined : own], x[:, own:] = self._joint(pairs, filled), unrecorded
         return x
+
+    def _joint(self, pairs: Floats, filled: Floats) -> Floats:
+        """The design terms that may read several columns. pairs: ... x products x their two lines."""
+        regions = [each.holds(filled) for each in self.subgroups] + [each.holds(filled) for each in self.habits]
+        return np.concatenate([pairs.prod(-1).clip(-6, 6), *(each[..., None] for each in regions)], axis=-1)
 
     def _centred(self, known: Floats, filled: Floats) -> tuple["Covariates", Floats]:
         x = self._uncentred(filled, np.isnan(known[:, self.gappy]))

@@ -134,7 +134,7 @@ class Effects:
         """3 x arms x intervals: the events so far, as observed, as expected, and as expected were the arms alike."""
         early = slice(self.likelihood.intervals)
         observed = self.likelihood.observed[:, early]
-        expected, rates = observed - self._by_effect[1][:, early], self.estimate[:, :1]
+        expected, rates = observed - self._by_effect.gradient[:, early], self.estimate[:, :1]
         alike = expected * np.exp(rates.mean() - rates)
         return np.stack([observed, expected, alike * observed.sum(0) / alike.sum(0).clip(min=1e-300)]).cumsum(-1)
 
@@ -142,7 +142,7 @@ class Effects:
         """Each one's Bayes factor and posterior, from the score and information that this fit leaves unexplained."""
         if len(self.contrasts) == 1:
             return []
-        _, gradient, information = self._by_effect
+        gradient, information = self._by_effect.gradient, self._by_effect.information
         shared, found = information @ self.layout, []
         for column, (places, basis, odds) in self._candidates().items():
             layout = _by_arm(self.contrasts, basis)
@@ -185,12 +185,15 @@ def _on(likelihood: Likelihood, layout: Floats) -> Derivatives:
     mixed = np.flatnonzero((layout != (np.arange(layout.shape[1])[:, None] == effect)).any(axis=(0, 1)))
     mixing = layout[..., mixed]
 
-    def at(coefficients: Floats) -> Point:
-        value, gradient, by_arm = likelihood(layout @ coefficients)
-        information = by_arm.sum(0).take(effect, axis=0).take(effect, axis=1)
-        information[:, mixed] = flat.T @ (by_arm @ mixing).reshape(len(flat), -1)
+    def mapped(by_effect: Point) -> Floats:
+        information = by_effect.information.sum(0).take(effect, axis=0).take(effect, axis=1)
+        information[:, mixed] = flat.T @ (by_effect.information @ mixing).reshape(len(flat), -1)
         information[mixed] = information[:, mixed].T
-        return value, gradient.ravel() @ flat, information
+        return information
+
+    def at(coefficients: Floats) -> Point:
+        by_effect = likelihood(layout @ coefficients)
+        return Point(by_effect.value, by_effect.gradient.ravel() @ flat, lambda: mapped(by_effect))
 
     return at
 

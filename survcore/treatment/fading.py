@@ -4,7 +4,7 @@ import numpy as np
 
 from survcore.stats.arrays import Floats
 from survcore.treatment.likelihood import Likelihood
-from survcore.treatment.penalised import posterior
+from survcore.treatment.penalised import Point, posterior
 from survcore.work.monitor import Monitor
 
 FADING = 0.15  # the prior deviation of the change in a score's log hazard ratio, along a curve in time
@@ -30,7 +30,7 @@ def fading_of(likelihood: Likelihood, directions: Floats, monitor: Monitor) -> F
     for own, score in zip(likelihood.arms, scores, strict=True):
         np.add.at(observed, own.interval[own.event == likelihood.cause], score[own.event == likelihood.cause])
 
-    def at(coefficients: Floats) -> tuple[float, Floats, Floats]:
+    def at(coefficients: Floats) -> Point:
         weights = basis @ coefficients.reshape(3, count)  # intervals x scores
         value, gradient, spread = (observed * weights).sum(), observed.copy(), np.zeros((len(basis), count, count))
         for own, score, had in zip(likelihood.arms, scores, events, strict=True):
@@ -40,7 +40,7 @@ def fading_of(likelihood: Likelihood, directions: Floats, monitor: Monitor) -> F
             value, gradient = value - had @ np.log(total), gradient - had[:, None] * means
             spread += had[:, None, None] * (squares.reshape(spread.shape) - means[:, None] * means[..., None])
         information = np.einsum("kc,kd,kij->cidj", basis, basis, spread).reshape(3 * count, 3 * count)
-        return float(value), (basis.T @ gradient).ravel(), information
+        return Point(float(value), (basis.T @ gradient).ravel(), lambda: information)
 
     fit = posterior(at, np.zeros(3 * count), np.repeat([4.0, FADING**2, FADING**2], count), monitor)
     change, covariance = fit.mode[count:], fit.covariance[count:, count:]

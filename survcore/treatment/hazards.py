@@ -23,15 +23,20 @@ class Scenarios:
     risk: Floats  # patients x causes x arms x scenarios
     fade: Floats  # patients, or 1 for all, x causes x intervals: a further factor on the hazard
 
+    def passed(self, times: Floats) -> Floats:
+        """times x intervals: the share of each interval that is over."""
+        return ((times[:, None] - self.edges[:-1]) / np.diff(self.edges)).clip(0, 1)
+
     def hazard(self, times: Floats) -> Floats:
         """The cumulative hazard: patients x causes x arms x times x scenarios."""
-        passed = ((times[:, None] - self.edges[:-1]) / np.diff(self.edges)).clip(0, 1).astype(self.rates.dtype)
+        passed = self.passed(times).astype(self.rates.dtype)
         return self.risk[..., None, :] * ((passed * self.fade[:, :, None, None].astype(passed.dtype)) @ self.rates)
 
     def free(self, horizon: float) -> Floats:
         """The chance of being free of any event: patients x arms x scenarios."""
-        passed = ((horizon - self.edges[:-1]) / np.diff(self.edges)).clip(0, 1)
-        levels = (-passed * self.fade).astype(self.rates.dtype).swapaxes(0, 1)[:, None] @ self.rates
+        levels = (-self.passed(np.array([horizon])) * self.fade).astype(self.rates.dtype).swapaxes(0, 1)[
+            :, None
+        ] @ self.rates
         first, *others = (self.risk[:, cause] * level.swapaxes(0, 1) for cause, level in enumerate(levels))
         return torch.from_numpy(sum(others, first)).exp_().numpy()
 
@@ -57,18 +62,18 @@ class Hazards:
     def expected(self, x: Floats) -> Scenarios:
         """x: patients x fillings x design terms."""
         rates, weights = self._split(self.estimate)
-        risk = _risk(x @ np.concatenate(weights).T, self.estimate)
+        risk = _risk(scores_of(x, np.concatenate(weights).T), self.estimate)
         return Scenarios(self.edges, rates[..., None], risk, self._fade(x))
 
     def plausible(self, x: Floats) -> Scenarios:
         """Each draw of the estimates meets one filling, so their spread holds both kinds of uncertainty."""
-        (rates, weights), (patients, fillings, _) = self._drawn, x.shape
+        (rates, weights), (patients, fillings, terms) = self._drawn, x.shape
         scores = np.empty((patients, *self.estimate.shape[:2], rates.shape[-1]), dtype=np.float32)
         shared = fillings, rates.shape[-1] // fillings
         # Both become fillings x causes x arms x ..., so that the product lands where it is wanted.
-        theirs = weights.reshape(*weights.shape[:3], *shared).transpose(3, 0, 1, 2, 4)
+        theirs = weights.reshape(*weights.shape[:2], *shared, terms).transpose(2, 0, 1, 4, 3)
         out = scores.reshape(*scores.shape[:3], *shared).transpose(3, 1, 2, 0, 4)
-        np.matmul(x.swapaxes(0, 1)[:, None, None].astype(np.float32), theirs, out=out)
+        np.matmul(x.swapaxes(0, 1)[:, None, None].astype(np.float32, order="C"), theirs, out=out)
         return Scenarios(self.edges, rates, torch.from_numpy(scores).clamp_(-30, 30).exp_().numpy(), self._fade(x))
 
     def _fade(self, x: Floats) -> Floats:
@@ -79,14 +84,18 @@ class Hazards:
 
     @cached_property
     def _drawn(self) -> tuple[np.ndarray, np.ndarray]:
-        """causes x arms x intervals, and x design terms, each x SAMPLES, in single precision."""
-        parts = self._split(self.estimate + self.errors)
-        rates, weights = (np.ascontiguousarray(np.moveaxis(each, 0, -1), dtype=np.float32) for each in parts)
-        return rates, weights
+        """In single precision: causes x arms x intervals x SAMPLES, and causes x arms x SAMPLES x design terms."""
+        rates, weights = self._split(np.moveaxis(self.estimate + self.errors, 0, 2))
+        return rates.mT.astype(np.float32, order="C"), weights.astype(np.float32, order="C")
 
     def _split(self, effects: Floats) -> tuple[Floats, Floats]:
         rates, weights = np.split(effects, [len(self.edges) - 1], axis=-1)
         return np.exp(rates) * np.diff(self.edges), weights
+
+
+def scores_of(x: Floats, weights: Floats) -> Floats:
+    """x @ weights. With only a few scores for each patient, torch takes half as long as NumPy."""
+    return (torch.from_numpy(x) @ torch.tensor(weights)).numpy()
 
 
 def limits(draws: Floats, tail: float = 0.025) -> tuple[Floats, Floats]:

@@ -1,12 +1,14 @@
 """The likelihood of hazards that are constant within short intervals, which allows for ties and delayed entry."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from survcore.data.cohort import Cohort
 from survcore.models.intervals import by_events
 from survcore.stats.arrays import Floats, Integers
+from survcore.treatment.penalised import Point, weighted_squares
 
 MOST_INTERVALS = 20
 EVENTS_IN_INTERVAL = 15
@@ -16,7 +18,10 @@ INSTANT = 1e-7  # of the follow-up: the width of the interval that holds events 
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """Each patient's design, arm, time at risk in each interval, and the interval and cause of their event."""
+    """Each patient's design, arm, time at risk in each interval, and the interval and cause of their event.
+
+    Patients are in the order of their arms, as in a `Sample`.
+    """
 
     x: Floats
     arm: Integers
@@ -41,7 +46,7 @@ class Exposure:
         spent = (np.minimum(left[:, None], edges[1:]) - np.maximum(entry[:, None], edges[:-1])).clip(min=0)
         return cls(x, arm, spent, (np.searchsorted(edges, time) - 1).clip(min=0), event), edges
 
-    def take(self, rows: Integers) -> "Exposure":
+    def take(self, rows: Integers | slice) -> "Exposure":
         return Exposure(self.x[rows], self.arm[rows], self.spent[rows], self.interval[rows], self.event[rows])
 
     def faded(self, fading: Floats) -> "Exposure":
@@ -61,20 +66,35 @@ class Likelihood:
 
     def __init__(self, exposure: Exposure, cause: int) -> None:
         self.cause, self.intervals = cause, exposure.spent.shape[1]
-        self.arms = [exposure.take(np.flatnonzero(exposure.arm == each)) for each in range(exposure.arm.max() + 1)]
+        ends = np.bincount(exposure.arm).cumsum().tolist()
+        self.arms = [exposure.take(slice(start, end)) for start, end in pairwise([0, *ends])]
         cases = [(own, own.event == cause) for own in self.arms]
         self.observed = np.array(
             [np.append(np.bincount(own.interval[had], minlength=self.intervals), had @ own.x) for own, had in cases]
         )
 
-    def __call__(self, effects: Floats) -> tuple[float, Floats, Floats]:
-        """The log likelihood, and each arm's gradient and information."""
-        expected, information, early = np.empty(effects.shape), [], slice(self.intervals)
-        for each, own in enumerate(self.arms):
-            risk = np.exp((own.x @ effects[each, self.intervals :]).clip(max=50))
-            cells = own.spent * np.exp(effects[each, early].clip(max=200)) * risk[:, None]
-            cross, weighted = cells.T @ own.x, own.x * np.sqrt(cells.sum(1))[:, None]
-            expected[each] = np.append(cells.sum(0), cross.sum(0))
-            information.append(np.block([[np.diag(expected[each, early]), cross], [cross.T, weighted.T @ weighted]]))
-        value = float((self.observed * effects).sum() - expected[:, early].sum())
-        return value, self.observed - expected, np.array(information)
+        self._latest: tuple[Floats, Point] | None = None
+
+    def __call__(self, effects: Floats) -> Point:
+        """With each arm's gradient and information. A fit ends where the next step starts, so the latest is kept."""
+        if self._latest is None or not np.array_equal(effects, self._latest[0]):
+            rates, weights = np.exp(effects[:, : self.intervals].clip(max=200)), effects[:, self.intervals :]
+            risks = [np.exp((own.x @ each).clip(max=50)) for own, each in zip(self.arms, weights, strict=True)]
+            arms = list(zip(self.arms, rates, risks, strict=True))
+            expected = np.array([_expected(*each) for each in arms])
+            value = float((self.observed * effects).sum() - expected[:, : self.intervals].sum())
+            point = Point(value, self.observed - expected, lambda: np.array([_information(*each) for each in arms]))
+            self._latest = effects, point
+        return self._latest[1]
+
+
+def _expected(own: Exposure, rates: Floats, risk: Floats) -> Floats:
+    """One arm's expected events in each interval, and then its terms summed over them."""
+    return np.append(risk @ own.spent * rates, (own.spent @ rates * risk) @ own.x)
+
+
+def _information(own: Exposure, rates: Floats, risk: Floats) -> Floats:
+    cells = own.spent * rates
+    cells *= risk[:, None]
+    cross = cells.T @ own.x
+    return np.block([[np.diag(cells.sum(0)), cross], [cross.T, weighted_squares(own.x, cells.sum(1))]])

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.stats.arrays import Flags, Floats, Integers
-from survcore.treatment.penalised import FREE, Groups, shrunk
+from survcore.treatment.hazards import scores_of
+from survcore.treatment.penalised import FREE, Groups, Point, shrunk, weighted_squares
 from survcore.work.monitor import Monitor
 
 MOST_PRODUCTS = 10
@@ -33,16 +34,17 @@ class Propensity:
 
     def __call__(self, x: Floats) -> Floats:
         """... x terms -> ... x arms"""
-        chance = _chance(x @ self.weights + self.intercepts)
+        chance = _chance(scores_of(x, self.weights) + self.intercepts)
         return chance / chance.sum(-1, keepdims=True)
 
     def sway(self, x: Floats, groups: Groups) -> Floats:
         """For each column that had gaps, the deviation of the log odds of an arm that it explains where recorded."""
-        sway = np.zeros(len(groups.unrecorded))
-        for place, own in enumerate(groups.reading):
-            recorded = x[:, place - len(sway)] < 0
-            sway[place] = (x[:, own][recorded] @ self.weights[own]).std(0).max() if recorded.any() else 0
-        return sway
+        recorded = x[:, x.shape[1] - len(groups.unrecorded) :] < 0
+        patients, variances = recorded.sum(0).clip(min=1), []
+        for weights in self.weights.T:
+            explained = x @ (groups.reading * weights).T * recorded
+            variances.append((explained**2).sum(0) / patients - (explained.sum(0) / patients) ** 2)
+        return np.sqrt(np.max(variances, axis=0).clip(min=0))
 
 
 def telling_products(lines: Floats, arm: Integers, chance: Floats) -> Integers:
@@ -64,10 +66,9 @@ def _chance(score: Floats) -> Floats:
 def _logit(x: Floats, given: Flags, start: Floats, groups: Groups, monitor: Monitor) -> Floats:
     terms = np.column_stack([np.ones(len(x)), x])
 
-    def at(coefficients: Floats) -> tuple[float, Floats, Floats]:
+    def at(coefficients: Floats) -> Point:
         score = terms @ coefficients
-        chance = _chance(score)
-        weighted = terms * np.sqrt(chance * (1 - chance))[:, None]
-        return float(score @ given - np.logaddexp(0, score).sum()), (given - chance) @ terms, weighted.T @ weighted
+        chance, value = _chance(score), float(score @ given - np.logaddexp(0, score).sum())
+        return Point(value, (given - chance) @ terms, lambda: weighted_squares(terms, chance * (1 - chance)))
 
     return shrunk(at, start, np.array([FREE]), groups, monitor).mode

@@ -25,8 +25,8 @@ from survcore.treatment.trial import Trial
 from survcore.treatment.verdicts import BETTER, Standing, Verdict, judged, outcome_at
 from survcore.words import count, listing
 
-MOST_VALUES = 2**21  # held at once while predicting
-DRAWN_AT_ONCE = 2**17  # chances, which stay in the cache
+MOST_VALUES = 2**22  # held at once while predicting
+DRAWN_AT_ONCE = 2**18  # chances, which stay in the cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,7 +140,9 @@ class Recommender:
     def unsupported(self, values: Values, horizon: float | None = None) -> dict[str, str]:
         """The arms about which the data cannot say anything for this patient, each with a sentence that says why."""
         known, unlike = self.read(values)
-        obstacles = self.overlap.obstacles(self.covariates, self.design(known), unlike, self.checked(horizon))
+        obstacles = self.overlap.obstacles(
+            self.covariates, self.covariates.design(known), unlike, self.checked(horizon)
+        )
         return self.explained(obstacles[0], unlike[0])
 
     def with_trial(self, trial: Trial, untreated: str | None = None) -> "Recommender":
@@ -180,17 +182,13 @@ class Recommender:
         known, unseen = self.covariates.standardise(as_frame([one_patient(values)], self.schema))
         return known, unseen | self.covariates.beyond(known)
 
-    def design(self, known: Floats) -> Floats:
-        """patients x fillings x design terms. There is one filling if nothing is unknown."""
-        gappy = np.isnan(known).any()
-        return self.covariates.design(self.covariates.encoder.imputer.draws(known) if gappy else known[:, None])
-
     def fillings(self, known: Floats) -> Iterator[tuple[Integers, Floats]]:
-        """Blocks of row numbers with their designs, complete rows apart from the rest."""
-        gappy = np.isnan(known).any(1)
-        for rows, fillings in ((np.flatnonzero(~gappy), 1), (np.flatnonzero(gappy), DRAWS)):
+        """Blocks of row numbers with their designs: complete rows, and then rows with about as many gaps together."""
+        gaps = np.isnan(known).sum(1)
+        complete, gappy = np.split(np.argsort(gaps, kind="stable"), [np.count_nonzero(gaps == 0)])
+        for rows, fillings in ((complete, 1), (gappy, DRAWS)):
             for start in range(0, len(rows), size := 1 + MOST_VALUES // (fillings * len(self.covariates.centre))):
-                yield rows[start : start + size], self.design(known[rows[start : start + size]])
+                yield rows[start : start + size], self.covariates.design(known[rows[start : start + size]])
 
     def standing(self, x: Floats, unlike: Flags, horizon: float) -> Standing:
         size = 1 + DRAWN_AT_ONCE // self.hazards.errors[..., 0].size

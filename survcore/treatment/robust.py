@@ -1,7 +1,5 @@
 """Doubly robust scores: numbers whose mean, over any group of patients, is the group's outcome under an arm."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from survcore.stats.arrays import Floats, Integers
@@ -23,13 +21,15 @@ def still_followed(time: Floats, event: Integers, arm: Integers, times: Floats) 
 
 def outlooks(hazards: Hazards, x: Floats, arm: int, times: Floats) -> Floats:
     """2 x patients x times: for one still free at each time, the chance of being free at the last, and of the event."""
-    own = replace(hazards, estimate=hazards.estimate[:, [arm]])
-    steps = np.diff(own.expected(x[:, None]).hazard(times)[:, :, 0, :, 0]).T  # steps x causes x patients
-    total, chances = steps.sum(1).clip(min=1e-30), np.zeros((len(times), 2, len(x)))
+    own = hazards.expected(x[:, None])
+    met = np.diff(own.passed(times), axis=0) * own.rates[:, arm, None, :, 0] @ own.fade.transpose(1, 2, 0)
+    steps = met * own.risk[:, :, arm, 0].T[:, None]  # causes x steps x patients
+    total, chances = steps.sum(0).clip(min=1e-30), np.zeros((len(times), 2, len(x)))
+    staying, happening = np.exp(-total), -np.expm1(-total) * steps[0] / total
     chances[-1, 0] = 1
-    for step in reversed(range(len(steps))):
-        chances[step] = np.exp(-total[step]) * chances[step + 1]
-        chances[step, 1] -= np.expm1(-total[step]) * steps[step, 0] / total[step]
+    for step in reversed(range(len(total))):
+        np.multiply(staying[step], chances[step + 1], out=chances[step])
+        chances[step, 1] += happening[step]
     return chances.transpose(1, 2, 0)
 
 

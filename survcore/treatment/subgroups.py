@@ -13,6 +13,7 @@ from survcore.work.monitor import Monitor
 
 MOST_SINGLE, MOST_DOUBLE = 40, 6  # subgroups for each arm
 MOST_ROWS, MOST_CUTS = 10_000, 400  # in the coarse search over pairs of conditions
+BLOCK = 2**17  # values searched at once, which stay in the cache
 TRIAL_DOUBT = 5.0  # added to the log likelihood ratio asked of a subgroup in a trial, where chance is the usual cause
 
 
@@ -57,8 +58,8 @@ def without_an_arm(
     known: Floats, arm: Integers, scaling: Scaling, randomised: bool, monitor: Monitor
 ) -> tuple[Subgroup, ...]:
     """known: patients x standardised terms, with NaN in the gaps."""
-    found, order = [], np.argsort(known.T, axis=1, kind="stable")
-    ordered = np.take_along_axis(known.T, order, axis=1)
+    found, order = [], np.argsort(values := np.ascontiguousarray(known.T))
+    ordered = np.take_along_axis(values, order, axis=1)
     for each in range(arm.max() + 1 if arm.any() else 0):
         for conditions in _Search(known, order, ordered, arm == each).run(TRIAL_DOUBT * randomised, monitor):
             inside, text = meeting(conditions, known), " and ".join(part.text(scaling) for part in conditions)
@@ -88,6 +89,9 @@ class _Search:
     def __init__(self, known: Floats, order: Integers, ordered: Floats, given: Flags) -> None:
         self.known, self.order, self.ordered, self.given = known, order, ordered, given
         self.left = np.ones(len(given), dtype=bool)
+        self.coarse = coarse_conditions(ordered)
+        self.recorded, self.treated = ~np.isnan(ordered), given[order]
+        self.distinct = np.pad(ordered[:, 1:] > ordered[:, :-1], ((0, 0), (0, 1)))  # a cut may follow
         self.almost_never = min(0.025, float(given.mean()) / 10)
 
     def run(self, doubt: float, monitor: Monitor) -> Iterator[tuple[Condition, ...]]:
@@ -106,7 +110,7 @@ class _Search:
 
     def _surprise(self, patients: np.ndarray, treated: np.ndarray, rate: float) -> Floats:
         """The log likelihood ratio against the arm's share of those left; 0 where over `rate` of them had the arm."""
-        share = np.clip(self.given[self.left].mean(), 1e-9, 1 - 1e-9)
+        share = np.clip(np.count_nonzero(self.given & self.left) / np.count_nonzero(self.left), 1e-9, 1 - 1e-9)
         surprise, rare = np.zeros(patients.shape), (treated <= min(rate, share) * patients) & (patients > 0)
         had, size = treated[rare], patients[rare]
         rest = size - had
@@ -115,21 +119,25 @@ class _Search:
 
     def _single(self, within: tuple[Condition, ...] = ()) -> tuple[float, tuple[Condition, ...]]:
         """The best condition to add to `within`, over every cut of every term."""
-        among = self.left & meeting(within, self.known)
-        counted = among[self.order] & ~np.isnan(self.ordered)
-        below = np.stack([counted, counted & self.given[self.order]]).cumsum(-1, dtype=np.int32)
-        distinct = self.ordered[:, 1:] > self.ordered[:, :-1]
-        sides = below[..., :-1], below[..., -1:] - below[..., :-1]
-        surprise = np.stack([self._surprise(side[0], side[1], self.almost_never) * distinct for side in sides])
-        above, term, place = np.unravel_index(surprise.argmax(), surprise.shape)
-        added = Condition(int(term), bool(above), float(between(*self.ordered[term, place : place + 2])))
-        return float(surprise.max()), (*within, added)
+        among, size = self.left & meeting(within, self.known), 1 + BLOCK // len(self.left)
+        most, found = int(self.almost_never * np.count_nonzero(among)), [(0.0, False, 0)]
+        for start in range(0, len(self.order), size):
+            terms = slice(start, start + size)
+            counted = among.take(self.order[terms]) & self.recorded[terms]
+            below = np.stack([counted, counted & self.treated[terms]]).cumsum(-1, dtype=np.int32)
+            for above, (patients, treated) in ((False, below), (True, below[..., -1:] - below)):
+                if len(cuts := np.flatnonzero(self.distinct[terms] & (treated <= most))):
+                    surprise = self._surprise(patients.take(cuts), treated.take(cuts), self.almost_never)
+                    found.append((-surprise.max(), above, start * len(among) + cuts[surprise.argmax()]))
+        least, above, cut = min(found)
+        term, place = divmod(int(cut), len(among))
+        return -float(least), (*within, Condition(term, above, float(between(*self.ordered[term, place : place + 2]))))
 
     def _double(self) -> tuple[float, tuple[Condition, ...]]:
         """The best pair on a coarse grid, with each of its cuts then made exact in turn."""
         rows = np.flatnonzero(self.left)
         rows = rows[:: 1 + len(rows) // MOST_ROWS]
-        if not (conditions := coarse_conditions(self.ordered)):
+        if not (conditions := self.coarse):
             return 0.0, ()
         sample = np.asfortranarray(self.known[rows])
         meets = np.array([condition.holds(sample) for condition in conditions], dtype=np.float32)

@@ -80,7 +80,7 @@ def along(recommender: Recommender, values: Values, name: str, comparator: str, 
         (np.eye(len(points)) if column.levels else points[:, None]) - scaling.centre[terms]
     ) / scaling.scale[terms]
 
-    x, hazards = recommender.design(rows), recommender.hazards
+    x, hazards = recommender.covariates.design(rows), recommender.hazards
     free, drawn = hazards.expected(x).free(horizon).mean(-1), hazards.plausible(x).free(horizon)
     fine = recommender.overlap.obstacles(recommender.covariates, x, unlike.repeat(len(x), 0), horizon) == SUPPORTED
     others = [each for each in range(len(recommender.arms)) if each != base]
@@ -99,7 +99,7 @@ def missing_tests(
     if unlike.any() or not np.isnan(known).any():
         return MissingTests(())
     drawn = covariates.encoder.imputer.draws(known)[0]
-    x, unknown = covariates.design(drawn)[None], np.flatnonzero(np.isnan(known[0, schema.starts]))
+    x, unknown = covariates.design(known), np.flatnonzero(np.isnan(known[0, schema.starts]))
     now, tests = _choices(recommender, recommender.standing(x, unlike, horizon), worthwhile), []
     places, tried = _most_telling(recommender, x[0], unknown).tolist(), []
     for place in places:
@@ -108,7 +108,7 @@ def missing_tests(
         rows[:, terms] = ordered[((np.arange(RESULTS) + 0.5) * len(drawn) / RESULTS).astype(int)][:, terms]
         tried.append(rows)
     standing = recommender.standing(
-        recommender.design(np.vstack(tried)), unlike.repeat(RESULTS * len(tried), 0), horizon
+        recommender.covariates.design(np.vstack(tried)), unlike.repeat(RESULTS * len(tried), 0), horizon
     )
     best, clear = _choices(recommender, standing, worthwhile)
     for place, arm, sure in zip(places, best.reshape(-1, RESULTS), clear.reshape(-1, RESULTS), strict=True):
