@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import silu
 
 from survcore.models.baseline import Timeline
 from survcore.nets.batches import epoch_batches, member_split
@@ -32,16 +33,24 @@ class Network(nn.Module):
 
     def __init__(self, members: int, widths: Sequence[int], causes: int, generator: torch.Generator | None) -> None:
         super().__init__()
-        self.widths = list(widths)
         self.branches = nn.ModuleList(Linear(members, width, BRANCH, generator) for width in widths if len(widths) > 1)
         self.head = Perceptron(members, (BRANCH * len(self.branches) or widths[0], HIDDEN, causes), generator)
         self.head.layers[-1] = Linear(members, HIDDEN, causes, None)
         self.skip = nn.Parameter(torch.zeros(members, sum(widths), causes))
 
-    def forward(self, x: Tensor) -> Tensor:
-        """members x patients x inputs -> members x patients x causes"""
-        units = [branch(part) for branch, part in zip(self.branches, x.split(self.widths, dim=-1), strict=False)]
-        return torch.baddbmm(self.head(nn.functional.silu(torch.cat(units, dim=-1)) if units else x), x, self.skip)
+    def forward(self, parts: Sequence[Tensor]) -> Tensor:
+        """For each of the `widths`, members x inputs x patients -> members x causes x patients"""
+        hidden, _, last = self.head.layers
+        units = [silu(_through(branch, part)) for branch, part in zip(self.branches, parts, strict=False)]
+        scores = _through(last, silu(_through(hidden, torch.cat(units, dim=1) if units else parts[0])))
+        for part, skip in zip(parts, self.skip.split([part.shape[1] for part in parts], dim=1), strict=True):
+            scores = torch.baddbmm(scores, skip.mT.contiguous(), part)
+        return scores
+
+
+def _through(layer: Linear, x: Tensor) -> Tensor:
+    """With the patients last, a product that has few outputs is several times quicker."""
+    return torch.baddbmm(layer.bias.mT, layer.weight.mT.contiguous(), x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,17 +92,16 @@ class MemberInputs:
     def width(self) -> int:
         return self.shared.shape[1] + self.picks.shape[1]
 
-    def to(self, device: torch.device) -> "MemberInputs":
-        return MemberInputs(
-            self.shared.to(device, torch.float32), self.pool.to(device, torch.float32), self.picks.to(device)
-        )
+    def to(self, device: torch.device, dtype: torch.dtype = torch.float32) -> "MemberInputs":
+        return MemberInputs(self.shared.to(device, dtype), self.pool.to(device, dtype), self.picks.to(device))
 
     def at(self, rows: Tensor) -> Tensor:
-        """rows: members x patients -> members x patients x inputs"""
-        shared = self.shared.index_select(0, rows.flatten()).view(*rows.shape, self.shared.shape[1])
-        if not self.picks.shape[1]:
-            return shared
-        return torch.cat([shared, self.pool.take(rows[..., None] * self.pool.shape[1] + self.picks[:, None])], dim=-1)
+        """rows: members, or 1 for them all, x patients -> members x inputs x patients"""
+        x = self.shared.index_select(0, rows.flatten()).view(*rows.shape, self.shared.shape[1])
+        x = x.expand(len(self.picks), -1, -1)
+        if self.picks.shape[1]:
+            x = torch.cat([x, self.pool.take(rows[..., None] * self.pool.shape[1] + self.picks[:, None])], dim=-1)
+        return x.mT
 
 
 def train_ensemble(inputs: Sequence[MemberInputs], split: Split, device: torch.device, monitor: Monitor) -> Network:
@@ -107,12 +115,12 @@ def train_ensemble(inputs: Sequence[MemberInputs], split: Split, device: torch.d
     ranks, inputs = split.timeline.ranks.to(device), [each.to(device) for each in inputs]
     training, offset = split.training.to(device), None if split.offset is None else split.offset.float().to(device)
 
-    def gather(rows: Tensor) -> tuple[Tensor, RiskSets, Tensor | None]:
-        known = None if offset is None else offset[rows]
-        return _side_by_side(inputs, rows), ranks.sets(rows, causes, torch.float32), known
+    def gather(rows: Tensor) -> tuple[list[Tensor], RiskSets, Tensor | None]:
+        known = None if offset is None else offset[rows].mT
+        return [each.at(rows) for each in inputs], ranks.sets(rows, causes, torch.float32), known
 
-    def loss(x: Tensor, sets: RiskSets, known: Tensor | None) -> Tensor:
-        return cox_loss((network(x) if known is None else network(x) + known).transpose(1, 2), sets)
+    def loss(x: list[Tensor], sets: RiskSets, known: Tensor | None) -> Tensor:
+        return cox_loss(network(x) if known is None else network(x) + known, sets)
 
     held, whole = gather(split.held.to(device)), gather(training) if training.shape[1] <= 2 * BATCH else None
 
@@ -129,11 +137,8 @@ def outputs(network: Network, inputs: Sequence[MemberInputs]) -> Tensor:
     """Every member's log hazards for every patient: members x patients x causes."""
     members, patients = len(network.skip), len(inputs[0].shared)
     scores = network.skip.new_empty(members, patients, network.skip.shape[-1])
+    inputs = [each.to(scores.device, scores.dtype) for each in inputs]
     for start in range(0, patients, BATCH):
-        rows = torch.arange(start, min(start + BATCH, patients)).expand(members, -1)
-        scores[:, start : start + BATCH] = network(_side_by_side(inputs, rows).to(scores.dtype))
+        rows = torch.arange(start, min(start + BATCH, patients))[None]
+        scores[:, start : start + BATCH] = network([each.at(rows) for each in inputs]).mT
     return scores
-
-
-def _side_by_side(inputs: Sequence[MemberInputs], rows: Tensor) -> Tensor:
-    return inputs[0].at(rows) if len(inputs) == 1 else torch.cat([each.at(rows) for each in inputs], dim=-1)
