@@ -1,4 +1,8 @@
+import re
+from pathlib import Path
+
 import pytest
+import streamlit as st
 
 from app import SECTIONS
 from survcore.study.cohort.demos import DEMOS
@@ -14,6 +18,12 @@ def test_the_first_start_offers_the_demos():
     app = show("studies")
     assert app.title[0].value == "Welcome to Survcore"
     assert [button.key for button in app.button] == ["demo-gbsg2", "demo-actg175", "demo-simulated"]
+
+
+def test_the_first_page_has_the_browser_load_the_script_that_holds_plotly():
+    page = " ".join(each.proto.body for each in show("studies").sidebar.get("html"))
+    (address,) = re.findall(r'"\./(static/js/.+?)"', page)
+    assert b"js-plotly-plot" in (Path(st.__file__).parent / "static" / address).read_bytes()
 
 
 @pytest.mark.parametrize(
