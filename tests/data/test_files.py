@@ -80,9 +80,11 @@ def test_encodings(encoding, label):
     assert label in read(CSV.replace("female", label).encode(encoding)).features["sex"].cat.categories
 
 
-def test_an_accent_far_down_the_file():
-    table = read_table(("town,n\n" + "Paris,1\n" * 40_000 + "Orléans,2\n").encode("cp1252"))
-    assert table.columns["town"].labels.categories.tolist() == ["Orléans", "Paris"]
+@pytest.mark.parametrize(("encoding", "label"), [("cp1252", "féminin"), ("gb18030", "女性患者"), ("utf-8", "女性")])
+def test_letters_that_first_come_far_down_the_file(encoding, label):
+    top = "\n".join([HEADER, *LINES * (300_000 // len(CSV)), ""])
+    table = read_table((top + CSV.replace("female", label).partition("\n")[2]).encode(encoding))
+    assert (table.encoding, set(table.columns["sex"].labels.categories)) == (encoding, {label, "female", "male"})
 
 
 def test_a_chosen_encoding_and_sheet():
