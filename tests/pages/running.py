@@ -4,6 +4,7 @@ import html
 import json
 import re
 
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from pages.parts import live
@@ -20,6 +21,8 @@ def _remembered(figure):
 
 
 live.as_html = _remembered
+# Each AppTest would search every installed package for custom components, of which the dashboard has none.
+BidiComponentManager.discover_and_register_components = lambda *_, **__: None
 
 
 def _dashboard():
