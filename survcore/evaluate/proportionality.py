@@ -93,7 +93,7 @@ def _own_level(score: Floats, no_arm: Floats, timeline: Timeline) -> float:
     """The coefficient of having no arm, which Cox fits and does not keep. A faint penalty keeps it finite."""
     likelihood = Likelihood(torch.from_numpy(np.column_stack([score, no_arm])), timeline.sets[0])
     start, penalty = torch.tensor([[1.0, 0.0], [1e-6, 1e-6]], dtype=torch.float64)
-    return float(maximise(likelihood, likelihood.at(start), penalty, Monitor()).point.coefficients[1])
+    return float(maximise(likelihood, likelihood.at(start), penalty, Monitor()).coefficients[1])
 
 
 def _trend_scores(x: Floats, score: Floats, timeline: Timeline) -> tuple[Floats, Floats]:

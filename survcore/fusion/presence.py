@@ -35,7 +35,7 @@ class Presence:
             x = torch.from_numpy(np.hstack([learnt.has - learnt.has.mean(0), learnt.scores[..., cause]]))
             likelihood, zeros = Likelihood(x, sets), x.new_zeros(2 * size)
             found = maximise(likelihood, likelihood.at(zeros), zeros + PRIOR_DEVIATION**-2, Monitor(), within=1e-3)
-            effects[:, cause] = found.point.coefficients[:size]
+            effects[:, cause] = found.coefficients[:size]
             errors[:, cause] = found.covariance.diagonal()[:size].sqrt()
         return cls(effects, errors)
 

@@ -57,7 +57,7 @@ def estimate(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator
             penalty = torch.full_like(penalty, precision)
             dropped = tamed = torch.zeros_like(tamed)
     draws = normal_draws(solution.covariance, members, generator)
-    parts = (solution.point.coefficients, solution.covariance.diagonal().sqrt(), draws, solution.point.drift, draws.T)
+    parts = (solution.coefficients, solution.covariance.diagonal().sqrt(), draws, solution.point.drift, draws.T)
     return Estimate(*_on_host(*parts, likelihood.last_rows, dropped, tamed, penalty), shrunk=shrunk)
 
 
@@ -74,7 +74,7 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
     learnt = mix @ (mix.T / precision - solution.covariance @ mix.T)
     variance = 1 / precision - (learnt @ x).mul_(x).sum(0)
     none = torch.zeros(x.shape[1], dtype=torch.bool)
-    parts = (mix @ solution.point.coefficients @ x, variance.sqrt(), draws, solution.point.drift, inside.T)
+    parts = (mix @ solution.coefficients @ x, variance.sqrt(), draws, solution.point.drift, inside.T)
     return Estimate(
         *_on_host(*parts, likelihood.last_rows, none, none, torch.full_like(variance, precision)), shrunk=True
     )

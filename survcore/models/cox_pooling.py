@@ -90,9 +90,9 @@ def pool(
         for place, (cause, fit) in enumerate(fits.items()):
             likelihood, penalty = Likelihood(x, timeline.sets[cause]), torch.from_numpy(fit.penalty).to(device)
             solution = maximise(likelihood, likelihood.at(starts[cause]), penalty, monitor, PRECISION)
-            mean, covariance = solution.point.coefficients.cpu().numpy(), solution.covariance.cpu().numpy()
+            mean, covariance = solution.coefficients.cpu().numpy(), solution.covariance.cpu().numpy()
             if not solution.diverging.any():
-                starts[cause] = solution.point.coefficients
+                starts[cause] = solution.coefficients
                 drawn[:, place] = chain.random.multivariate_normal(
                     mean, covariance, check_valid="ignore", method="eigh"
                 )

@@ -17,6 +17,7 @@ POOLING = 1.0  # terms' worth of evidence that pulls each number's waves towards
 SHARING = 3  # rounds in which they move away from it
 # In a cohort this large, a step costs seconds. The fit stops within a tenth of a standard error in any direction.
 LARGE_COHORT, CLOSE_ENOUGH = 50_000, 0.01
+NEARLY_THERE = 0.25  # for a refit's last step, which is then under half a standard error and leaves about a hundredth
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ri
         squares, effective = evidence(variance)
         variance = torch.where(is_line, line, ((squares + POOLING * wave) / (effective + POOLING))[groups])
     solution = settled(likelihood, point, 1 / variance, monitor)
-    return Ridge(solution.point.coefficients, solution.covariance, 1 / variance)
+    return Ridge(solution.coefficients, solution.covariance, 1 / variance)
 
 
 def refit(ridge: Ridge, x: Tensor, sets: RiskSets, monitor: Monitor) -> Tensor:
@@ -67,7 +68,8 @@ def refit(ridge: Ridge, x: Tensor, sets: RiskSets, monitor: Monitor) -> Tensor:
     if not sets.event.any():
         return torch.zeros_like(ridge.coefficients)
     likelihood = Likelihood(x, sets)
-    return maximise(likelihood, likelihood.at(ridge.coefficients), ridge.penalty, monitor).point.coefficients
+    start = likelihood.at(ridge.coefficients)
+    return maximise(likelihood, start, ridge.penalty, monitor, gain=NEARLY_THERE).coefficients
 
 
 def without(ridge: Ridge, x: Tensor, sets: RiskSets, share: float) -> Tensor:
