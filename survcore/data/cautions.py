@@ -24,7 +24,7 @@ def cautions(cohort: Cohort) -> list[Notice]:
         if isinstance(dtype, pd.CategoricalDtype):
             levels = dtype.categories.tolist()
             terms += len(levels) - 1
-            notices += _thin_levels(name, cohort.features[name].cat.codes.to_numpy(), levels, cohort.time, happened)
+            notices += _thin_levels(name, cohort.features[name].array.codes, levels, cohort.time, happened)
             continue
         terms += 1
         # Among thousands of mutations, rare ones are the rule, and the count of terms below says what matters.

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -51,9 +51,9 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def shape(text: str) -> str:
+def shapes(texts: Sequence[str]) -> list[str]:
     """`58.04` is `11.01`. Whether a text is a number or a date goes by its shape, and a file has few shapes."""
-    return text.translate(_ONES)
+    return "\0".join(texts).translate(_ONES).split("\0")[: len(texts)]
 
 
 def label_text(value: Any) -> str:
@@ -66,6 +66,12 @@ def label_text(value: Any) -> str:
     if isinstance(value, float | np.floating) and abs(float(value)) < 1e18 and value == int(value):
         return str(int(value))
     return str(value)
+
+
+def label_texts(texts: Sequence[str]) -> list[str]:
+    """The `label_text` of each. IDs and rows of numbers seldom have anything to tidy."""
+    whole = "".join(texts)
+    return list(texts if whole.isascii() and whole.isprintable() and " " not in whole else map(label_text, texts))
 
 
 def label_key(value: Any) -> str | None:
@@ -128,9 +134,9 @@ def proven_mark(point: Floats, comma: Floats) -> str | None:
 
 def usual_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark that most of a file's numbers can only be read with. The first few thousand decide."""
-    shapes = Counter(map(shape, islice((text for text in texts if "." in text or "," in text), 3000)))
-    point, comma = read_both_ways(shapes)
-    lead = (np.isnan(comma).astype(int) - np.isnan(point)) @ list(shapes.values())
+    found = Counter(shapes(list(islice((text for text in texts if "." in text or "," in text), 3000))))
+    point, comma = read_both_ways(found)
+    lead = (np.isnan(comma).astype(int) - np.isnan(point)) @ list(found.values())
     return "." if lead > 0 else "," if lead < 0 else None
 
 

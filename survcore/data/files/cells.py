@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from survcore.data.cohort import Notice
 from survcore.data.files.limits import check_shape
-from survcore.data.values import label_text
+from survcore.data.values import label_text, label_texts
 from survcore.stats.arrays import Flags, Floats, Integers
 
 # Whole numbers from here on lose digits as floats, which would merge two IDs.
@@ -42,7 +42,7 @@ class Cells:
     @classmethod
     def from_distinct(cls, codes: NDArray[Any], numbers: Floats, texts: Sequence[str]) -> "Cells":
         """Row i holds distinct value `codes[i]`. Those that are NaN in `numbers` are spelt in `texts`, in order."""
-        tidy = np.array([label_text(text) or None for text in texts], dtype=object)
+        tidy = np.array([text or None for text in label_texts(texts)], dtype=object)
         merged, distinct = pd.factorize(tidy)
         text_of = np.full(len(numbers) + 1, -1, dtype=np.int32)
         text_of[np.flatnonzero(np.isnan(numbers))] = merged

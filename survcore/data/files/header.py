@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from survcore.data.cohort import Notice
 from survcore.data.dates import looks_like_date
 from survcore.data.files.cells import Cells
 from survcore.data.recipe import Question, Recipe
-from survcore.data.values import is_unmeasured, label_text, read_both_ways, shape
+from survcore.data.values import is_unmeasured, label_text, label_texts, read_both_ways, shapes
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags
 from survcore.words import count
@@ -82,13 +82,12 @@ def find_header(head: Sequence[Sequence[str]], width: int, recipe: Recipe) -> He
 
 
 def _tidy(row: Sequence[str], width: int) -> list[str]:
-    return [*map(label_text, row[:width]), *[""] * (width - len(row))]
+    return [*label_texts(row[:width]), *[""] * (width - len(row))]
 
 
 def _words_and_numbers(rows: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     """For each row, how many words and how many numbers it has in the columns that are mostly numbers or dates."""
-    shapes = shape("\n".join(map("\n".join, rows))).split("\n")
-    place, distinct = pd.factorize(np.array(shapes, dtype=object))
+    place, distinct = pd.factorize(np.array(shapes(list(chain(*rows))), dtype=object))
     spelt = [text[:80] for text in distinct]
     measured = ~np.isnan(np.fmax(*read_both_ways(spelt))) | np.array([looks_like_date(text) for text in spelt])
     word = ~measured & ~np.array([is_unmeasured(text) for text in spelt])
@@ -103,7 +102,7 @@ def _row_of_names(rows: list[list[str]], wordy: Flags) -> int:
     """The first wordy row that is about as full of different names as any. A comment is the last resort."""
     distinct = np.array([len(set(row) - {""}) for row in rows])
     comment = np.array([row[0].startswith("#") and len(row[0]) > 1 for row in rows])
-    filled = np.array([sum(map(bool, row)) for row in rows])
+    filled = np.array([len(row) - row.count("") for row in rows])
     usual = np.median(filled[filled > 0]) if filled.any() else 0
     early = np.arange(len(rows)) < max(1, len(rows) - 1)
     for candidates in (wordy & ~comment & early, wordy & early):

@@ -36,7 +36,7 @@ _PLAIN_NUMBER = r"^ *-?(0|[1-9]\d{0,14})([%s]\d+)?([eE][+-]?\d\d?)? *$"
 
 def read_text(data: bytes, recipe: Recipe) -> Grid:
     data, encoding = _as_utf8(data, recipe.encoding)
-    lines = max(data.count(b"\n"), data.count(b"\r"))
+    lines = max((data.count(end) for end in (b"\n", b"\r") if end in data), default=0)
     check_shape(lines - 1, 1)
     top = data[:20_000].decode(errors="ignore")
     if re.match(r"\s*(?:<[!?]|<html|<table|\{\s*\"|\[\s*\{|\{\\rtf)", top[:200], re.IGNORECASE):

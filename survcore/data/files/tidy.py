@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.data.cohort import Notice
 from survcore.data.files.cells import Cells, Grid
-from survcore.data.values import shape
+from survcore.data.values import shapes
 from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, TOTAL, is_duration, is_status, says, words
 from survcore.stats.arrays import Flags, Integers
 from survcore.words import count, listing, quoted
@@ -63,9 +63,9 @@ def _labelled_rows(cells: Cells, filled: np.ndarray, foot: Flags, width: int) ->
     holds_labels = len(cells.texts) < counts.sum() / 2 and counts.sum() > len(filled) / 2
     rows = np.flatnonzero((cells.codes >= 0) & (foot | (filled < usual)))[-10_000:]
     codes = cells.codes[rows]
-    places, shapes = pd.factorize(np.array([shape(cells.texts[code]) for code in codes.tolist()], dtype=object))
-    total = np.array([TOTAL.fullmatch(words(text)) is not None for text in shapes], dtype=bool)[places]
-    worded = np.array([" " in text or not text[0].isalnum() for text in shapes], dtype=bool)[places]
+    places, spelt = pd.factorize(np.array(shapes([cells.texts[code] for code in codes.tolist()]), dtype=object))
+    total = np.array([TOTAL.fullmatch(words(text)) is not None for text in spelt], dtype=bool)[places]
+    worded = np.array([" " in text or not text[0].isalnum() for text in spelt], dtype=bool)[places]
     out_of_place = (counts[codes] == 1) & (filled[rows] < usual) if holds_labels else True
     found[rows] = (total & out_of_place) | (worded & (filled[rows] == 1) & (width > 2))
     return found
@@ -76,8 +76,8 @@ def _sum_row(columns: Sequence[Cells], rows: Integers, height: int) -> Flags:
     found = np.zeros(height, dtype=bool)
     if len(rows) > 10:
         numeric = [cells.numbers for cells in columns[:100] if cells.numbers[rows[-1]] > 2]
-        sums = [np.isclose(np.nansum(numbers[rows[:-1]]), numbers[rows[-1]], rtol=1e-4) for numbers in numeric]
-        found[rows[-1]] = 2 * sum(sums) > len(sums)
+        sums = [np.nansum(numbers[rows[:-1]]) for numbers in numeric]
+        found[rows[-1]] = 2 * np.isclose(sums, [numbers[rows[-1]] for numbers in numeric], rtol=1e-4).sum() > len(sums)
     return found
 
 
