@@ -22,6 +22,7 @@ SAMPLE = 500
 FEW_NUMBERS = 10
 MOST_LEVELS = 1000
 _DASHES = ("-", "(-)", "–", "−", "－", "（-）")
+_DIGITS_AND_SIGNS = re.compile(r"\W*\d[\d\W]*")
 _POSITIVE = re.compile(r"\(?\d?\++\)?|pos(?:itive)?|阳性", re.IGNORECASE)
 
 
@@ -117,6 +118,21 @@ class Column:
                 notices.append(Notice(f'Column "{self.name}" has {cells} {fate.format(examples)}.', warning))
         return tuple(notices)
 
+    @property
+    def mixture_notices(self) -> list[Notice]:
+        """For a column not read as numbers: whether it may be a measurement with many like `(1.5)` or `1.5-`."""
+        texts, numbers = self.cells.texts[:SAMPLE], self.cells.numbers[:SAMPLE]
+        odd = [text for text in texts if _DIGITS_AND_SIGNS.fullmatch(text)]
+        if not odd:
+            return []
+        read = np.fmax(*values.read_both_ways(odd))
+        unread = quoted(text[:30] for text, number in zip(odd, read, strict=True) if np.isnan(number))
+        distinct = np.count_nonzero(~np.isnan(np.unique(np.append(numbers, read))))
+        if not unread or distinct <= max(FEW_NUMBERS, len(texts) / 10) or says(IDENTIFIER, self.name):
+            return []
+        text = f'Column "{self.name}" was not read as numbers, since it has cells such as {listing(unread[:2])}.'
+        return [Notice(f"{text} If it is a measurement, write those as plain numbers, such as -1.5.", warning=True)]
+
     @cached_property
     def spellings(self) -> pd.Categorical:
         """The cells as they are written, with only the gaps taken out. IDs are read this way."""
@@ -191,8 +207,9 @@ class Column:
         levels = len(self.spellings.categories)
         if levels > MOST_LEVELS:
             return "text"
-        levels, wordy = len(self.labels.categories), np.median([len(text) for text in sample] or [0]) > 50
-        return "text" if levels > max(12, recorded / 2) or (wordy and levels > 20) else "category"
+        levels = len(self.labels.categories)
+        wordy = levels > 20 and np.median([len(text) for text in sample] or [0]) > 50
+        return "text" if levels > max(12, recorded / 2) or wordy else "category"
 
     def _number_or_date(self) -> str:
         """Bare day numbers are dates only where the name says so."""

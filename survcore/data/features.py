@@ -88,6 +88,8 @@ def choose_features(
         if name in reasons
     ]
     notices += few([notice for name in predictors for notice in said[name]])
+    guessed = (name for name in screened if kinds[name] in ("category", "text") and name not in recipe.types)
+    notices += few([notice for name in guessed for notice in table.columns[name].mixture_notices])
     if recipe.treatment:
         notices += _check_arms(recipe.treatment, typed[recipe.treatment])
 

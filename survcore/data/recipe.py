@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from survcore.errors import InputError
-from survcore.words import DAYS_IN, listing
+from survcore.words import DAYS_IN, listing, quoted
 
 FORMAT, VERSION = "survcore-recipe", 2
 LARGEST_FILE = 20_000_000
@@ -144,10 +144,18 @@ class Recipe:
         damaged = "This file is not a Survcore recipe, or it is damaged."
         try:
             saved = json.loads(text)
+        except UnicodeError:
+            raise InputError(
+                "This file is not UTF-8 text, as a recipe is. If you edited it, save it as UTF-8."
+            ) from None
+        except json.JSONDecodeError as error:
+            raise InputError(f"{damaged} It cannot be read as JSON at line {error.lineno}.") from None
         except (ValueError, RecursionError):
             raise InputError(damaged) from None
-        if not (isinstance(saved, dict) and saved.get("format") == FORMAT and isinstance(saved.get("version"), int)):
+        if not (isinstance(saved, dict) and saved.get("format") == FORMAT):
             raise InputError(damaged)
+        if not isinstance(saved.get("version"), int):
+            raise InputError('The recipe has no whole number for its "version".')
         if saved["version"] > VERSION:
             raise InputError("This recipe was saved by a newer Survcore. Update Survcore to use it.")
         import cattrs
@@ -156,8 +164,10 @@ class Recipe:
             recipe = cattrs.Converter(forbid_extra_keys=True, detailed_validation=False).structure(saved["recipe"], cls)
         except InputError:
             raise
-        except (cattrs.ForbiddenExtraKeysError, AttributeError, KeyError, TypeError, ValueError):
-            raise InputError(damaged) from None
+        except cattrs.ForbiddenExtraKeysError as error:
+            raise InputError(f"{damaged} A recipe has no {listing(quoted(sorted(error.extra_fields)))}.") from None
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise InputError(f"{damaged} One of its choices has the wrong kind of value.") from None
         # The converter would make `"false"` true and `"age"` three columns, so nothing may have been converted.
         again = json.loads(recipe.to_json())["recipe"]
         if changed := [name for name, value in saved["recipe"].items() if value != again.get(name)]:
@@ -173,7 +183,7 @@ class Recipe:
     @classmethod
     def load(cls, path: str | Path) -> "Recipe":
         try:
-            with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            with Path(path).open("rb") as file:
                 return cls.from_json(file.read(LARGEST_FILE))
         except OSError as error:
             raise InputError(f'The recipe "{path}" could not be opened: {error.strerror}.') from None

@@ -87,6 +87,15 @@ def test_letters_that_first_come_far_down_the_file(encoding, label):
     assert (table.encoding, set(table.columns["sex"].labels.categories)) == (encoding, {label, "female", "male"})
 
 
+@pytest.mark.parametrize("negative", ["({})", "{}-"])
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_a_measurement_is_not_lost_without_a_word_to_accountants_negatives(negative, decimals):
+    change = np.random.default_rng(0).normal(0, 9, len(FRAME)).round(decimals)
+    written = [negative.format(-value) if value < 0 else value for value in change]
+    assert '"change" was not read as numbers' in said(read(FRAME.assign(change=written).to_csv(index=False).encode()))
+    assert "was not read" not in said(read(FRAME.assign(band=np.where(change < 0, "40-59", "60-79"))))
+
+
 def test_a_chosen_encoding_and_sheet():
     assert "женский" in set(read(CSV.replace("female", "женский").encode("cp1251"), encoding="cp1251").features["sex"])
     table = read_table(workbook(Old=FRAME, New=FRAME[:30]), Recipe(sheet="new"), name="upload.xlsx")

@@ -132,6 +132,14 @@ def test_repeated_and_blank_gene_names_are_all_kept():
     np.testing.assert_allclose(found, VALUES)
 
 
+def test_remarks_are_no_measurements_and_unread_numbers_are_named():
+    assert list(joined(matrix().assign(Remarks="checked"))) == GENES
+    cohort = read(csv(matrix().T.assign(Remarks="checked")))
+    assert "checked" not in " ".join(map(str, cohort.notices))
+    with pytest.raises(sc.InputError, match=r'"TP53" was not read as numbers, since it has cells such as "\('):
+        read(csv(matrix().map(lambda value: f"({-value})" if value < 0 else value)))
+
+
 MAF = """#version 2.4
 Hugo_Symbol	Entrez_Gene_Id	Chrom	Start	Variant_Classification	Tumor_Sample_Barcode	Matched_Norm_Sample_Barcode
 TP53	7157	17	7577120	Missense_Mutation	TCGA-05-4000-01A	TCGA-05-4000-10A

@@ -111,7 +111,8 @@ def test_replay(tmp_path):
         ({"version": 3}, "newer"),
         ({"format": "other"}, "not a Survcore recipe"),
         ({"recipe": []}, "damaged"),
-        ({"recipe": {"colour": 1}}, "damaged"),
+        ({"recipe": {"colour": 1}}, 'has no "colour"'),
+        ({"version": "2"}, 'whole number for its "version"'),
         ({"recipe": {"day_first": "false"}}, "day_first"),
         ({"recipe": {"exclude": "age"}}, "exclude"),
         ({"recipe": {"unit": "moons"}}, "moons"),
@@ -120,3 +121,15 @@ def test_replay(tmp_path):
 def test_a_bad_recipe_file(change, cause):
     with pytest.raises(sc.InputError, match=cause):
         Recipe.from_json(json.dumps(json.loads(Recipe().to_json()) | change))
+
+
+def test_a_recipe_saved_again_by_an_editor(tmp_path):
+    recipe, path = Recipe(labels={"age": "Âge"}), tmp_path / "recipe.json"
+    for encoding in ("utf-8-sig", "utf-16"):
+        path.write_text(recipe.to_json(), encoding)
+        assert Recipe.load(path) == recipe
+    path.write_text(recipe.to_json(), "cp1252")
+    with pytest.raises(sc.InputError, match="save it as UTF-8"):
+        Recipe.load(path)
+    with pytest.raises(sc.InputError, match="JSON at line 2"):
+        Recipe.from_json(recipe.to_json().replace("\n", "\n// mine\n", 1))

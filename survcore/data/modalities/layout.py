@@ -14,13 +14,14 @@ from survcore.data.files.source import Source, read_grid
 from survcore.data.modalities.samples import Owner, Roster
 from survcore.data.recipe import Question, Recipe
 from survcore.data.values import is_missing
-from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, PATIENT_ID, says, words
+from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, PATIENT_ID, REMARK, says, words
 from survcore.errors import InputError
 from survcore.words import listing, quoted
 
 _SAMPLE_ID = re.compile(r"(?:tumou?r )?sample(?: (?:id|name|barcode))?")
 _ANNOTATION = re.compile(
     r"\b(?:entrez|ensembl|hugo|gene|locus|cytoband|chr|chrom|chromosome|start|end|strand|length|description|probe)\b"
+    rf"|{REMARK.pattern}"
 )
 _PATH = re.compile(r"[/\\]|\.(?:nii|nrrd|mh[ad]|dcm)\b", re.IGNORECASE)
 _SEARCHED_COLUMNS, _GLANCE = 200, 200

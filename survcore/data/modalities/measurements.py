@@ -15,10 +15,10 @@ from survcore.data.files.cells import Cells
 from survcore.data.modalities.layout import Layout, texts_of
 from survcore.data.modalities.samples import Owner
 from survcore.data.values import is_missing, plain, usual_mark
-from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, NO, YES, says, words
+from survcore.data.vocabulary import FEATURE_HEADING, IDENTIFIER, NO, REMARK, YES, says, words
 from survcore.errors import InputError
 from survcore.stats.arrays import Flags, Floats
-from survcore.words import count, listing, quoted
+from survcore.words import count, joined, listing, quoted
 
 MOST_SAMPLES = 8  # of the usual patient
 MOST_LEVELS = 20  # of a category, such as a subtype
@@ -100,6 +100,9 @@ def _matrix(layout: Layout) -> Measurements:
         if not name or _BOOKKEEPING.match(name) or _normal_rows(name, cells) is not None:
             continue
         column = Column(name, cells, decimal)
+        if cells.texts and says(REMARK, name):
+            unread.append(f'"{name}"')
+            continue
         numbers = cells.numbers if cells.codes is None else _numbers(column)
         if numbers is None and name not in categories and (levels := _levels(column)):
             categories[name] = range(len(names), len(names) + len(levels))
@@ -107,12 +110,14 @@ def _matrix(layout: Layout) -> Measurements:
             columns += levels.values()
         elif numbers is None:
             unread.append(f'"{name}"')
+            slips += column.mixture_notices
         else:
             names.append(name)
             columns.append(numbers)
             slips += column.number_notices if cells.texts and numbers is column.numbers else ()
     if not names:
-        raise InputError("It holds no measurements: beside the IDs, no column has numbers or a few categories.")
+        none = "It holds no measurements: beside the IDs, no column has numbers or a few categories."
+        raise InputError(joined(none, *map(str, slips[:1])))
     unique, _ = tidy.unique_names(names)
     notices = few(slips)
     if repeated := quoted(new for new, old in zip(unique, names, strict=True) if new != old):
