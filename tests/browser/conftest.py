@@ -5,7 +5,7 @@ from tests.browser.driving import Tab, chromium, serving
 
 @pytest.fixture(scope="session")
 def browser():
-    with chromium() as running:
+    with chromium("chromium-headless-shell") as running:  # the same engine, for less processor time
         yield running
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 SURVCORE = shutil.which("survcore", path=Path(sys.executable).parent)
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chromium-headless-shell")
 PATIENCE = 60_000  # milliseconds
 expect.set_options(timeout=PATIENCE)
 
@@ -45,9 +46,9 @@ def serving(home, command=(SURVCORE, "--no-browser", "--port"), port=None):
 
 
 @contextmanager
-def chromium():
+def chromium(*preferred):
     """The Chromium on PATH, else the one that Playwright installed."""
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    found = next(filter(None, map(shutil.which, (*preferred, *BROWSERS))), None)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=found, args=["--disable-gpu", "--disable-quic"])
         yield browser
