@@ -11,13 +11,12 @@ from survcore.data.cohort import Cohort
 from survcore.errors import InputError
 from survcore.evaluate.horizons import check_horizon, model_limit, model_start, round_horizons, supported, unit_ratio
 from survcore.models.model import MOST_KNOTS, Model
-from survcore.models.reuse import reusing
+from survcore.models.reuse import lot_size, reusing
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Floats, Integers
 from survcore.stats.folds import fold_rows
 
 MOST_EXACT = 4_000_000  # chances kept in double precision; more are kept in single
-AT_ONCE = 3000  # patients
 FEWEST_KNOTS = 128  # at which causes are shared out. A larger cohort has fewer, with errors far below chance
 STEPS = 50  # over which the Brier score is integrated
 
@@ -134,7 +133,8 @@ def predict(model: Model, cohort: Cohort, horizons: Iterable[float] = ()) -> Pre
 
 def in_turn(cohort: Cohort, rows: Integers) -> Iterator[tuple[Integers, Cohort]]:
     """These patients in lots small enough that, while `reusing`, all that is asked of a lot shares its work."""
-    return ((lot, cohort.take(lot)) for lot in np.array_split(rows, 1 + len(rows) // AT_ONCE))
+    lots = 1 + len(rows) // lot_size(cohort.features.shape[1])
+    return ((lot, cohort.take(lot)) for lot in np.array_split(rows, lots))
 
 
 def time_grid(cohort: Cohort, horizons: Iterable[float], limit: float, start: float = 0.0) -> Floats:

@@ -178,7 +178,7 @@ class Fused(Proportional):
         scores = []
         for name, each in self.modalities.items():
             own = terms.within(self.encoder.spans[name])
-            found = [each.ensemble(rows, ~np.isnan(rows[:, :1]).any(axis=1)) for rows in own.written_out()]
+            found = [each.ensemble(rows, np.isnan(rows[:, :1]).sum(axis=1) == 0) for rows in own.written_out()]
             scores.append(np.concatenate(found, axis=1)[:, own.row[terms.is_row]])
         return self.has_of(terms.filled)[terms.is_row.nonzero()[0]], np.stack(scores, axis=2)
 

@@ -1,8 +1,9 @@
 """Patients with their gaps filled in DRAWS equally plausible ways. Only the gaps are held so many times."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -63,32 +64,37 @@ class Completions:
 
     def written_out(self) -> Iterator[Floats]:
         """The matrix, some rows at a time."""
-        for block, each in self._blocks(max(CELLS // max(self.filled.shape[1], 1), 1), self.filled.shape[1]):
-            for patient, gaps, rows in each:
-                rows[:] = self.filled[patient]
-                rows[:, self.places[gaps]] = self.values[gaps, self.is_row[patient]].T
-            yield block
+
+        def write(patient: int, gaps: slice, rows: Floats) -> None:
+            rows[:] = self.filled[patient]
+            rows[:, self.places[gaps]] = self.values[gaps, self.is_row[patient]].T
+
+        return self._in_blocks(1 + CELLS // (1 + self.filled.shape[1]), self.filled.shape[1], write)
 
     def products(self, weights: Floats) -> Iterator[Floats]:
         """The matrix times terms x any `weights`, some rows at a time. What a patient's draws share is done once."""
         shared, changes = self.filled @ weights, self.values - self.filled[self.patients, self.places, None]
-        for block, each in self._blocks(ROWS, weights.shape[1]):
-            for patient, gaps, rows in each:
-                np.matmul(changes[gaps, self.is_row[patient]].T, weights[self.places[gaps]], out=rows)
-                rows += shared[patient]
-            yield block
+
+        def write(patient: int, gaps: slice, rows: Floats) -> None:
+            np.matmul(changes[gaps, self.is_row[patient]].T, weights[self.places[gaps]], out=rows)
+            rows += shared[patient]
+
+        return self._in_blocks(ROWS, weights.shape[1], write)
 
     def __matmul__(self, weights: Floats) -> Floats:
         return np.concatenate(list(self.products(weights)))
 
-    def _blocks(self, size: int, width: int) -> Iterator[tuple[Floats, list[tuple[int, slice, Floats]]]]:
-        """Empty blocks of about `size` rows, each with its patients, their gaps and their rows of it."""
+    def _in_blocks(self, size: int, width: int, write: Callable[[int, slice, Floats], None]) -> Iterator[Floats]:
+        """Blocks of about `size` rows. `write` is given each patient, their gaps, and their rows to fill in."""
         gaps = np.searchsorted(self.patients, np.arange(len(self.filled) + 1)).tolist()
-        rows = np.append(0, self.is_row.sum(axis=1).cumsum())
-        for lot in np.split(np.arange(len(self.filled)), np.flatnonzero(np.diff(rows[:-1] // size)) + 1):
-            block = np.empty((rows[lot[-1] + 1] - rows[lot[0]], width))
-            each = zip(lot.tolist(), np.split(block, rows[lot[1:]] - rows[lot[0]]), strict=True)
-            yield block, [(patient, slice(gaps[patient], gaps[patient + 1]), own) for patient, own in each]
+        starts = np.append(0, self.is_row.sum(axis=1).cumsum())
+        cuts = 1 + np.flatnonzero(np.diff(starts[:-1] // size))
+        for first, end in pairwise([0, *cuts.tolist(), len(self.filled)]):
+            rows = (starts[first : end + 1] - starts[first]).tolist()
+            block = np.empty((rows[-1], width))
+            for patient, own in enumerate(pairwise(rows), first):
+                write(patient, slice(gaps[patient], gaps[patient + 1]), block[slice(*own)])
+            yield block
 
 
 Terms: TypeAlias = Floats | Completions  # what a model reads: rows x terms

@@ -11,6 +11,7 @@ from survcore.impute.completions import Terms
 from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut
 from survcore.models.incidence import Incidence
+from survcore.models.network import DECIMALS
 from survcore.models.network_model import NetworkModel
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.proportional import Proportional
@@ -47,7 +48,7 @@ class DeepSurv(NetworkModel, Proportional):
     objective = PartialLikelihood
 
     def _scores(self, terms: Terms) -> Floats:
-        return self._member_scores(terms).mean(0)
+        return self._member_scores(terms).mean(0).round(DECIMALS)
 
     def _member_scores(self, terms: Terms) -> Floats:
         return self.network(terms).numpy()

@@ -13,6 +13,7 @@ from survcore.models.baseline import Baseline, Timeline
 from survcore.models.held_out import HeldOut
 from survcore.models.incidence import Incidence, met
 from survcore.models.intervals import SPACINGS, after_entry, passed, shares_passed, survived
+from survcore.models.network import DECIMALS
 from survcore.models.network_model import NetworkModel
 from survcore.models.network_settings import NetworkSettings
 from survcore.models.proportional import margin, spread_of
@@ -132,7 +133,7 @@ class Discrete(NetworkModel):
     @reused
     def _ratios(self, terms: Terms) -> Floats:
         """patients x intervals x causes, from the members' mean log hazard."""
-        return _ratio(self._head.mean(self.network(terms))).transpose(-1, -2).numpy()
+        return _ratio(self._head.mean(self.network(terms)).round(decimals=DECIMALS)).transpose(-1, -2).numpy()
 
     def _accrued(self, by_interval: Floats, times: Floats) -> Floats:
         """... x intervals x causes -> ... x times x causes. Sums run in one order, so that equal patients tie."""
@@ -148,10 +149,11 @@ class Discrete(NetworkModel):
     def _member_hazards(self, terms: Terms, times: Floats) -> Floats:
         # In one layout, so that a model rounds the same before and after it is saved.
         levels = torch.from_numpy(np.multiply(self.baseline.member_factors, self.baseline.jumps, order="C"))
-        shares = torch.from_numpy(shares_passed(self.baseline.times, times))
+        reached = 1 + np.searchsorted(self.baseline.times, times.max(initial=0), side="right")  # intervals
+        shares = torch.from_numpy(shares_passed(self.baseline.times, times)[:, :reached])
         each = (
-            _ratio(self._head(output)).transpose(0, 1) @ (level.T[:, None] * shares).mT
-            for output, level in zip(self.network(terms), levels, strict=True)
+            _ratio(self._head(output)[..., :reached]).transpose(0, 1) @ (level.T[:, None] * shares).mT
+            for output, level in zip(self.network(terms), levels[:, :reached], strict=True)
         )
         return torch.stack(list(each)).permute(0, 2, 3, 1).numpy()
 

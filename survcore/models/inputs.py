@@ -74,9 +74,14 @@ class Inputs:
         return self._for_network(terms, self._narrowing, dtype)
 
     def for_spline(self, terms: Floats, out: Floats | None = None) -> Floats:
-        def design(block: Floats, tamed: Floats) -> list[Floats]:
-            lines = np.clip(block[:, self.kept], -HARD_LIMIT, HARD_LIMIT)
-            return [lines, tamed[:, len(self.kept) :], self.splines(tamed[:, self.curved])]
+        bent = self.curved[self.curved < len(self.kept)]  # of the kept terms, only these need taming
+        curved = np.append(np.arange(len(bent)), self.curved[len(bent) :] - len(self.kept) + len(bent))
+
+        def design(block: Floats) -> list[Floats]:
+            lines = block[:, self.kept]
+            lines.clip(-HARD_LIMIT, HARD_LIMIT, out=lines)
+            tamed = _tamed(block, self.kept[bent], self.ranked, self.quantiles, self._ranks)
+            return [lines, tamed[:, len(bent) :], self.splines(tamed[:, curved])]
 
         return self._in_blocks(terms, np.empty((len(terms), len(self.spline_groups))) if out is None else out, design)
 
@@ -102,8 +107,10 @@ class Inputs:
         return FULL_WIDTH / max(self.network_width, FULL_WIDTH)
 
     def _for_network(self, terms: Floats, narrowing: float, dtype: type[np.floating] = np.float64) -> Floats:
-        def inputs(block: Floats, tamed: Floats) -> list[Floats]:
-            return [tamed * narrowing, BEND * self.splines(tamed[:, self.curved], waves=1) * narrowing]
+        def inputs(block: Floats) -> list[Floats]:
+            tamed = _tamed(block, self.kept, self.ranked, self.quantiles, self._ranks)
+            bends = BEND * self.splines(tamed[:, self.curved], waves=1) * narrowing
+            return [np.multiply(tamed, narrowing, out=tamed), bends]
 
         return self._in_blocks(terms, np.empty((len(terms), self.network_width), dtype), inputs)
 
@@ -111,12 +118,11 @@ class Inputs:
     def _ranks(self) -> Floats:
         return _ranks(self.quantiles)
 
-    def _in_blocks(self, terms: Floats, result: Floats, columns: Callable[[Floats, Floats], list[Floats]]) -> Floats:
+    def _in_blocks(self, terms: Floats, result: Floats, columns: Callable[[Floats], list[Floats]]) -> Floats:
         size = max(BLOCK // (1 + result.shape[1]), min(32 + 16 * len(self.ranked), 500))
         for start in range(0, len(terms), size):
             block = np.asfortranarray(terms[start : start + size])  # a term's values together, as each step wants them
-            tamed = _tamed(block, self.kept, self.ranked, self.quantiles, self._ranks)
-            np.concatenate(columns(block, tamed), axis=1, out=result[start : start + size])
+            np.concatenate(columns(block), axis=1, out=result[start : start + size])
         return result
 
 
@@ -146,8 +152,11 @@ def _ranks(quantiles: Floats) -> Floats:
 def _tamed(terms: Floats, kept: Integers, ranked: Integers, quantiles: Floats, ranks: Floats) -> Floats:
     """The kept terms softly clipped, and then the ranked ones as ranks."""
     tamed = np.empty((len(terms), len(kept) + len(ranked)), order="F")
-    plain = np.clip(terms[:, kept], -1e6, 1e6)
-    tamed[:, : len(kept)] = plain / np.sqrt(1 + (plain / SOFT_LIMIT) ** 2)
+    plain, own = terms[:, kept], tamed[:, : len(kept)]
+    np.divide(plain.clip(-1e6, 1e6, out=plain), SOFT_LIMIT, out=own)
+    own *= own
+    own += 1
+    np.divide(plain, np.sqrt(own, out=own), out=own)
     for position, term in enumerate(ranked):
         tamed[:, len(kept) + position] = np.interp(terms[:, term], quantiles[position], ranks[position])
     return tamed

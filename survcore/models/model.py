@@ -19,7 +19,7 @@ from survcore.impute.completions import Terms
 from survcore.impute.spread import DRAWS
 from survcore.models.encoder import Encoder
 from survcore.models.incidence import ROUGH_KNOTS, Incidence, as_hazard, met, shared_out
-from survcore.models.reuse import reused, reusing
+from survcore.models.reuse import lot_size, reused, reusing
 from survcore.models.unknowns import widened
 from survcore.stats.arrays import Floats
 from survcore.words import number
@@ -188,8 +188,6 @@ class Model(ABC):
         frame, grid = self._rows(patients), self._times(times, given)
 
         def hazards(known: Floats) -> Floats:
-            if not len(known):
-                return np.empty((0, DRAWS, len(grid)))
             drawn = self.encoder.completions(known)
             return met(self._hazard, drawn, grid, given).sum(-1)[drawn.row]
 
@@ -243,12 +241,12 @@ class Model(ABC):
         return self._in_blocks(encoded(self.encoder, frame), width, result, *beside)
 
     def _in_blocks(self, terms: Floats, width: int, result: Callable[..., Floats], *beside: Floats) -> Floats:
-        size = max(1, MOST_VALUES // (width * len(self.record.causes) + terms.shape[1] + 256))
+        size = max(1, min(MOST_VALUES // (width * len(self.record.causes) + 256), lot_size(terms.shape[1])))
         cuts = range(size, len(terms), size)
         # A lone block stays the very same array, so that what was worked out for it is reused.
         blocks = zip(*(np.split(each, cuts) if cuts else [each] for each in (terms, *beside)), strict=True)
         with reusing():
-            return np.concatenate([result(*map(np.ascontiguousarray, block)) for block in blocks])
+            return np.concatenate([result(*block) for block in blocks])
 
     @reused
     def _rows(self, patients: Any) -> pd.DataFrame:
@@ -285,8 +283,8 @@ class Model(ABC):
 
 @reused
 def encoded(encoder: Encoder, frame: pd.DataFrame) -> Floats:
-    """Models that were trained together share their encoder, and so this."""
-    return np.ascontiguousarray(encoder.encode(frame))
+    """Models that were trained together share their encoder, and so this. One layout makes for one rounding."""
+    return np.asfortranarray(encoder.encode(frame))
 
 
 def _informed(times: Floats, given: float, coming: Floats) -> Floats:

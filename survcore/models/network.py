@@ -30,6 +30,7 @@ from survcore.work.monitor import Monitor
 # Members share most of their patients, so they agree more than repeated studies would. benchmarks/coverage.py
 # measures what this factor achieves.
 SPREAD = 1.3
+DECIMALS = 11  # of an estimated log hazard. Matrix products can round identical patients apart, and break their tie
 GATHERED = 2**22  # values of several steps' batches, which are quicker to gather at once
 
 

@@ -8,7 +8,14 @@ from typing import Any, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[[Any, Any], Any])
 
+MOST_PATIENTS, MOST_CELLS = 4096, 12_000_000  # in one lot
+
 _latest: ContextVar[dict[tuple[Any, int], tuple[Any, Any, Any]] | None] = ContextVar("latest", default=None)
+
+
+def lot_size(terms: int) -> int:
+    """So many patients are predicted in one piece, and so all that is asked about them can share its work."""
+    return max(1, min(MOST_PATIENTS, MOST_CELLS // max(terms, 1)))
 
 
 @contextmanager

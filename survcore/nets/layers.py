@@ -17,8 +17,8 @@ FEW_OUTPUTS, MANY_INPUTS = 9, 64
 
 
 def plus_product(start: Tensor, x: Tensor, weight: Tensor) -> Tensor:
-    """start + x @ weight. From many inputs to few outputs, training is several times quicker with the patients last."""
-    if weight.shape[1] > MANY_INPUTS and weight.shape[2] <= FEW_OUTPUTS and x.dtype == torch.float32:
+    """start + x @ weight. Predicting, and training from many inputs to few, are quicker with the patients last."""
+    if x.dtype == torch.float64 or (weight.shape[1] > MANY_INPUTS and weight.shape[2] <= FEW_OUTPUTS):
         return torch.baddbmm(start.mT, weight.mT.contiguous(), x.mT).mT
     return torch.baddbmm(start, x, weight)
 
@@ -113,15 +113,15 @@ class Perceptron(nn.Module):
 
     def entrance(self) -> Tensor:
         """inputs x any: all members' weights that meet the inputs. One product with it is quicker than one for each."""
-        parts = [self.layers[0].weight] if self.skip is None else [self.layers[0].weight, self.skip]
-        return torch.cat([part.transpose(0, 1).flatten(1) for part in parts], dim=1)
+        first = self.get_parameter("layers.0.weight")
+        parts = [first] if self.skip is None else [first, self.skip]
+        return torch.cat([part.transpose(0, 1) for part in parts], dim=-1).flatten(1)
 
     def after_entrance(self, product: Tensor) -> Tensor:
         """What `forward` gives, from the patients' inputs times the `entrance`."""
-        first, *others = self.layers
-        ends = [self.members * first.bias.shape[-1]]
-        x, skipped = (each.unflatten(1, (self.members, -1)).transpose(0, 1) for each in product.tensor_split(ends, 1))
-        x = x + first.bias
+        bias, (_, *others) = self.get_parameter("layers.0.bias"), self.layers
+        x, skipped = product.unflatten(1, (self.members, -1)).transpose(0, 1).tensor_split([bias.shape[-1]], dim=-1)
+        x = x + bias
         for layer in others:
             x = layer(x)
         return x if self.skip is None else x + skipped

@@ -17,7 +17,8 @@ def arrays_of(network: nn.Module) -> dict[str, np.ndarray]:
 
 def restored(network: Network, arrays: dict[str, np.ndarray]) -> Network:
     """On the CPU in double precision, so that a patient's result does not depend on who is in their batch."""
-    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    tensors = {name: torch.from_numpy(array.astype(float, order="C")) for name, array in arrays.items()}
+    network.load_state_dict(tensors, assign=True)
     return network.double().eval().requires_grad_(False)
 
 

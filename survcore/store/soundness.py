@@ -16,6 +16,7 @@ from survcore.evaluate.panel import LABELS, Panel
 from survcore.models.baseline import Baseline
 from survcore.models.cox import Cox
 from survcore.models.model import Model, Record
+from survcore.models.reuse import reusing
 from survcore.stats.aalen_johansen import AalenJohansen
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import KaplanMeier
@@ -33,7 +34,7 @@ SLACK = 1e-6
 def check_soundness(model: Model, dossier: Dossier | None) -> None:
     """Raises whatever the fault leads to, which the caller reports as damage."""
     _require(all(_holds_numbers(node) and _is_consistent(node) for node in _nodes((model, dossier))))
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), reusing():
         _rehearse(model)
         if dossier:
             _check_reference(dossier.reference, model)

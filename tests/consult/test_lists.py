@@ -3,15 +3,15 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from python_calamine import CalamineWorkbook
 
 from survcore.data.recipe import Filter
 from survcore.errors import InputError
+from survcore.models import reuse
 from survcore.report.spreadsheet import to_xlsx
 from survcore.study import recommending, sharing
 from survcore.study.cohort import tables
 from survcore.study.jobs import Job
-from survcore.study.lists import list_files, list_scoring
+from survcore.study.lists import list_files
 from survcore.study.lists.list_scoring import Scorer
 from survcore.study.modelling import fusing
 from survcore.study.patient.arm_check import checked_outlook
@@ -85,7 +85,7 @@ def test_each_row_is_what_the_pages_say_of_that_patient(study):
 
 @pytest.mark.parametrize("worthwhile", [0.0, 0.05])
 def test_advice_is_the_recommenders_however_the_list_is_split(study, worthwhile, monkeypatch):
-    monkeypatch.setattr(list_scoring, "BLOCK", 128)
+    monkeypatch.setattr(reuse, "MOST_PATIENTS", 128)
     patients, scorer = cohort(300, seed=6).sample(500, replace=True, random_state=0), Scorer(study)
     found = scorer.score(scorer.read(patients, extrapolate=True), [365, 1826], worthwhile=worthwhile).table
     expected = scorer.adviser.recommend(patients, 1826, worthwhile)
@@ -169,7 +169,7 @@ def test_a_list_that_would_need_a_guess_is_refused(study, table, words):
 
 def test_a_filled_in_template_of_one_patient_scores_the_same_from_the_model_file(study):
     received = sharing.receive("colon.survmodel", sharing.model_file(study))
-    names = CalamineWorkbook.from_filelike(io.BytesIO(Scorer(received).template())).get_sheet_by_index(0).to_python()[0]
+    names = pd.read_excel(io.BytesIO(Scorer(received).template())).columns
     one = CLEAN[names][:1]
     pd.testing.assert_frame_equal(
         scores(received, to_xlsx(one)).astype(object), scores(study, CLEAN)[:1].astype(object)

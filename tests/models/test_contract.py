@@ -91,6 +91,12 @@ def test_completions_give_what_their_rows_would_if_written_out(model, rows, monk
     assert_allclose(model._margin(drawn, times, 0)[drawn.row.ravel()], model._margin(table, times, 0), rtol=1e-9)
 
 
+def test_identical_patients_tie_wherever_they_stand_in_a_list(model, rows):
+    for patients in (9, 31, 257, 515):
+        risk = model.risk(rows.iloc[np.arange(patients) % 7]).to_numpy()
+        assert_array_equal(risk[7:], risk[:-7])
+
+
 def test_a_patient_gets_the_same_in_any_company_and_on_every_call(model, rows):
     shuffled = rows.sample(frac=1, random_state=0)
     for predict in (model.risk, lambda some: model.survival_interval(some, TIMES)[0]):

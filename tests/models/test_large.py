@@ -12,7 +12,7 @@ from survcore.data.table import read_table
 from survcore.evaluate import predictions
 from survcore.impute import gaussian
 from survcore.impute.tails import asinh
-from survcore.models import newton, ridge, spline_cox
+from survcore.models import newton, reuse, ridge, spline_cox
 from survcore.models.incidence import met
 from survcore.models.network_settings import LARGE_COHORT, NetworkSettings
 from survcore.models.proportional import spread_of
@@ -68,7 +68,7 @@ def test_an_interval_runs_each_network_once_and_keeps_nothing(cohort, blend, mon
 
 
 def test_predictions_in_lots_are_the_models_own(cohort, blend, monkeypatch):
-    monkeypatch.setattr(predictions, "AT_ONCE", 400)
+    monkeypatch.setattr(reuse, "MOST_PATIENTS", 400)
     found = predictions.predict(blend, cohort)
     assert found.risk == pytest.approx(blend.risk(cohort).to_numpy(), abs=1e-12)
     np.testing.assert_allclose(found.incidence[0].T, blend.incidence(cohort, found.times), atol=1e-12)

@@ -16,7 +16,7 @@ from survcore.data.cohort import Notice
 from survcore.figures.curves import start_note
 from survcore.figures.evidence import unlike_a_trial
 from survcore.figures.outlook import model_warnings
-from survcore.models.reuse import reusing
+from survcore.models.reuse import lot_size, reusing
 from survcore.stats.arrays import Flags, Integers
 from survcore.study.lists import list_advice
 from survcore.study.lists.list_reading import ListReader
@@ -25,7 +25,6 @@ from survcore.treatment.recommender import Recommender
 from survcore.words import count, duration, listing
 from survcore.work.monitor import Monitor, Progress
 
-BLOCK = 2**12  # patients between two reports of progress, few enough that all their figures share the model's work
 MOST_THREADS = 4
 DECIMALS = 6
 UNCHECKED = "The model file has no recommender to check that similar patients had this treatment."
@@ -69,9 +68,10 @@ class Scorer(ListReader):
             reached = [each for each in horizons if adviser.start < each <= adviser.end]
             advised_at = adviser.checked(max(reached, default=adviser.horizon), worthwhile)
         first, kind = kinds_of(column for _, column in patients.values.items())
+        size = lot_size(len(self.model.encoder.schema.terms))
 
         def block(start: int) -> _Block:
-            values = patients.values.iloc[first[start : start + BLOCK]]
+            values = patients.values.iloc[first[start : start + size]]
             known, obstacles = without_unseen(values), np.zeros((len(values), len(horizons)), dtype=np.int64)
             with reusing():
                 ranks = ranking(self.model, self.reference, known)
@@ -83,7 +83,7 @@ class Scorer(ListReader):
                 obstacles = list_advice.obstacles(own, values, arms, horizons)
             return _Block([pd.DataFrame(each) for each in (*columns, ranks)], obstacles, advised)
 
-        blocks = _in_parallel(block, range(0, len(first), BLOCK), monitor)
+        blocks = _in_parallel(block, range(0, len(first), size), monitor)
         frames = [pd.concat(parts) for parts in zip(*(each.frames for each in blocks), strict=True)]
         if adviser:
             frames.append(list_advice.as_columns(pd.concat([each.advice for each in blocks], ignore_index=True)))
