@@ -1,6 +1,9 @@
+import gc
 from contextlib import suppress
 
 import pytest
+
+gc.set_threshold(50_000)  # at the usual 700, a twentieth of the time goes on searching for garbage
 
 with suppress(ImportError):  # the tests marked `gpu` run without it
     from hypothesis import settings

@@ -25,7 +25,7 @@ def test_a_wheel_built_from_the_git_url_does_the_main_job_from_any_folder(browse
     venv.create(environment)
     paths = sysconfig.get_paths("venv", {"base": environment, "platbase": environment})
     python, survcore = (Path(paths["scripts"]) / name for name in ("python", "survcore"))
-    call(*pip, "--python", python, "install", "--no-deps", "--no-index", next(tmp_path.glob("*.whl")))
+    call(*pip, "--python", python, "install", "--no-deps", "--no-compile", "--no-index", next(tmp_path.glob("*.whl")))
     # It borrows this environment's libraries, but not its link to the checkout.
     (Path(paths["purelib"]) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     assert str(environment) in call(python, "-c", "from survcore.locations import ASSETS; print(ASSETS)")

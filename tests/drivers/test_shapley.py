@@ -7,6 +7,7 @@ from threading import Event
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import survcore as sc
@@ -15,6 +16,8 @@ from survcore.drivers import kernel, shapley, slopes
 from survcore.drivers.background import background
 from survcore.drivers.kernel import shapley_values
 from survcore.drivers.risks import Risks
+from survcore.models.encoder import with_encoder
+from survcore.work.monitor import Monitor
 from tests.fusion.cohorts import multimodal, without
 from tests.simulated import competing_export, export, late_export
 from tests.store.make_samples import SAMPLES
@@ -181,13 +184,20 @@ def fused_with_telling_genes():
     return model
 
 
-@pytest.mark.parametrize("kind", ["cox", "spline", "deepsurv", "discrete", "blend", "recalibrated", "fused"])
-def test_slopes_are_those_of_moving_each_term_by_itself(kind):
+@cache
+def with_skewed_features():
+    """One imputer serves every kind of model."""
     cohort = sc.read_cohort(
         competing_export(300), event="status", event_value="progression", censored="censored", **OUTCOME
     )
     skewed = np.exp(linear_cohort(300, 50).features)
     cohort = replace(cohort, features=cohort.features.join(skewed.set_index(cohort.features.index)))
+    return with_encoder(cohort, 0, torch.device("cpu"), Monitor())
+
+
+@pytest.mark.parametrize("kind", ["cox", "spline", "deepsurv", "discrete", "blend", "recalibrated", "fused"])
+def test_slopes_are_those_of_moving_each_term_by_itself(kind):
+    cohort = with_skewed_features()
     if kind == "fused":
         model = fused_with_telling_genes()
     elif kind == "recalibrated":
