@@ -7,6 +7,7 @@ from pages.parts.downloads import download
 from survcore.study.cohort import intake
 from survcore.study.cohort.describing import Description
 from survcore.study.study import Study
+from survcore.words import labelled
 
 ROLES = {
     "time": "Time column",
@@ -26,19 +27,20 @@ def go_to_train(study: Study) -> None:
 
 def show(study: Study) -> None:
     account, description, recipe = intake.account_of(study), Description.confirmed(study), intake.draft(study)
+    labels = description.cohort.labels
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         with st.container():
-            text.answer(account.sentence)
+            text.answer(labelled(account.sentence, labels))
         go_to_train(study)
     choices, view = st.columns([1, 1.45], gap="medium")
     with view:
         cohort_view.overview(description)
-    text.notices(description.cohort.notices, "What was done with the file", description.cohort.labels)
+    text.notices(description.cohort.notices, "What was done with the file", labels)
     cohort_view.details(description, account.flow)
     with choices, st.container(border=True):
         for role, title in ROLES.items():
             if column := getattr(recipe, role):
-                st.markdown(f":gray[{title}]  \n{text.escape(column)}")
+                st.markdown(f":gray[{title}]  \n{text.escape(labels.get(column, column))}")
         with st.container(horizontal=True):
             change = st.button("See or change every choice")
             download("Recipe", "recipe.json", recipe.to_json)

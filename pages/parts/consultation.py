@@ -61,7 +61,7 @@ def value_fields(desk: Desk, room: int = 640) -> None:
         for column in columns:
             # The style sheet sets two fields in a row, and gives a container the whole width.
             wide = _width(column.label) > 17 or max(map(_width, column.levels), default=0) > 8
-            with st.container() if wide else nullcontext():
+            with st.container(gap=None) if wide else nullcontext():
                 _field(desk, column)
     if edited := desk.edited:
         names = listing((column.label for column in desk.model.encoder.schema.columns if column.name in edited), 4)

@@ -137,7 +137,7 @@ def _choose(entries: list[Entry], base: Entry) -> tuple[Entry, str]:
     others = [entry for entry in entries if entry is not base]
     best = min(filter(earns_it, others), key=lambda entry: entry.integrated_brier.estimate, default=base)
     tested = (
-        "Of two patients it had not seen, it told which would have the event first "
+        f"Of two patients it had not seen, {best.title} told which would have the event first "
         f"{best.harrell_c.estimate:.0%} of the time: a C-index of {best.harrell_c.text()}."
     )
     # Where curves cross, a model can rank no better than chance overall and still be informative at the horizon.

@@ -57,7 +57,7 @@ def assert_fits_the_screen(tab):
 
 def test_a_cbioportal_export_becomes_a_validated_model_and_its_report(tab):
     start_from(tab, "exports/cbioportal_paad_data_clinical_patient.txt")
-    expect(tab.answer).to_contain_text(re.compile(r'Of 185 patients .* 100 died \("OS_STATUS" is 1:DECEASED\)'))
+    expect(tab.answer).to_contain_text(re.compile(r'Of 185 patients .* 100 died \("Overall Survival Status" is 1:DEC'))
     confirm_and_train(tab)
     assert 0.58 < figure_in(r"^Use .* C-index of (0\.\d+)", tab) < 0.75
     tab.click("Validate it")
