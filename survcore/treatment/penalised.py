@@ -64,7 +64,7 @@ def posterior(at: Derivatives, start: Floats, prior: Floats, monitor: Monitor, k
         slope = point.gradient - mode / prior
         if slope @ (step := _solved(root, slope)) > left / LEAST_FALL:
             step = _solved(root := _root(point.information, prior), slope)
-        if (left := slope @ step) < 1e-6:
+        if (left := float(slope @ step)) < 1e-6:
             break
         floor = point.value - (mode**2 / prior).sum() / 2 - 1e-11 * abs(point.value)
         step /= max(np.abs(step).max() / 3, 1)
