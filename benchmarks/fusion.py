@@ -21,7 +21,7 @@ import survcore as sc
 from benchmarks.cohorts import DATA
 from benchmarks.scoring import header, row
 from survcore.fusion import ensemble
-from survcore.fusion.networks import SCHEDULE, MemberInputs, Network, Split, train_ensemble
+from survcore.fusion.networks import MemberInputs, Network, Split, train_ensemble
 from survcore.fusion.results import Comparison
 from survcore.work.monitor import Monitor
 from tests.fusion.cohorts import SCALE, multimodal, with_table, without
@@ -142,11 +142,11 @@ def speed() -> None:
         start, epochs = time.process_time(), []
         network = train_ensemble(inputs, split, device, Monitor(epochs.append))
         middle = time.process_time()
-        with patch("survcore.fusion.networks.SCHEDULE", replace(SCHEDULE, epochs=len(epochs), patience=len(epochs))):
-            for member in range(len(split.held)):
-                one = slice(member, member + 1)
-                own = [replace(each, picks=each.picks[one]) for each in inputs]
-                train_ensemble(own, replace(split, training=split.training[one], held=split.held[one]), device, monitor)
+        fixed = replace(split, schedule=replace(split.schedule, epochs=len(epochs), patience=len(epochs)))
+        for member in range(len(split.held)):
+            one = slice(member, member + 1)
+            own = [replace(each, picks=each.picks[one]) for each in inputs]
+            train_ensemble(own, replace(fixed, training=split.training[one], held=split.held[one]), device, monitor)
         spent["together"] += middle - start
         spent["apart"] += time.process_time() - middle
         return network

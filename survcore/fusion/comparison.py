@@ -36,7 +36,7 @@ def compare_fusion(
     cohort: Cohort,
     *,
     horizon: float | None = None,
-    folds: int = 5,
+    folds: int | None = None,
     members: int = 50,
     seed: int = 0,
     device: str | torch.device = "auto",
@@ -52,7 +52,7 @@ def compare_fusion(
     probed = np.random.default_rng(seed).permutation(len(cohort))[:PROBED]
     refit = partial(_refit, probed, horizon, int(members), seed, device)
     predictions, notes = refitted(cohort, refit, folds=folds, seed=seed, horizons=[horizon], monitor=monitor)
-    held_out, weights = predictions[Fused.kind], [each for each, _ in notes]
+    held_out, weights, folds = predictions[Fused.kind], [each for each, _ in notes], len(notes)
     risks: dict[Rival, Floats] = defaultdict(lambda: np.zeros(len(cohort)))
     probes: dict[Rival, Floats] = defaultdict(lambda: np.full((folds, len(probed)), 0.5))
     answered: Counter[Rival] = Counter()
@@ -75,7 +75,7 @@ def compare_fusion(
     monitor.report(Progress(1.0))
     fold_weights = {name: tuple(float(each[name]) for each in weights) for name in judges}
     return Comparison(
-        entries, additions, horizon, int(folds), int(members), held_out, fold_weights, _notices(cohort, horizon)
+        entries, additions, horizon, folds, int(members), held_out, fold_weights, _notices(cohort, horizon)
     )
 
 

@@ -60,8 +60,7 @@ class Learnt:
 
 
 def learn(cohort: Cohort, members: int, seed: int, device: torch.device, monitor: Monitor) -> Learnt:
-    encoder, left_out = _encoder(cohort, seed, device, monitor)
-    terms = encoder.encode(cohort.features)
+    encoder, terms, left_out = _encoded(cohort, seed, device, monitor)
     order, timeline, twins = latest_first(cohort, np.where(np.isnan(terms), 0.0, terms))
     terms = terms[order]
     if not terms[:, encoder.spans[CLINICAL]].any():
@@ -103,9 +102,9 @@ def _learn_modality(
     return ensemble, scores, split.unseen().numpy()
 
 
-def _encoder(
+def _encoded(
     cohort: Cohort, seed: int, device: torch.device, monitor: Monitor
-) -> tuple[JoinedEncoder, dict[str, Notice]]:
+) -> tuple[JoinedEncoder, Floats, dict[str, Notice]]:
     tables, left_out = [], {}
     for name, columns in cohort.modalities.items():
         monitor.check()
@@ -128,5 +127,8 @@ def _encoder(
             )
     clinical = cohort.features.drop(columns=[column for columns in cohort.modalities.values() for column in columns])
     # The imputer's networks would take as long as all the ensembles, and leave the ranking as it is.
-    encoder = Encoder.learn(replace(cohort, features=clinical), seed, device, monitor.silent(), refine=False)[0]
-    return JoinedEncoder(encoder, tuple(tables)), left_out
+    own, filled = Encoder.learn(replace(cohort, features=clinical), seed, device, monitor.silent(), refine=False)
+    encoder = JoinedEncoder(own, tuple(tables))
+    terms = encoder.standardise(cohort.features)
+    terms[:, encoder.spans[CLINICAL]] = filled
+    return encoder, encoder.fill(terms), left_out

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -48,9 +49,10 @@ class Network(nn.Module):
         return scores
 
 
-def _through(layer: Linear, x: Tensor) -> Tensor:
+def _through(layer: nn.Module, x: Tensor) -> Tensor:
     """With the patients last, a product that has few outputs is several times quicker."""
-    return torch.baddbmm(layer.bias.mT, layer.weight.mT.contiguous(), x)
+    linear = cast(Linear, layer)
+    return torch.baddbmm(linear.bias.mT, linear.weight.mT.contiguous(), x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,7 @@ class Split:
     held: Tensor
     seed: int
     offset: Tensor | None = None  # patients x causes: a part of the log hazard that is known, and so is not learnt
+    schedule: Schedule = SCHEDULE
 
     @classmethod
     def of(cls, timeline: Timeline, rows: Integers, twins: Tensor | None, members: int, seed: int) -> "Split":
@@ -129,7 +132,7 @@ def train_ensemble(inputs: Sequence[MemberInputs], split: Split, device: torch.d
         return (loss(*batch) for batch in batches)
 
     with torch.enable_grad():
-        fit(network, epoch_losses, lambda: loss(*held).mean().expand(len(training)), SCHEDULE, monitor)
+        fit(network, epoch_losses, lambda: loss(*held).mean().expand(len(training)), split.schedule, monitor)
     return network.cpu().requires_grad_(False)
 
 

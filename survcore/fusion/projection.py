@@ -14,6 +14,7 @@ MOST_AXES = 32
 FEWEST_PATIENTS = 10  # for each axis, and on each side of a term's mean
 MOST_DIRECT = 128  # terms that enter as they are, if they are clinical or there are ten patients for each
 MOST_ROWS, MOST_CELLS = 5000, 20_000_000  # that axes are learnt from
+BLOCK = 2**17  # values tamed at once, which stay in the cache
 LOG_OFFSET = 0.2  # of the distance from a skewed term's least value to its mean
 
 
@@ -39,8 +40,13 @@ class Columns:
 
     def __call__(self, terms: Floats) -> Floats:
         """patients x columns"""
-        x = torch.from_numpy(np.hstack([terms.take(self.plain, axis=1), self._logs(terms)])).clamp_(-1e6, 1e6)
-        return x.mul_(torch.addcmul(x.new_ones(1), x, x, value=SOFT_LIMIT**-2).rsqrt_()).numpy()
+        tamed, size = np.empty((len(terms), len(self.plain) + len(self.skewed))), 1 + BLOCK // terms.shape[1]
+        for start in range(0, len(terms), size):
+            block, out = terms[start : start + size], tamed[start : start + size]
+            np.concatenate([block.take(self.plain, axis=1), self._logs(block)], axis=1, out=out)
+            x = torch.from_numpy(out).clamp_(-1e6, 1e6)
+            x.mul_(torch.addcmul(x.new_ones(1), x, x, value=SOFT_LIMIT**-2).rsqrt_())
+        return tamed
 
     def _logs(self, terms: Floats) -> Floats:
         x = terms.take(self.skewed, axis=1)
@@ -77,7 +83,9 @@ class Projection:
         columns = self.columns(terms) if self.columns else terms[:, :0]
         columns[~has] = 0
         x = self.inputs.for_network(terms) if self.inputs else columns @ self.axes
-        return (x - self.centre) * self.scale * has[:, None], columns
+        x -= self.centre
+        x *= self.scale * has[:, None]
+        return x, columns
 
 
 def is_common(terms: Floats) -> Flags:

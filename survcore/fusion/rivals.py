@@ -14,7 +14,7 @@ from survcore.fusion.errors import chance_by
 from survcore.fusion.fitting import mixes_by, stacked_mixes
 from survcore.fusion.learning import Learnt
 from survcore.fusion.model import Fused, combined, slopes_of
-from survcore.fusion.networks import MemberInputs, Split, outputs, train_ensemble
+from survcore.fusion.networks import BATCH, SCHEDULE, MemberInputs, Split, outputs, train_ensemble
 from survcore.fusion.presence import Presence
 from survcore.fusion.projection import Projection
 from survcore.stats.arrays import Flags, Floats, Integers
@@ -22,6 +22,9 @@ from survcore.work.monitor import Monitor
 
 BLOCK = 4096
 JOINED = "joined"  # the method that stacks one modality with the clinical data
+# An epoch of many steps can average their noise away, and then ranks as well in half the epochs. That also brings the
+# members closer together, so it is only for rivals: the fused model's intervals would be too narrow.
+MANY_STEPS, BRISK = 12, replace(SCHEDULE, momentum=0.8, averaging=0.95, patience=2, tolerance=3e-4)
 
 
 class Rival(NamedTuple):
@@ -48,7 +51,8 @@ def rival_risks(
 
     # These two can see who lacks a table. With its effect as an offset, they gain nothing by learning that.
     split = Split.of(learnt.timeline, np.arange(len(learnt.has)), learnt.twins, model.members, seed)
-    split = replace(split, offset=torch.from_numpy(learnt.has @ Presence.of(learnt).effects))
+    schedule = BRISK if split.training.shape[1] > MANY_STEPS * BATCH else SCHEDULE
+    split = replace(split, offset=torch.from_numpy(learnt.has @ Presence.of(learnt).effects), schedule=schedule)
     # Early fusion treats all the columns as one table, in which a modality that a patient lacks is at its mean.
     table, everyone = np.nan_to_num(learnt.terms), np.ones(len(learnt.has), dtype=bool)
     projection = Projection.learn(table, learnt.encoder.schema, clinical=False)

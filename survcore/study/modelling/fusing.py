@@ -26,7 +26,7 @@ class Request:
 
     horizon: float | None = None
     members: int = 50
-    folds: int = 5
+    folds: int | None = None  # the usual number for the cohort
     seed: int = 0
     device: str = "auto"
 
