@@ -22,6 +22,7 @@ from survcore.nets.intervals import LEAST, MOST, IntervalOutcomes, hazards_from_
 from survcore.stats.arrays import Floats
 
 BLOCK = 2048  # patients whose hazards in every interval are held at once
+CELLS = 2**16  # of the members' hazards in every interval, which stay in the cache
 FADING = 2.0
 
 
@@ -151,11 +152,13 @@ class Discrete(NetworkModel):
         levels = torch.from_numpy(np.multiply(self.baseline.member_factors, self.baseline.jumps, order="C"))
         reached = 1 + np.searchsorted(self.baseline.times, times.max(initial=0), side="right")  # intervals
         shares = torch.from_numpy(shares_passed(self.baseline.times, times)[:, :reached])
+        outputs = self.network(terms)
+        members = 1 + CELLS // (1 + outputs.shape[1] * self.baseline.jumps.size)
         each = (
-            _ratio(self._head(output)[..., :reached]).transpose(0, 1) @ (level.T[:, None] * shares).mT
-            for output, level in zip(self.network(terms), levels[:, :reached], strict=True)
+            _ratio(self._head(output)[..., :reached]).transpose(1, 2) @ (level.mT[:, :, None] * shares).mT
+            for output, level in zip(outputs.split(members), levels[:, :reached].split(members), strict=True)
         )
-        return torch.stack(list(each)).permute(0, 2, 3, 1).numpy()
+        return torch.cat(list(each)).permute(0, 2, 3, 1).numpy()
 
     def _margin(self, terms: Terms, times: Floats, given: float) -> Floats:
         ends, ratio = self.baseline.times, self._ratios(terms)

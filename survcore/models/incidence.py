@@ -28,7 +28,7 @@ def leaving(before: Floats, after: Floats) -> Floats:
     """The chance of leaving by each cause while the cumulative hazards go from `before` to `after`."""
     step = after - before
     total = step.sum(-1, keepdims=True)
-    return np.exp(-before.sum(-1, keepdims=True)) * -np.expm1(-total) * step / np.where(total > 0, total, 1)
+    return step * (np.exp(-before.sum(-1, keepdims=True)) * np.expm1(-total) / np.where(total > 0, -total, 1))
 
 
 def shared_out(hazard: Floats, knots: Floats, times: Floats) -> Floats:
@@ -36,10 +36,11 @@ def shared_out(hazard: Floats, knots: Floats, times: Floats) -> Floats:
 
     Between knots, those who leave are shared among the causes by their hazards.
     """
-    reached = _from_zero(hazard[..., : len(knots), :])
-    so_far = _from_zero(leaving(reached[..., :-1, :], reached[..., 1:, :]).cumsum(-2))
     before = np.searchsorted(knots, times, side="right")
-    return so_far[..., before, :] + leaving(reached[..., before, :], hazard[..., len(knots) :, :])
+    reached = _from_zero(hazard[..., : before.max(initial=0), :])
+    so_far = _from_zero(leaving(reached[..., :-1, :], reached[..., 1:, :]).cumsum(-2))
+    since = leaving(np.asfortranarray(reached[..., before, :]), np.asfortranarray(hazard[..., len(knots) :, :]))
+    return so_far[..., before, :] + since
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,5 +99,7 @@ def as_hazard(chance: Floats) -> Floats:
 
 
 def _from_zero(values: Floats) -> Floats:
-    """With a row of zeros before the first time."""
-    return np.concatenate([np.zeros((*values.shape[:-2], 1, values.shape[-1])), values], axis=-2)
+    """With a row of zeros before the first time. Each cause's values lie together, which makes sums over them quick."""
+    padded = np.zeros((*values.shape[:-2], 1 + values.shape[-2], values.shape[-1]), order="F")
+    padded[..., 1:, :] = values
+    return padded

@@ -242,9 +242,9 @@ class Model(ABC):
 
     def _in_blocks(self, terms: Floats, width: int, result: Callable[..., Floats], *beside: Floats) -> Floats:
         size = max(1, min(MOST_VALUES // (width * len(self.record.causes) + 256), lot_size(terms.shape[1])))
-        cuts = range(size, len(terms), size)
+        count = -(-len(terms) // size)
         # A lone block stays the very same array, so that what was worked out for it is reused.
-        blocks = zip(*(np.split(each, cuts) if cuts else [each] for each in (terms, *beside)), strict=True)
+        blocks = zip(*(np.array_split(each, count) if count > 1 else [each] for each in (terms, *beside)), strict=True)
         with reusing():
             return np.concatenate([result(*block) for block in blocks])
 

@@ -28,7 +28,7 @@ def widened(
     hazard, down = hazard_of(terms), margin_of(terms) ** 2
     up = down.copy()
     # What is still NaN is a modality that the patient lacks, which the model's own margin allows for.
-    blocks = gappy_lots((np.isnan(known) & ~np.isnan(terms)).sum(axis=1))
+    blocks = _gappy_lots((np.isnan(known) & ~np.isnan(terms)).sum(axis=1))
     typical = typical_margin_of(terms) if blocks else down
     for rows in blocks:
         drawn = encoder.completions(known[rows])
@@ -41,7 +41,7 @@ def widened(
     return hazard, np.sqrt(down).clip(max=WIDEST), np.sqrt(up).clip(max=WIDEST)
 
 
-def gappy_lots(gaps: Integers) -> list[Integers]:
+def _gappy_lots(gaps: Integers) -> list[Integers]:
     """The numbers of the patients who have gaps, from how many each has."""
     rows = np.flatnonzero(gaps)
     block = (gaps[rows] + PER_PATIENT).cumsum() // MOST_GAPS

@@ -92,6 +92,19 @@ def test_rows_with_the_same_gaps_are_filled_as_each_alone(monkeypatch):
         np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("learn", [gaussian.Gaussian.of_rows, gaussian.Gaussian.of_factors])
+def test_what_is_unexplained_is_the_residual_of_a_regression_on_the_known_terms(learn, monkeypatch):
+    monkeypatch.setattr(gaussian, "MANY_GAPS", 4)
+    random = np.random.default_rng(0)
+    normal = learn(random.normal(size=(200, 6)) @ random.normal(size=(6, 6)) / 3)
+    sample, gaps, covariance = normal.sample(5, random).T, random.random((60, 6)) < 0.5, normal.covariance
+    expected = [
+        sample[gap] - covariance[gap][:, ~gap] @ np.linalg.solve(covariance[~gap][:, ~gap], sample[~gap])
+        for gap in gaps
+    ]
+    np.testing.assert_allclose(normal.unexplained(sample.T, gaps), np.vstack(expected), atol=1e-9)
+
+
 def test_the_quick_asinh_is_numpys():
     values = np.array([-1e100, -3.0, -1e-9, 0.0, 0.5, 1e8, np.nan])
     np.testing.assert_allclose(asinh(values), np.arcsinh(values), rtol=1e-15, atol=1e-15)
