@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import time
 
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
@@ -43,6 +44,14 @@ def run(changed):
         # Only a slider's results were drawn. The whole page must say the same.
         quick = answer(app), charts(app)[:1]
         assert (answer(app.run()), charts(app)[:1]) == quick
+    return app
+
+
+def settled(app):
+    """Progress bars poll in a browser, and here the page is run until they are gone."""
+    while app.get("progress"):
+        time.sleep(0.1)
+        run(app)
     return app
 
 

@@ -20,7 +20,7 @@ from survcore.study.modelling.trained import JOINED, Trained, models_of
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
 from tests.drivers.gates import hurry
-from tests.pages.running import answer, run, show, wait_for, widget, words
+from tests.pages.running import answer, run, settled, show, wait_for, widget, words
 from tests.studies import confirmed
 
 QUICK = Request(members=5, folds=2)
@@ -100,7 +100,7 @@ def test_a_new_recipe_drops_the_fusion_and_the_tables_are_joined_again(study):
     assert not models_of(study)
     kept = TABLES["clinical"].query("Stage == 'I'")["Patient"]
     both = (kept.isin(TABLES["genes"]["Patient"]) & kept.isin(TABLES["scans"]["Patient"])).sum()
-    assert answer(show("fusion")).startswith(f"Of {len(kept)} patients, {both} are in both tables.")
+    assert answer(settled(show("fusion"))).startswith(f"Of {len(kept)} patients, {both} are in both tables.")
 
     # As a restart finds a fusion that it cut short.
     study = open_study(study.id).save(fusing=asdict(QUICK))
@@ -160,7 +160,7 @@ def test_a_patients_tables_are_used_left_out_or_uploaded(study):
     [("train", "The fused model stays"), ("validate", "600 patients"), ("treatment", "on the clinical values alone")],
 )
 def test_other_pages_work_with_the_fused_model_alone(study, page, said):
-    assert said in words(show(page))
+    assert said in words(settled(show(page)))
 
 
 def test_another_hospital_is_tested_with_or_without_its_tables(study):

@@ -15,7 +15,7 @@ from survcore.study.modelling.trained import Trained, models_of
 from survcore.study.modelling.training import run_training
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import open_study
-from tests.pages.running import answer, run, show, wait_for, widget, words
+from tests.pages.running import answer, run, settled, show, wait_for, widget, words
 from tests.simulated import export
 from tests.studies import QUICK, trained
 
@@ -32,14 +32,6 @@ def abroad(study, table, confirm=True):
     hospital = Hospital(intake.confirm(study, HOSPITAL))
     hospital.confirm()
     return hospital.study
-
-
-def settled(app):
-    """Progress bars poll in a browser, and here the page is run until they are gone."""
-    while app.get("progress"):
-        Event().wait(0.1)
-        run(app)
-    return app
 
 
 def press(app, label):
