@@ -5,6 +5,7 @@ import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 
 import pytest
@@ -31,8 +32,11 @@ def trial(name):
 
 
 @forks
-def test_fifty_kills_during_saving_lose_nothing():
-    assert trial("kills") >= 5
+def test_fifty_kills_during_saving_lose_nothing(cache, monkeypatch):
+    """On the checkout's disk, since the temporary folder may be in memory, where half as many kills meet a write."""
+    with TemporaryDirectory(dir=cache.mkdir("kills")) as home:
+        monkeypatch.setenv("SURVCORE_HOME", home)
+        assert trial("kills") >= 5
 
 
 @forks
