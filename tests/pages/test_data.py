@@ -7,7 +7,7 @@ import survcore as sc
 from survcore.study.cohort import intake
 from survcore.study.modelling.trained import Training
 from survcore.study.study import list_studies, open_study
-from tests.pages.running import answer, run, show, traces, widget, words
+from tests.pages.running import answer, run, settled, show, traces, widget, words
 from tests.public_data import FOLDER, public
 from tests.simulated import export
 from tests.studies import trained, uploaded
@@ -83,6 +83,8 @@ def test_columns_that_cannot_be_guessed_are_asked_for():
 @pytest.mark.parametrize("content", [b"", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), b"PK\x03\x04" + bytes(300)])
 def test_a_bad_file_leaves_the_open_study_untouched(content):
     before = uploaded()
+    settled(show("data"))  # which stores the overview that it draws
+    before = before.reopened()
     app = upload("next.xlsx", content)
     assert app.error
     assert answer(app).startswith("Of 240 patients")
