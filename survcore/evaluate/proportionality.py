@@ -12,6 +12,7 @@ from survcore.models.baseline import Timeline
 from survcore.models.cox import Cox, unknown_arm
 from survcore.models.newton import Likelihood, maximise
 from survcore.models.ordering import in_order
+from survcore.models.thin_levels import settled
 from survcore.stats.arrays import Floats
 from survcore.stats.kaplan_meier import KaplanMeier
 from survcore.words import count, listing, p_value, quoted
@@ -70,7 +71,8 @@ def proportionality(model: Cox, cohort: Cohort, filled: Floats | None = None) ->
             f"that takes {EVENTS_PER_TERM} events for each term, and from 1 to {MOST_TERMS} terms."
         )
     order = np.argsort(-cohort.time)
-    x = in_order(model.encoder.encode(cohort.features) if filled is None else filled, order, np.flatnonzero(used))
+    filled = model.encoder.encode(cohort.features) if filled is None else filled
+    x = in_order(settled(filled, model.thin, model.encoder), order, np.flatnonzero(used))
     timeline, score = Timeline.of(cohort, order), x @ model.coefficients[used, 0]
     if (no_arm := unknown_arm(model.encoder, cohort)[order]).any():
         x, score = np.hstack([x, no_arm]), score + no_arm[:, 0] * _own_level(score, no_arm, timeline)

@@ -15,6 +15,7 @@ from survcore.stats.entry import entries_of
 
 MOST_BLOCKS = 64
 FEWEST_IN_BLOCK = 10
+FEWEST_FOR_TREND = 5  # distinct times in a block, so that its total and trend cannot be solved for single jumps
 EXACT_GRID = 2e-6  # of the log cumulative hazard, which is then right to 1e-6, and any patient's survival to 4e-7
 
 
@@ -102,10 +103,20 @@ class Timeline:
         return self.jumps(torch.zeros(self.causes, len(self.time), dtype=torch.float64))
 
     def _pooled(self, jumps: Floats) -> tuple[Floats, Floats]:
-        """Each block's total, shared among its events by the numbers at risk alone, and the variances of that."""
-        plain, variances = self._unadjusted
-        totals = self.by_block(plain)
-        ratio = (self.by_block(jumps) / np.where(totals, totals, 1))[self.block_of(self.times)]
+        """Each block's total, shared among its events by the numbers at risk and one trend, and their variances.
+
+        The sickest leave first, so the baseline rises against the unadjusted hazard. Without the trend, hazard would
+        come too early in a block, and in the thin end of follow-up far too early.
+        """
+        (plain, variances), block = self._unadjusted, self.block_of(self.times)
+        has = (jumps > 0) & (plain > 0)
+        steps, passed = self.by_block(has.astype(float)), plain.cumsum(0)
+        passed -= (self.by_block(passed * has) / steps.clip(min=1))[block]
+        rise = np.log(np.divide(jumps, plain, out=np.ones_like(plain), where=has))
+        slope = self.by_block(passed * rise) / self.by_block(passed**2 * has).clip(min=1e-300)
+        trend = np.exp(np.where(has & (steps >= FEWEST_FOR_TREND)[block], slope[block] * passed, 0))
+        totals = self.by_block(plain * trend)
+        ratio = trend * (self.by_block(jumps) / np.where(totals, totals, 1))[block]
         return plain * ratio, variances * ratio**2
 
     def _blunted(self, jumps: Floats) -> tuple[Floats, Floats]:

@@ -9,9 +9,9 @@ import pandas as pd
 import torch
 
 from survcore.data.cohort import Cohort, Notice
-from survcore.data.schema import LEAST_NAMED, Schema
+from survcore.data.schema import Schema
 from survcore.errors import InputError
-from survcore.impute.completions import Terms
+from survcore.impute.completions import Completions, Terms
 from survcore.impute.imputer import signature
 from survcore.models.baseline import Timeline
 from survcore.models.cox_estimate import estimate
@@ -22,10 +22,10 @@ from survcore.models.lone_patients import lone_terms, unlinked
 from survcore.models.model import Record
 from survcore.models.ordering import in_order
 from survcore.models.proportional import Proportional, member_scores_of, scores_of
+from survcore.models.thin_levels import settled, thin_levels
 from survcore.nets.device import seeded, with_float64
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import Z95
-from survcore.stats.rounding import FEWEST_PATIENTS
 from survcore.work.monitor import Monitor
 
 FEWEST_MEMBERS, MOST_MEMBERS = 64, 256
@@ -61,6 +61,7 @@ class Cox(Proportional):
     pooling_skipped: bool
     moved_references: tuple[int, ...] = ()  # the terms that are references in place of their category's first level
     separating: tuple[int, ...] = ()  # the rows of `hazard_ratios` whose plain ratio would be zero or infinite
+    thin: tuple[int, ...] = ()  # the levels that a patient with a gap is wholly in or out of, here as in the fit
 
     @classmethod
     def fit(
@@ -71,10 +72,10 @@ class Cox(Proportional):
         # Pooling draws for each row in turn, so there the file's order must not decide between tied patients.
         order = np.lexsort((signature(terms), cohort.event, -cohort.time)) if has_gaps else np.argsort(-cohort.time)
         timeline = Timeline.of(cohort, order)
-        moved_references = _settle_thin_levels(encoder, cohort, terms)
+        moved_references, thin = thin_levels(encoder, cohort)
         used = _estimable(encoder.schema, moved_references)
         no_arm = unknown_arm(encoder, cohort)
-        x = _design(terms, used, no_arm, order)
+        x = _design(settled(terms, thin, encoder), used, no_arm, order)
         del terms
         too_wide, gappy = x.shape[1] > min(MOST_TERMS, len(x) - 2), None
         if has_gaps and not too_wide:
@@ -113,7 +114,8 @@ class Cox(Proportional):
         said, skipped = tuple(dict.fromkeys(notices)), has_gaps and not settings.pool
         separating = tuple(np.flatnonzero(fits[0].tamed[own]).tolist()) if 0 in fits else ()
         estimates = coefficients, errors, draws, pooled, skipped
-        return cls(record, encoder, said, baseline, *estimates, moved_references, separating)
+        thin = tuple(term for term in thin if not encoder.imputer.treatment[term])  # no arm is ever guessed
+        return cls(record, encoder, said, baseline, *estimates, moved_references, separating, thin)
 
     @property
     def references(self) -> dict[str, str]:
@@ -154,10 +156,13 @@ class Cox(Proportional):
         return pd.DataFrame(columns, index=pd.Index(self.encoder.schema.terms, name="term")[used])
 
     def _scores(self, terms: Terms) -> Floats:
-        return scores_of(terms, self.coefficients)
+        return scores_of(self._settled(terms), self.coefficients)
 
     def _member_scores(self, terms: Terms) -> Floats:
-        return member_scores_of(terms, self.coefficients + self.draws)
+        return member_scores_of(self._settled(terms), self.coefficients + self.draws)
+
+    def _settled(self, terms: Terms) -> Terms:
+        return terms if isinstance(terms, Completions) else settled(terms, self.thin, self.encoder)
 
     def _reach(self) -> float:
         return Z95
@@ -170,31 +175,6 @@ def _estimable(schema: Schema, moved_references: tuple[int, ...]) -> Flags:
     used = np.ones(len(schema.terms), dtype=bool)
     used[references] = ~schema.is_level[references]
     return used
-
-
-def _settle_thin_levels(encoder: Encoder, cohort: Cohort, terms: Floats) -> tuple[int, ...]:
-    """Deal with the levels that are rare or lack an event, and give the terms that become references in their place.
-
-    A gap's fill holds a sliver of every level, and those slivers alone would set a thin level's ratio, at any size.
-    So in `terms`, patients x terms, each patient is put wholly in or out of such a level.
-    """
-    moved = []
-    for place, column in enumerate(encoder.schema.columns):
-        if len(column.levels) < 2:
-            continue
-        codes, start = column.codes(cohort.features[column.name]), int(encoder.schema.starts[place])
-        shape, known = (len(cohort.causes) + 1, len(column.levels)), codes >= 0
-        cells = np.bincount(cohort.event[known] * shape[1] + codes[known], minlength=math.prod(shape)).reshape(shape)
-        lacking = (cells[1:] == 0) & cells[1:].any(axis=1, keepdims=True)  # causes x levels
-        lacking |= cells.sum(0) < min(FEWEST_PATIENTS, LEAST_NAMED * len(cohort))
-        lacking[:, list(column.rare)] = True
-        if lacking[0, 0] and not lacking[0].all() and len(column.levels) > 2:
-            moved.append(start + int(np.where(lacking[0], 0, cells.sum(0)).argmax()))
-        thin = lacking.any(axis=0) | (lacking.any() and len(column.levels) == 2)
-        for term in start + np.flatnonzero(thin & ~known.all()):
-            centre, scale = encoder.centre[term], encoder.scale[term]
-            terms[:, term] = (np.rint(terms[:, term] * scale + centre).clip(0, 1) - centre) / scale
-    return tuple(moved)
 
 
 def _unlink(draws: Floats, x: Floats, used: Flags, generator: torch.Generator) -> Floats:

@@ -1,7 +1,7 @@
 """Cox's estimates for one cause: the plain fit where it exists, and the mildest repair where it does not."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from survcore.models.lone_patients import roughly
 from survcore.models.newton import Likelihood, Point, Solution, maximise, redundant
+from survcore.models.prior_width import PriorWidth
 from survcore.nets.risk_sets import RiskSets
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.work.monitor import Monitor
@@ -16,6 +17,7 @@ from survcore.work.monitor import Monitor
 # The prior on a term that separates the outcomes: its log hazard ratio over two standard deviations, or between a
 # category's levels, has this standard deviation. That puts 95% of the prior on ratios from 1/50 to 50.
 SEPARATION_PRIOR = 2.0
+MOST_ROUNDS = 8  # of choosing a ridge's penalty
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,14 @@ def estimate(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator
     tamed, shrunk = solution.diverging, False
     if tamed.any():
         contrast = (x.amax(0) - x.amin(0)).where(((x == x.amax(0)) | (x == x.amin(0))).all(0), 2.0)
-        shrunk = int(tamed.sum()) > max(5, terms // 2)
+        # With this many, the terms that do not separate are overfitted too.
+        shrunk = int(tamed.sum()) > max(5, min(terms // 2, int(sets.event.sum()) // 10))
         if not shrunk:
             penalty = penalty + tamed * (contrast / SEPARATION_PRIOR) ** 2
             solution = maximise(likelihood, start, penalty, monitor)
         if shrunk := shrunk or bool(solution.diverging.any()):
-            solution, precision = _ridge(likelihood, start, monitor)
-            penalty = torch.full_like(penalty, precision)
+            solution, width = _ridge(likelihood, start, monitor)
+            penalty = width.typical
             dropped = tamed = torch.zeros_like(tamed)
     draws = normal_draws(solution.covariance, members, generator)
     parts = (solution.coefficients, solution.covariance.diagonal().sqrt(), draws, solution.point.drift, draws.T)
@@ -67,7 +70,8 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
     kept = values > 1e-10 * values[-1]
     mix = vectors[:, kept] / values[kept].sqrt()  # patients x axes: the span's axes are x.T @ mix
     likelihood = Likelihood(mix * values[kept], sets)
-    solution, precision = _ridge(likelihood, likelihood.at(x.new_zeros(mix.shape[1])), monitor)
+    solution, width = _ridge(likelihood, likelihood.at(x.new_zeros(mix.shape[1])), monitor)
+    precision = float(width.cautious[0])
     inside = normal_draws(solution.covariance, members, generator)
     outside = torch.randn(members, x.shape[1], generator=generator, dtype=x.dtype).to(x.device) / math.sqrt(precision)
     draws = roughly(outside + (inside - outside @ x.T @ mix) @ mix.T @ x)
@@ -75,26 +79,21 @@ def _wide(x: Tensor, sets: RiskSets, members: int, generator: torch.Generator, m
     variance = 1 / precision - (learnt @ x).mul_(x).sum(0)
     none = torch.zeros(x.shape[1], dtype=torch.bool)
     parts = (mix @ solution.coefficients @ x, variance.sqrt(), draws, solution.point.drift, inside.T)
-    return Estimate(
-        *_on_host(*parts, likelihood.last_rows, none, none, torch.full_like(variance, precision)), shrunk=True
-    )
+    penalty = torch.full_like(variance, float(width.typical[0]))
+    return Estimate(*_on_host(*parts, likelihood.last_rows, none, none, penalty), shrunk=True)
 
 
-def _ridge(likelihood: Likelihood, start: Point, monitor: Monitor) -> tuple[Solution, float]:
-    """The ridge fit and its penalty, chosen for the greatest marginal likelihood by MacKay's fixed point."""
-    # From a prior under which patients' log hazards have a variance of 1; never beyond 25, or below 1/100. It stops
-    # once it creeps: few patients cannot tell many small effects from none, and none would give narrow intervals.
-    unit = float((likelihood.x**2).sum(1).mean())
-    better = unit
-    for _ in range(20):
-        precision = better
-        solution = maximise(likelihood, start, torch.full_like(start.coefficients, precision), monitor)
-        start = solution.point
-        effective = len(start.coefficients) - precision * solution.covariance.trace()
-        better = float((effective / (start.coefficients**2).sum()).nan_to_num(math.inf).clamp(unit / 25, unit * 100))
-        if abs(math.log(better / precision)) < 0.02:
+def _ridge(likelihood: Likelihood, start: Point, monitor: Monitor) -> tuple[Solution, PriorWidth]:
+    """The fit under the typical prior, with its covariance under the cautious one."""
+    spread = likelihood.x.square().mean(0)
+    penalty = spread.sum().expand(len(spread))
+    for _ in range(MOST_ROUNDS):
+        solution = maximise(likelihood, start, penalty, monitor)
+        start, width = solution.point, PriorWidth.of(solution.point, penalty, spread)
+        if (width.typical[0] / penalty[0]).log().abs() < 0.05:
             break
-    return solution, precision
+        penalty = width.typical
+    return replace(solution, covariance=width.covariance), width
 
 
 def normal_draws(covariance: Tensor, members: int, generator: torch.Generator) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from survcore.models.newton import Likelihood, maximise
+from survcore.models.prior_width import PriorWidth
 from survcore.nets.risk_sets import RiskSets
 from survcore.work.monitor import Monitor
 
@@ -25,6 +26,7 @@ class Ridge:
     coefficients: Tensor
     covariance: Tensor
     penalty: Tensor
+    width: PriorWidth | None  # for the intervals, where there are more lines than events
 
 
 def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ridge:
@@ -60,7 +62,8 @@ def fit_ridge(x: Tensor, sets: RiskSets, groups: Tensor, monitor: Monitor) -> Ri
         squares, effective = evidence(variance)
         variance = torch.where(is_line, line, ((squares + POOLING * wave) / (effective + POOLING))[groups])
     solution = settled(likelihood, point, 1 / variance, monitor)
-    return Ridge(solution.coefficients, solution.covariance, 1 / variance)
+    width = PriorWidth.of(solution.point, 1 / variance, spread) if is_line.sum() > sets.event.sum() else None
+    return Ridge(solution.coefficients, solution.covariance, 1 / variance, width)
 
 
 def refit(ridge: Ridge, x: Tensor, sets: RiskSets, monitor: Monitor) -> Tensor:

@@ -109,11 +109,14 @@ def _leading_axes(x: Tensor, generator: torch.Generator) -> Tensor:
 
 def _on_terms(ridge: Ridge, axes: Tensor | None, generator: torch.Generator) -> tuple[Tensor, Tensor]:
     """The coefficients and the members' draws. Off the axes that were solved for, the prior is all there is."""
-    draws = normal_draws(ridge.covariance, MEMBERS, generator)
+    covariance, penalty = (
+        (ridge.width.covariance, ridge.width.cautious) if ridge.width else (ridge.covariance, ridge.penalty)
+    )
+    draws = normal_draws(covariance, MEMBERS, generator)
     if axes is None:
         return ridge.coefficients, draws
     prior = torch.randn(MEMBERS, len(axes), generator=generator, dtype=axes.dtype).to(axes.device)
-    prior /= ridge.penalty[0].sqrt()
+    prior /= penalty[0].sqrt()
     return axes @ ridge.coefficients, roughly(prior + (draws - prior @ axes) @ axes.T)
 
 

@@ -121,3 +121,45 @@ def test_one_value_that_decides_a_slope_is_named():
     assert not any("extreme value" in str(notice) for notice in sc.train(cohort, "cox").notices)
     features.loc[3, "marker"] = 1e6
     assert any('others in "marker", so' in str(notice) for notice in sc.train(cohort, "cox").notices)
+
+
+def test_a_pooled_baseline_follows_the_exact_one_between_the_ends_of_its_blocks():
+    random, departures = np.random.default_rng(0), []
+    for _ in range(8):
+        x = random.normal(size=100)
+        death, censored = random.exponential(np.exp(-1.5 * x)), random.exponential(3, 100)
+        cohort = cohort_of(np.minimum(death, censored), (death < censored).astype(int), x=x)
+        times = np.sort(death[death < censored])[-10:]
+        exact, pooled = (sc.train(cohort, "cox", exact=each).incidence(cohort, times) for each in (True, False))
+        departures.append((pooled - exact).mean())
+    assert np.abs(np.mean(departures, axis=0)).max() < 0.015  # about 0.05 without the trend
+
+
+def test_patients_with_a_gap_among_thin_levels_are_predicted_as_they_were_fitted():
+    time, event, a, _ = simulated()
+    site = np.full(200, None)
+    site[np.argsort(time)[5:29]] = np.repeat(list("ABCDEFGH"), 3)
+    cohort = cohort_of(time, event, a=a, site=pd.Categorical(site))
+    survival = sc.train(cohort, "cox", pool=False).survival(cohort, time).to_numpy()
+    unknown = pd.isna(site)
+    assert -np.log(survival.diagonal()[unknown]).sum() == pytest.approx(event[unknown].sum(), rel=0.05)
+
+
+def test_many_separating_terms_among_few_events_shrink_every_ratio():
+    time, event, a, _ = simulated(100)
+    flags = {f"flag{place}": (np.arange(100) == row) * 1.0 for place, row in enumerate(np.flatnonzero(event == 0)[:10])}
+    noise = {f"noise{place}": values for place, values in enumerate(np.random.default_rng(1).normal(size=(20, 100)))}
+    model = sc.train(cohort_of(time, event, a=a, **flags, **noise), "cox")
+    assert "ridge" in str(model.notices[0])
+
+
+@pytest.mark.parametrize("kind", ["cox", "spline"])
+def test_intervals_allow_for_effects_that_too_few_patients_cannot_show(kind):
+    random, covered = np.random.default_rng(0), []
+    for _ in range(6):
+        features = pd.DataFrame(random.normal(size=(160, 150))).add_prefix("gene")
+        rate = np.exp(features.to_numpy() @ random.normal(0, 150**-0.5, 150))
+        cohort = sc.Cohort(features[:60], random.exponential(1 / rate[:60]), np.ones(60, dtype=int))
+        low, high = sc.train(cohort, kind).survival_interval(features[60:], [0.7])
+        covered.append((low[0.7] <= (truth := np.exp(-0.7 * rate[60:]))) & (truth <= high[0.7]))
+    assert np.mean(covered) > 0.94
