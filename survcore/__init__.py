@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from survcore.treatment.fitting import fit_recommender as fit_recommender
     from survcore.treatment.trial import Trial as Trial
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # torch and NumPy read these as they load. By default their idle threads spin, and on a computer that has other work to
 # do, they then keep the cores from the thread that they are waiting for: training takes ten times as long.

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from survcore.errors import InputError
 
-FORMAT = 3
+FORMAT = 4
 
 Stored = TypeVar("Stored")
 

@@ -17,7 +17,7 @@ from survcore.errors import InputError
 from survcore.store.atomic import not_saved, write_atomically
 from survcore.study.folders import folder_of, new_folder, publish, remove, studies_folder, tidy
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "study.json"
 # A study made from a model file has the part RECEIVED, and what came with the model as DOSSIER.
 RECEIVED, DOSSIER = "received", "dossier"
