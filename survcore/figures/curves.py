@@ -108,6 +108,9 @@ def curve_figure(
     plot = height - (10 if live else 50)
     table, gap = ROW_HEIGHT * (len(observed) + 1) / plot, 30 / plot
     names = ["<b>At risk</b>" * bool(observed), *(style.text(group.short or group.name, 22) for group in observed)]
+    # The first count is centred on the axis, so half of a long one reaches towards its name.
+    digits = len(f"{max((group.estimate.patients for group in observed), default=0):,}")
+    names = [name + "\N{NO-BREAK SPACE}" * max(digits - 4, 0) for name in names]
     return style.figure(
         [*traces, *over],
         height,
