@@ -156,6 +156,7 @@ def test_mgus2_allows_for_death_and_no_tab_keeps_its_figures_once_the_cohort_cha
     start_from(tab, "cohorts/mgus2.csv")
     tab.choose("Time column", "first_event_months")
     tab.choose("Status column", "first_event")
+    expect(tab.page.get_by_role("button", name="Remove 1")).to_have_count(0)  # the last column's event has gone
     tab.pick("The event is", "progression")
     tab.pick("Which values mean that nothing had happened", "censored")
     expect(tab.answer).to_contain_text(re.compile(r"115 had progression.* 860 had a competing event \(death\)"))
