@@ -47,7 +47,11 @@ def _streamlit() -> ModuleType:
     """Its command line. With Plotly in sight, a third of its loading would go on a theme that we never use."""
     sys.modules.setdefault("plotly", None)  # type: ignore[arg-type]
     try:
-        return load("streamlit.web.cli", freeze=True)
+        components = "streamlit.components.v2.component_manager"
+        cli = load(components, "streamlit.web.cli", freeze=True)
+        # Before its first page it would also search every installed package for custom components. We have none.
+        sys.modules[components].BidiComponentManager.discover_and_register_components = lambda *_, **__: None
+        return cli
     finally:
         if sys.modules["plotly"] is None:
             del sys.modules["plotly"]

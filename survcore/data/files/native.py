@@ -48,10 +48,12 @@ def _workbook(data: bytes, sheet: str | None, wanted: list[str]) -> tuple[str, l
     """The name of the sheet that was read, all the sheets' names, and its rows."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    is_excel = True  # OpenDocument sheets do not report their merged cells
     if data.startswith(b"PK"):
         parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
         check_bytes(sum(part.file_size for part in parts))
-        if not any(part.filename.startswith(("xl/", "content.xml")) for part in parts):
+        is_excel = any(part.filename.startswith("xl/") for part in parts)
+        if not (is_excel or any(part.filename == "content.xml" for part in parts)):
             raise InputError("This is a zip archive or a document, not a workbook. Choose the table itself.")
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
@@ -60,12 +62,12 @@ def _workbook(data: bytes, sheet: str | None, wanted: list[str]) -> tuple[str, l
         candidates = [entry.name for entry in sheets if entry.visible == SheetVisibleEnum.Visible] or names
     elif not (candidates := [name for name in names if name.strip().casefold() == sheet.strip().casefold()]):
         raise Question(f'The workbook has no sheet "{sheet}". It has {listing(names)}.', "sheet", names)
-    best = max(map(book.get_sheet_by_name, candidates), key=lambda page: _promise(page, wanted))
+    pages = (book.get_sheet_by_name(name, load_merged_cells=is_excel) for name in candidates)
+    best = max(pages, key=lambda page: _promise(page, wanted))
     rows = best.to_python(skip_empty_area=False)
-    with contextlib.suppress(Exception):  # OpenDocument sheets do not report their merged cells
-        for (top, left), (bottom, _) in best.merged_cell_ranges:
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
+    for (top, left), (bottom, _) in (is_excel and best.merged_cell_ranges) or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]  # an empty range may lie beyond the last column
     return best.name, names, rows
 
 
