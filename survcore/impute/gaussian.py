@@ -152,11 +152,12 @@ class Gaussian:
 
         The last two are given for each row, or once for all.
         """
-        many = gaps.sum(axis=1) >= MANY_GAPS
-        for rows in _same_gaps(gaps, np.flatnonzero(many)):
-            places = np.flatnonzero(gaps[rows[0]])
-            yield rows[:, None], places[None], self._left_in(places, np.flatnonzero(~gaps[rows[0]]))[None]
-        for rows, places in _equally_gappy(gaps & ~many[:, None]):
+        counts, batched = gaps.sum(axis=1), gaps.copy()
+        for rows in _same_gaps(gaps, np.flatnonzero(counts >= MANY_GAPS)):
+            if len(rows) * counts[rows[0]] >= 2 * MANY_GAPS:
+                places, batched[rows] = np.flatnonzero(gaps[rows[0]]), False
+                yield rows[:, None], places[None], self._left_in(places, np.flatnonzero(~gaps[rows[0]]))[None]
+        for rows, places in _equally_gappy(batched):
             yield rows, places, np.linalg.inv(self.precision.take(places[:, :, None] * gaps.shape[1] + places[:, None]))
 
     def _left_in(self, gaps: Integers, known: Integers) -> Floats:
