@@ -22,6 +22,7 @@ def wait_for(wanted: Kept[Stored], alone: bool = True, patience: float = PATIENC
         if show_job(study, part, alone=alone):
             return None
         if job.error:
+            st.caption(f"This waits for a step that did not finish: {wanted.step[0].lower()}{wanted.step[1:]}.")
             if st.button("Try again", key=f"again-{part}"):
                 wanted.start()
                 st.rerun()

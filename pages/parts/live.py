@@ -39,7 +39,6 @@ class Results:
     table: Mapping[str, Sequence[str]] | None = None
     sentence: str = ""
     small_print: str = ""
-    provisional: bool = False  # it may yet be withdrawn, so it cannot be downloaded
 
 
 @st.fragment
@@ -61,8 +60,7 @@ def show(
 
     st.session_state.pop(text.OPEN_DETAIL, None)
     with st.container(key="stage"):
-        if not (drawn := draw()).provisional:
-            _downloads(results, with_table=drawn.table is not None)
+        _downloads(results, with_table=draw().table is not None)
         with st.container(gap="xsmall"):
             sliders()
     details()

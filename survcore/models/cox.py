@@ -22,7 +22,7 @@ from survcore.models.lone_patients import lone_terms, unlinked
 from survcore.models.model import Record
 from survcore.models.ordering import in_order
 from survcore.models.proportional import Proportional, member_scores_of, scores_of
-from survcore.models.thin_levels import settled, thin_levels
+from survcore.models.thin_levels import ThinLevels, mixing, settled
 from survcore.nets.device import seeded, with_float64
 from survcore.stats.arrays import Flags, Floats, Integers
 from survcore.stats.kaplan_meier import Z95
@@ -62,6 +62,7 @@ class Cox(Proportional):
     moved_references: tuple[int, ...] = ()  # the terms that are references in place of their category's first level
     separating: tuple[int, ...] = ()  # the rows of `hazard_ratios` whose plain ratio would be zero or infinite
     thin: tuple[int, ...] = ()  # the levels that a patient with a gap is wholly in or out of, here as in the fit
+    eventless: tuple[tuple[int, int], ...] = ()  # (cause, term): the levels that are mixed with the others as hazards
 
     @classmethod
     def fit(
@@ -72,10 +73,10 @@ class Cox(Proportional):
         # Pooling draws for each row in turn, so there the file's order must not decide between tied patients.
         order = np.lexsort((signature(terms), cohort.event, -cohort.time)) if has_gaps else np.argsort(-cohort.time)
         timeline = Timeline.of(cohort, order)
-        moved_references, thin = thin_levels(encoder, cohort)
-        used = _estimable(encoder.schema, moved_references)
+        levels = ThinLevels.of(encoder, cohort)
+        used = _estimable(encoder.schema, levels.moved_references)
         no_arm = unknown_arm(encoder, cohort)
-        x = _design(settled(terms, thin, encoder), used, no_arm, order)
+        x = _design(settled(terms, levels.gappy, encoder), used, no_arm, order)
         del terms
         too_wide, gappy = x.shape[1] > min(MOST_TERMS, len(x) - 2), None
         if has_gaps and not too_wide:
@@ -114,8 +115,9 @@ class Cox(Proportional):
         said, skipped = tuple(dict.fromkeys(notices)), has_gaps and not settings.pool
         separating = tuple(np.flatnonzero(fits[0].tamed[own]).tolist()) if 0 in fits else ()
         estimates = coefficients, errors, draws, pooled, skipped
-        thin = tuple(term for term in thin if not encoder.imputer.treatment[term])  # no arm is ever guessed
-        return cls(record, encoder, said, baseline, *estimates, moved_references, separating, thin)
+        eventless = tuple(pair for pair in levels.eventless if not fits[pair[0]].shrunk)
+        special = levels.moved_references, separating, levels.mostly_gaps, eventless
+        return cls(record, encoder, said, baseline, *estimates, *special)
 
     @property
     def references(self) -> dict[str, str]:
@@ -156,13 +158,19 @@ class Cox(Proportional):
         return pd.DataFrame(columns, index=pd.Index(self.encoder.schema.terms, name="term")[used])
 
     def _scores(self, terms: Terms) -> Floats:
-        return scores_of(self._settled(terms), self.coefficients)
+        return scores_of(self._settled(terms), self.coefficients) + self._mixing(terms, self.coefficients[None])[0]
 
     def _member_scores(self, terms: Terms) -> Floats:
-        return member_scores_of(self._settled(terms), self.coefficients + self.draws)
+        drawn = self.coefficients + self.draws
+        return member_scores_of(self._settled(terms), drawn) + self._mixing(terms, drawn)
 
     def _settled(self, terms: Terms) -> Terms:
         return terms if isinstance(terms, Completions) else settled(terms, self.thin, self.encoder)
+
+    def _mixing(self, terms: Terms, coefficients: Floats) -> Floats:
+        if isinstance(terms, Completions) or not self.eventless:
+            return np.zeros((1, 1, 1))
+        return mixing(terms, coefficients, self.eventless, self.encoder)
 
     def _reach(self) -> float:
         return Z95

@@ -22,7 +22,8 @@ from survcore.store.dossier import Dossier
 from survcore.store.soundness import check_soundness
 
 LARGEST = 2**31  # bytes
-_ADDED = {"rare", "digests", "slices", "pooled_steps", "moved_references", "separating", "thin"}  # since version 1
+# The fields that version 1 did not have.
+_ADDED = {"rare", "digests", "slices", "pooled_steps", "moved_references", "separating", "thin", "eventless"}
 
 # A file can name only these classes, so opening one runs no code of its author's.
 _CLASSES: dict[str, type[Model]] = {

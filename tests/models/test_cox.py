@@ -163,3 +163,19 @@ def test_intervals_allow_for_effects_that_too_few_patients_cannot_show(kind):
         low, high = sc.train(cohort, kind).survival_interval(features[60:], [0.7])
         covered.append((low[0.7] <= (truth := np.exp(-0.7 * rate[60:]))) & (truth <= high[0.7]))
     assert np.mean(covered) > 0.94
+
+
+@pytest.mark.parametrize("gaps", [0, 1, 100])
+@pytest.mark.parametrize("rates", [(0.3, 1e-9, 0.1), (1e-9, 0.2), (0.05, 0.1, 0.3)])
+def test_an_unknown_stage_has_about_the_cohorts_risk_though_a_stage_lacks_an_event(rates, gaps):
+    """The last stage never has the competing event."""
+    random = np.random.default_rng(0)
+    stage = random.integers(len(rates), size=1000)
+    death, other = random.exponential(1 / np.array(rates)[stage]), random.exponential(100, 1000)
+    time = np.minimum(death, np.where(stage == len(rates) - 1, 6, other.clip(max=6)))
+    event = np.select([time == death, time == other], [1, 2])
+    codes = np.where(np.arange(1000) < gaps, -1, stage)
+    features = pd.DataFrame({"stage": pd.Categorical.from_codes(codes, list("ABC")[: len(rates)])})
+    model = sc.train(sc.Cohort(features, time, event, causes=("death", "transplant")), "cox", pool=False)
+    risk = model.incidence(pd.DataFrame({"stage": [None]}), [2]).iloc[0, 0]
+    assert risk == pytest.approx(np.mean((time <= 2) & (event == 1)), abs=0.05)

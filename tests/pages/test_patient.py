@@ -1,18 +1,14 @@
 import re
-from threading import Event
 
 import pandas as pd
 import pytest
 
-from pages.parts import live
 from survcore.figures.style import TimeAxis
-from survcore.study import preparing, recommending
 from survcore.study.cohort.intake import change, confirm
 from survcore.study.modelling.trained import Trained
-from survcore.study.patient.arm_check import unchecked_outlook
 from survcore.study.patient.consulting import Desk
 from survcore.study.study import delete_study
-from tests.pages.running import answer, run, show, traces, wait_for, widget, words
+from tests.pages.running import answer, run, show, traces, widget, words
 from tests.simulated import export
 from tests.studies import confirmed, trained
 
@@ -46,6 +42,13 @@ def test_the_page_says_what_the_model_says(model):
     assert "who are alive at 2 years" in answer(app)
 
 
+def test_a_what_if_is_saved_even_if_its_results_are_never_sent(monkeypatch):
+    study, app = trained(), show("patient")
+    monkeypatch.setattr("pages.parts.live._markup", None)
+    widget(app.slider, "age").set_value(70.0).run()
+    assert Desk(study.reopened()).state.changes == {"age": 70.0}
+
+
 def test_a_what_if_is_drawn_beside_the_patient_and_survives_a_refresh(model):
     app = show("patient")
     before = answer(app)
@@ -57,32 +60,6 @@ def test_a_what_if_is_drawn_beside_the_patient_and_survives_a_refresh(model):
         assert "not the effect" in words(shown)
         assert traces(shown)["What if"]["y"][-1] < traces(shown)["This patient"]["y"][-1]
     assert "What if" not in traces(run(widget(app.slider, "age").set_value(63.0)))
-
-
-def test_a_recorded_patients_curve_does_not_wait_for_the_recommender_and_nothing_else_is_shown(monkeypatch):
-    study, go, fit = trained(), Event(), recommending.fit_recommender
-    monkeypatch.setattr(preparing, "FEWEST_VALUES", 0)
-    monkeypatch.setattr(recommending, "fit_recommender", lambda *given, **named: go.wait(60) and fit(*given, **named))
-    app = run(widget(show("patient").slider, "age").set_value(80.0))
-    early = answer(app)
-    assert "Not checked yet" in words(app)
-    assert "The what-if waits" in words(app)
-    assert set(traces(app)) == {"This patient", "Similar patients", "Whole cohort"}
-    assert widget(app.button, "Download PDF").disabled
-    desk = Desk(study)
-    for name, value in ("age", 80.0), ("treatment", {"drug": "placebo", "placebo": "drug"}[desk.recorded_arm]):
-        desk.update(False, values={name: value})
-        assert unchecked_outlook(desk).outlook is None
-    go.set()
-    wait_for(study, recommending.own_fit(study).part)
-    assert answer(run(app)) == early
-    assert "Not checked yet" not in words(app)
-    assert "What if" in traces(app)
-
-    # A what-if is saved even if its results are never sent.
-    monkeypatch.setattr(live, "_markup", None)
-    widget(app.slider, "age").set_value(70.0).run()
-    assert Desk(study.reopened()).state.changes == {"age": 70.0}
 
 
 def test_a_new_patient_may_have_unknowns_and_is_checked_against_the_range(model):

@@ -30,7 +30,6 @@ class Checked:
     outlook: Outlook | None
     withheld: str = ""
     effect: str = ""  # what the recommender makes of a change from the recorded arm
-    caution: str = ""
 
 
 def checked_outlook(desk: Desk, fitted: Fitted | None) -> Checked:
@@ -55,25 +54,6 @@ def checked_outlook(desk: Desk, fitted: Fitted | None) -> Checked:
         ),
         why and cannot_say("the what-if patient", name, why),
         _effect(recommender, arm, desk.recorded_arm, tuple(desk.values.items()), state.horizon),
-    )
-
-
-def unchecked_outlook(desk: Desk) -> Checked:
-    """Until there is a recommender, only a patient as recorded has a curve, since they really had their arm.
-
-    The check may cut that curve short or withdraw it, and changes none of its chances.
-    """
-    state, arm = desk.state, desk.values.get(desk.cohort.treatment or "")
-    waits = f"waits for the check of whether enough similar patients had {shown(arm)}."
-    if arm != desk.recorded_arm or desk.edited:
-        return Checked(None, f"This patient's outlook {waits}")
-    if why := without_recommender(desk, arm, recorded=True):
-        return Checked(None, cannot_say("this patient", shown(arm), why))
-    return Checked(
-        outlook(desk.model, desk.reference, desk.values, state.horizon, state.given, {}, desk.tables),
-        f"The what-if {waits}" * bool(state.changes),
-        caution=f"Not checked yet: if too few similar patients had {shown(arm)}, or were followed this long, "
-        "this curve will be withdrawn or cut short.",
     )
 
 
