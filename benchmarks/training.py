@@ -23,8 +23,8 @@ from survcore.study.modelling.training import run_training
 from survcore.study.study import create_study
 
 COX_IN_R = """
-library(survival); d <- read.csv(commandArgs(TRUE))
-cat(median(replicate(5, sum(system.time(coxph(Surv(time, event) ~ ., d))[1:2]))))
+library(survival); given <- commandArgs(TRUE); d <- read.csv(given[1])
+cat(median(replicate(as.integer(given[2]), sum(system.time(coxph(Surv(time, event) ~ ., d))[1:2]))))
 """
 
 
@@ -36,9 +36,9 @@ def seconds(work: Callable[..., object], *arguments: object, runs: int = 3) -> f
     return (time.process_time() - start) / runs
 
 
-def median_seconds(work: Callable[..., object], *arguments: object) -> float:
-    """Of five runs, as R is timed."""
-    return statistics.median(seconds(work, *arguments, runs=1) for _ in range(5))
+def median_seconds(runs: int, work: Callable[..., object], *arguments: object) -> float:
+    """As R is timed."""
+    return statistics.median(seconds(work, *arguments, runs=1) for _ in range(runs))
 
 
 def networks() -> None:
@@ -56,15 +56,16 @@ def cox() -> None:
         CoxPHFitter().fit(table, "time", "event")
 
     header("Cox, 20 features", "Survcore", "lifelines", "R", "Times faster than lifelines", "than R")
-    for patients in (2_000, 20_000, 200_000):
+    for patients, runs in ((2_000, 51), (20_000, 15), (200_000, 9)):
         cohort = linear_cohort(patients, 20)
         table = cohort.features.assign(time=cohort.time, event=cohort.event)
         with tempfile.TemporaryDirectory() as folder:
             table.to_csv(data := Path(folder) / "cohort.csv", index=False)
             (script := Path(folder) / "cox.R").write_text(COX_IN_R)
-            theirs = median_seconds(lifelines, table), float(subprocess.check_output(["Rscript", script, data]))
-        ours = median_seconds(sc.train, cohort, "cox")
-        row(f"{patients:,}", *(f"{each:.3f}" for each in (ours, *theirs)), *(f"{each / ours:.1f}" for each in theirs))
+            in_r = ["Rscript", script, data, str(runs)]
+            theirs = median_seconds(runs, lifelines, table), float(subprocess.check_output(in_r))
+        ours = median_seconds(runs, sc.train, cohort, "cox")
+        row(f"{patients:,}", *(f"{each:.4f}" for each in (ours, *theirs)), *(f"{each / ours:.1f}" for each in theirs))
 
 
 def leaderboard() -> None:

@@ -174,10 +174,9 @@ class Schema:
                 terms[codes[:, 0] < 0] = np.nan
             else:
                 matrix[:, start] = column.numbers(values)
-        if (infinite := np.isinf(matrix).any(axis=0)).any():
-            raise InputError(
-                f'Column "{self.terms[np.argmax(infinite)]}" holds an infinite value. Correct or empty it.'
-            )
+        if (infinite := np.isinf(matrix)).any():
+            name = self.terms[infinite.any(axis=0).argmax()]
+            raise InputError(f'Column "{name}" holds an infinite value. Correct or empty it.')
         return matrix
 
     def unseen(self, patients: pd.DataFrame) -> list[str]:

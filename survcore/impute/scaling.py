@@ -31,7 +31,7 @@ class Scaling:
         width = np.where(high > low, high - low, 1.0)
         terms -= low
         terms /= width
-        mean = terms.mean(axis=0)
+        mean = np.einsum("ij->j", terms) / len(terms)
         gappy, known = np.isnan(mean), np.full(len(mean), len(terms))
         if gappy.any():
             gaps = np.isnan(terms)

@@ -47,7 +47,8 @@ class Likelihood:
         sizes = np.append(firsts[1:], len(events)) - firsts
         self.x, self.sets, self.last_rows = x, sets.to(x.device), torch.from_numpy(stops[firsts] - 1)
         self._rows, self._entering = torch.arange(stops[-1], device=x.device), placed(np.append(0, stops[firsts[:-1]]))
-        self._events, self._firsts, self._powers = map(placed, (events, firsts, np.vander(share, 3, increasing=True)))
+        self._events, self._firsts = placed(events), placed(firsts)
+        self._powers = placed(np.column_stack([np.ones_like(share), share, share * share]))
         ties = sizes[is_tie := sizes > 1]
         self._tie_times, self._tied = placed(np.flatnonzero(is_tie)), placed(events[is_tie.repeat(sizes)])
         self._tie_firsts = placed(ties.cumsum() - ties)
