@@ -28,7 +28,7 @@ def main() -> None:
         tab.visit()
         tab.page.locator(".st-key-demo-actg175 button").click()
         save(tab, "patient", left=0)
-        for title, height in (("Treatment", 768), ("Data", 620), ("Train", 450), ("Validate", 610)):
+        for title, height in (("Treatment", 768), ("Data", 620), ("Train", 476), ("Validate", 610)):
             tab.go(title)
             save(tab, title.lower(), height)
 
