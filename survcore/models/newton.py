@@ -62,7 +62,7 @@ class Likelihood:
         *whole, rest = self.x.split(BLOCK)
         long_rows = (block.reshape(-1, SIDE_BY_SIDE * rest.shape[1]) for block in whole)
         ends = (end.view(SIDE_BY_SIDE, -1) for rows in long_rows for end in (rows.amin(0), rows.amax(0)))
-        candidates = torch.cat([*ends, rest]) if whole else rest
+        candidates = torch.cat([*ends, rest])
         return candidates.amax(0) - candidates.amin(0)
 
     def at(self, coefficients: Tensor) -> Point:

@@ -20,10 +20,8 @@ def slice_means(terms: Floats, bulk: Bulk, seed: int) -> Floats | None:
         return None
     if len(terms) > MOST_ROWS:
         terms = terms[np.random.default_rng(seed).choice(len(terms), MOST_ROWS, replace=False)]
-    ordered = np.clip(terms.T, bulk.low[:, None], bulk.high[:, None], order="C", dtype=np.float32)
+    ordered = np.clip(terms.T, bulk.low[:, None], bulk.high[:, None], order="C")
     ordered.sort()
     edges = np.linspace(0, len(terms), slices + 1).round().astype(int)
     # Rounded, since all but one of a slice's patients may share a value, such as 0 or the mean that fills a gap.
-    return rounded(
-        (np.add.reduceat(ordered, edges[:-1], axis=1, dtype=float) / np.diff(edges)).T, nice_step(bulk.scale / 100)
-    )
+    return rounded((np.add.reduceat(ordered, edges[:-1], axis=1) / np.diff(edges)).T, nice_step(bulk.scale / 100))

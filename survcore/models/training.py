@@ -67,14 +67,13 @@ def record_of(cohort: Cohort, seed: int, device: torch.device) -> Record:
     """The record of a fit about to start. A cohort or a seed that no model could use is refused."""
     check_seed(seed)
     _check(cohort)
-    covered = np.sort(cohort.time[cohort.event == 1]).clip(cohort.window.start, cohort.window.end)
-    quantiles = np.interp(np.arange(17) / 16 * (len(covered) - 1), np.arange(len(covered)), covered)
+    covered = cohort.time[cohort.event == 1].clip(cohort.window.start, cohort.window.end)
     return Record(
         patients=len(cohort),
         events=cohort.events,
         follow_up=cohort.window.end,
         start=cohort.window.start,
-        event_quantiles=tuple(quantiles.tolist()),
+        event_quantiles=tuple(np.quantile(covered, np.linspace(0, 1, 17)).tolist()),
         unit=cohort.unit,
         causes=cohort.causes,
         treatment=cohort.treatment,

@@ -97,12 +97,8 @@ def compare(
 ) -> Comparison:
     """Without a `comparator`, it is the untreated arm of a trial, or else the one on which they would do worst."""
     horizon, (known, unlike) = recommender.checked(horizon, worthwhile), recommender.read(values)
-    x, hazards, arms, basis = (
-        recommender.covariates.design(known),
-        recommender.hazards,
-        recommender.arms,
-        recommender.basis,
-    )
+    x = recommender.covariates.design(known)
+    hazards, arms, basis = recommender.hazards, recommender.arms, recommender.basis
     obstacles = recommender.overlap.obstacles(recommender.covariates, x, unlike, horizon)
     reach = recommender.overlap.reach[recommender.overlap.basis].clip(max=recommender.end)
     times = np.unique([*hazards.edges, *np.linspace(recommender.start, recommender.end, POINTS), *reach, horizon])

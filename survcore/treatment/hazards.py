@@ -34,9 +34,8 @@ class Scenarios:
 
     def free(self, horizon: float) -> Floats:
         """The chance of being free of any event: patients x arms x scenarios."""
-        levels = (-self.passed(np.array([horizon])) * self.fade).astype(self.rates.dtype).swapaxes(0, 1)[
-            :, None
-        ] @ self.rates
+        passed = self.passed(np.array([horizon]))
+        levels = (-passed * self.fade).astype(self.rates.dtype).swapaxes(0, 1)[:, None] @ self.rates
         first, *others = (self.risk[:, cause] * level.swapaxes(0, 1) for cause, level in enumerate(levels))
         return torch.from_numpy(sum(others, first)).exp_().numpy()
 
